@@ -1,0 +1,32 @@
+"""Causal credit assignment in spiking networks by the spiking discontinuity."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that importing the package loads neither Brian2 nor Numba.
+_MODULES = {"plot": "plot", "presets": "model.presets"}
+_NAMES = {
+    "as_trials": "trials",
+    "attach": "attaching",
+    "bias_variance": "estimators",
+    "estimate": "estimators",
+    "load_trials": "trials",
+    "save_trials": "trials",
+    "simulate": "simulation",
+    "true_effect": "simulation",
+}
+__all__ = sorted([*_MODULES, *_NAMES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f".{_MODULES[name]}", __name__)
+    if name in _NAMES:
+        return getattr(import_module(f".{_NAMES[name]}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

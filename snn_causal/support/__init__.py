@@ -1,0 +1,1 @@
+"""What every layer of the package may use: checks, files, progress, threads and the compile cache."""

@@ -1,0 +1,30 @@
+"""A progress bar that appears only once a job proves long."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+PATIENCE = 1.0  # seconds before the bar appears
+
+
+@contextmanager
+def progress_bar(label: str, total: float, enabled: bool = True) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with each finished amount of work. The bar goes to standard error."""
+    started, done, bar = time.monotonic(), 0.0, None
+
+    def advance(amount: float) -> None:
+        nonlocal done, bar
+        done += amount
+        if bar is None and enabled and done < total and time.monotonic() - started > PATIENCE:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            console = Console(stderr=True)
+            hidden = not (console.is_terminal or console.is_jupyter)
+            bar = stack.enter_context(Progress(console=console, transient=True, disable=hidden))
+            bar.add_task(label, total=total, completed=done)
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done)
+
+    with ExitStack() as stack:
+        yield advance

@@ -1,0 +1,1 @@
+"""The table where everything meets: building, checking, reading, writing."""

@@ -1,0 +1,52 @@
+"""The trials table, where simulators and estimators meet.
+
+Trials are a plain `xarray.Dataset`:
+
+    drive          (replicate, window, neuron)  peak of the reset-free drive; NaN where there is none
+    threshold      (neuron)                     treated means drive > threshold; 0 for a margin
+    spikes         (replicate, window, neuron)  spike count
+    trace          (replicate, window, neuron)  filtered spike train at the window's last step, in Hz
+    reward         (replicate, window)          NaN where it is missing
+    stimulus       (replicate, window)          whole-number label
+    common_noise   (replicate, window)          the shared noise's standardised sum over the window
+    shared_spikes  (replicate, window)          shared events in the Poisson input
+    eligibility    (replicate, window, neuron)  R-STDP eligibility, summed over input synapses
+    covariates     (replicate, window, covariate)
+    connections    (connection, end)            source and target of each synapse, as `neuron` labels
+    drive_problem  (neuron)                     why the source distrusts this drive (feedback, no
+                                                usable margin), or empty
+
+Only `drive`, `threshold` and `reward` are always there. `connections` may name neurons that were not
+recorded. With no rows it says that no neuron reaches another; without it, all are taken to.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..support.provenance import versions
+
+PER_NEURON = ("replicate", "window", "neuron")
+PER_WINDOW = ("replicate", "window")
+DIMENSIONS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("drive", "spikes", "trace", "eligibility"), PER_NEURON),
+    **dict.fromkeys(("reward", "stimulus", "common_noise", "shared_spikes"), PER_WINDOW),
+    **dict.fromkeys(("threshold", "drive_problem"), ("neuron",)),
+    "covariates": (*PER_WINDOW, "covariate"),
+    "connections": ("connection", "end"),
+}
+
+
+def assemble(
+    arrays: Mapping[str, np.ndarray], coords: Mapping[str, Any], settings: Mapping[str, Any]
+) -> xr.Dataset:
+    """Label arrays that already have the table's shapes. Nothing is copied."""
+    counted = dict(zip(PER_NEURON, map(np.arange, arrays["drive"].shape), strict=True))
+    units = {"trace": {"units": "Hz"}}
+    return xr.Dataset(
+        {name: (DIMENSIONS[name], values, units.get(name)) for name, values in arrays.items()},
+        coords={**counted, **coords},
+        attrs={**settings, "versions": versions()},
+    )
