@@ -1,0 +1,1 @@
+"""What a network is: frozen, validated descriptions, presets and model files."""

@@ -1,0 +1,146 @@
+"""Arithmetic in text: parsed against a whitelist, and evaluated without `eval`."""
+
+import ast
+import copy
+import operator
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+
+from ..support.checks import choice, shown
+
+MAX_LENGTH = 20_000
+MAX_DEPTH = 200
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: lambda value: value,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_PLAIN = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.And, ast.Or, ast.Not, ast.Load, *OPERATORS)
+
+# Brian2's functions as NumPy has them, and the two that the package's own statements add:
+# choose(condition, a, b) selects, and plain(x) is x in SI units, without them.
+NUMPY: dict[str, Callable[..., Any]] = {
+    **{
+        name: getattr(np, name)
+        for name in "abs sqrt exp expm1 log log10 log1p sin cos tan sinh cosh tanh".split()  # noqa: SIM905
+    },
+    **{name: getattr(np, name) for name in ("arcsin", "arccos", "arctan", "floor", "ceil", "sign", "clip")},
+    "exprel": lambda x: np.where(x == 0, 1.0, np.expm1(x) / x),
+    "int": lambda x: np.trunc(x * 1.0),
+    "choose": np.where,
+    "plain": lambda x: x,
+    "And": np.logical_and,
+    "Or": np.logical_or,
+    "Not": np.logical_not,
+}
+BRIAN_FUNCTIONS = (*(name for name in NUMPY if name.islower()), "rand", "randn", "poisson", "timestep")
+
+
+def parse(field: str, text: str, functions: Collection[str], also: tuple[type, ...] = ()) -> ast.expr:
+    """The tree of `text`, which may hold numbers, names, operators, `functions` and `also` only."""
+    if not isinstance(text, str):
+        raise TypeError(f"{field} is {shown(text)}; give it as text")
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"{field} has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+    try:
+        root = tree(" ".join(text.split()))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise ValueError(f"{field} {shown(text)} is not an arithmetic expression; check its syntax") from None
+    pending: list[tuple[ast.AST, int]] = [(root, 1)]
+    while pending:
+        node, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            raise ValueError(f"{field} nests over {MAX_DEPTH} operations deep; shorten it")
+        if not (_is_arithmetic(node) or isinstance(node, also)):
+            culprit = shown(ast.unparse(node)) if isinstance(node, ast.expr) else type(node).__name__
+            hint = " (a power is **)" if isinstance(node, ast.BitXor) else ""
+            raise ValueError(f"{field} contains {culprit}; only arithmetic is allowed{hint}")
+        if isinstance(node, ast.Call):
+            choice(f"{field}: function", ast.unparse(node.func), functions)
+        pending += [(child, depth + 1) for child in ast.iter_child_nodes(node)]
+    return root
+
+
+def _is_arithmetic(node: ast.AST) -> bool:
+    match node:
+        case ast.Constant(value):
+            return isinstance(value, int | float) and abs(value) < 1e300
+        case ast.Name(name):
+            return name.isascii() and not name.startswith("_")
+        case ast.Call():
+            return isinstance(node.func, ast.Name) and not node.keywords
+        case ast.Compare():
+            return len(node.ops) == 1
+    return isinstance(node, _PLAIN)
+
+
+@lru_cache(maxsize=4096)
+def tree(text: str) -> ast.expr:
+    """The tree of text that is already trusted. It is shared: don't change it."""
+    return ast.parse(text.strip(), mode="eval").body
+
+
+def names_in(node: ast.AST | str) -> set[str]:
+    """The variables that an expression reads."""
+    nodes = list(ast.walk(tree(node) if isinstance(node, str) else node))
+    called = {id(call.func) for call in nodes if isinstance(call, ast.Call)}
+    return {name.id for name in nodes if isinstance(name, ast.Name) and id(name) not in called}
+
+
+def substitute(text: str, replacements: Mapping[str, str]) -> str:
+    """`text` with each named variable replaced by an expression."""
+
+    class Replace(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return tree(replacements[node.id]) if node.id in replacements else node
+
+    return ast.unparse(Replace().visit(copy.deepcopy(tree(text))))
+
+
+def evaluate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, Any] = NUMPY) -> Any:
+    """The value of a parsed expression, on anything that has Python's operators.
+
+    Syntax with no entry in `OPERATORS` is looked up in `functions` by its name in `ast`.
+    """
+
+    def value(node: ast.AST | None) -> Any:
+        match node:
+            case None:
+                return None
+            case ast.Name(name):
+                return names[name]
+            case ast.Constant(number):
+                return functions.get("Constant", np.float64)(number)  # no unbounded integers
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
+                return apply(op)(value(left), value(right))
+            case ast.UnaryOp(op, operand):
+                return apply(op)(value(operand))
+            case ast.BoolOp(op, values):
+                return reduce(apply(op), map(value, values))
+            case ast.Call(ast.Name(name), arguments):
+                return functions[name](*map(value, arguments))
+            case ast.Subscript(array, index):
+                return apply(node)(value(array), value(index))
+            case ast.Slice(lower, upper, step):
+                return slice(*(None if end is None else int(value(end)) for end in (lower, upper, step)))
+        raise ValueError(f"{ast.unparse(node)} is not arithmetic")
+
+    def apply(op: ast.AST) -> Any:
+        return functions.get(type(op).__name__) or OPERATORS[type(op)]
+
+    return value(node)

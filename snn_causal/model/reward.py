@@ -1,0 +1,140 @@
+"""Rewards: a Python function of a window's summaries, or arithmetic in text."""
+
+import ast
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..support.checks import choice, shown
+from .expressions import NUMPY, evaluate, names_in, parse
+from .units import NONE, as_quantity
+
+SUMMARIES = ("trace", "spikes", "stimulus", "common_noise", "shared_spikes")
+BLOCK_CELLS = 2**16
+Reward = Callable[..., Any]
+
+
+def _index(array: np.ndarray, index: Any) -> np.ndarray:
+    if isinstance(index, slice):
+        return array[..., index]
+    if np.any(index != np.floor(index)):
+        raise IndexError("an index must be a whole number")
+    if np.ndim(index) == 0:
+        return array[..., int(index), None]
+    return array.reshape(len(array), -1)[index[..., 0].astype(np.intp)]  # a row for each stimulus
+
+
+def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """BLAS rounds by the size of the block; einsum gives each window the same sum in any block."""
+    if left.shape[-1:] != right.shape[-1:]:
+        raise ValueError(f"@ joins {left.shape[-1:]} values with {right.shape[-1:]}")
+    return np.einsum("...i,...i->...", left, right)[..., None]
+
+
+def _over_neurons(reduction: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda array: reduction(np.ascontiguousarray(array), axis=-1, keepdims=True)
+
+
+_FUNCTIONS = {
+    **{name: NUMPY[name] for name in ("abs", "sqrt", "exp", "log", "tanh", "sin", "cos", "sign", "clip")},
+    **{name: _over_neurons(getattr(np, name)) for name in ("sum", "mean", "min", "max")},
+}
+_SYNTAX = {
+    **NUMPY,
+    **_FUNCTIONS,
+    "Subscript": _index,
+    "MatMult": _dot,
+    **{op: lambda a, b, test=test: test(a, b) * 1.0 for op, test in (
+        ("Gt", np.greater), ("GtE", np.greater_equal), ("Lt", np.less), ("LtE", np.less_equal),
+        ("Eq", np.equal), ("NotEq", np.not_equal), ("And", np.logical_and), ("Or", np.logical_or),
+    )},
+}  # fmt: skip
+
+
+class Expression:
+    """A reward as arithmetic, such as `Expression("abs(trace @ U - 100)", U=[3, -2])`.
+
+    It reads one window's summaries and the named constants. `trace[0]` is neuron 0's trace.
+    """
+
+    def __init__(self, text: str, /, **constants: Any) -> None:
+        self._tree = parse("reward", text, _FUNCTIONS, also=(ast.Subscript, ast.Slice, ast.MatMult))
+        self.text = text
+        self.constants = {name: as_quantity(f"reward.{name}", v, NONE).value for name, v in constants.items()}
+        if taken := set(constants) & set(SUMMARIES):
+            raise ValueError(f"reward constant {taken.pop()!r} hides a summary; rename it")
+        used = [
+            choice("reward: name", name, [*SUMMARIES, *constants]) for name in sorted(names_in(self._tree))
+        ]
+        self.reads = tuple(name for name in SUMMARIES if name in used)
+
+    def __call__(self, **summaries: np.ndarray) -> np.ndarray:
+        """Summaries are (window,) or (window, neuron). Inside, all keep a last axis for neurons."""
+        names = {name: values.reshape(len(values), -1) for name, values in summaries.items()}
+        try:
+            with np.errstate(all="ignore"):
+                result = np.asarray(evaluate(self._tree, {**self.constants, **names}, _SYNTAX))
+        except (IndexError, TypeError, ValueError) as error:
+            raise ValueError(f"reward {shown(self.text)} does not fit this network: {error}") from None
+        result = result[..., 0] if result.shape[-1:] == (1,) else result
+        return result if self.reads or result.ndim else np.full(len(summaries["trace"]), result)
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def reads(reward: Reward) -> tuple[str, ...]:
+    """The summaries that a reward asks for, by its parameters' names. A lone other name is the trace."""
+    if isinstance(reward, Expression):
+        return reward.reads or ("trace",)
+    parameters = inspect.signature(reward).parameters.values()
+    variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    asked = [
+        p.name for p in parameters if p.name in SUMMARIES or (p.default is p.empty and p.kind not in variadic)
+    ]
+    if len(asked) <= 1 and not set(asked) & set(SUMMARIES):
+        return ()
+    return tuple(choice("reward: parameter", name, SUMMARIES) for name in asked)
+
+
+def block_windows(neurons: int) -> int:
+    """How many windows a reward sees at once. It is fixed, since `s @ U` rounds by the block's size."""
+    return 2 ** max(int(np.log2(BLOCK_CELLS / neurons)), 0)
+
+
+def evaluate_reward(reward: Reward, summaries: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The reward over (replicate, window), from summaries over (replicate, window[, neuron])."""
+    named = reads(reward)
+    if missing := [name for name in named or ("trace",) if name not in summaries]:
+        raise ValueError(f"the reward reads {missing[0]}, but there is only: {', '.join(summaries)}")
+    arrays = {name: summaries[name] for name in named or ("trace",)}
+    shape = next(iter(arrays.values())).shape[:2]
+    if isinstance(reward, Expression):  # its windows don't affect each other, so replicates share blocks
+        arrays = {
+            name: array.reshape(1, shape[0] * shape[1], *array.shape[2:]) for name, array in arrays.items()
+        }
+    result = np.empty(next(iter(arrays.values())).shape[:2])
+    size = block_windows(max(array.shape[2] if array.ndim == 3 else 1 for array in summaries.values()))
+    for replicate, row in enumerate(result):
+        for start in range(0, len(row), size):
+            block = {
+                name: array[replicate, start : start + size].astype(np.intp if name == "stimulus" else float)
+                for name, array in arrays.items()
+            }
+            part = row[start : start + size]
+            part[:] = _checked(reward(**block) if named else reward(block["trace"]), part.shape)
+    return result.reshape(shape)
+
+
+def _checked(value: Any, shape: tuple[int, ...]) -> np.ndarray:
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"the reward returned {shown(value)}; return real numbers, one for each window")
+    if array.shape != shape:
+        raise ValueError(
+            f"the reward has shape {array.shape} for {shape[0]} windows; return one number a window"
+            " (a function gets arrays over (window, neuron), so neuron 0 is trace[:, 0])"
+        )
+    return array
