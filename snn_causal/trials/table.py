@@ -50,3 +50,30 @@ def assemble(
         coords={**counted, **coords},
         attrs={**settings, "versions": versions()},
     )
+
+
+def arrays_of(trials: xr.Dataset) -> dict[str, np.ndarray]:
+    """The table's arrays in the table's shapes, also after `isel` or `transpose`."""
+    if not isinstance(trials, xr.Dataset):
+        raise TypeError(f"trials is a {type(trials).__name__}; give the result of simulate or as_trials")
+    for name in ("drive", "threshold", "reward"):
+        if name not in trials.variables:
+            raise ValueError(f"trials have no {name}; make them with simulate or as_trials")
+    arrays = {}
+    for name, dimensions in DIMENSIONS.items():
+        if name not in trials.variables:
+            continue
+        variable = trials.variables[name]
+        if not set(variable.dims) <= set(dimensions):
+            raise ValueError(f"trials' {name} lies over {variable.dims}; it must lie over {dimensions}")
+        if variable.dims != dimensions:
+            variable = variable.set_dims({each: trials.sizes.get(each, 1) for each in dimensions})
+        arrays[name] = variable.values
+    return arrays
+
+
+def labels_of(trials: xr.Dataset, dimension: str) -> np.ndarray:
+    """The labels along a dimension, also where `isel` has left only one."""
+    if dimension in trials.variables:
+        return np.atleast_1d(trials.variables[dimension].values)
+    return np.arange(trials.sizes.get(dimension, 1))

@@ -1,0 +1,7 @@
+"""From trials to effects: the discontinuity, its bandwidth, adjustment, diagnostics, and the baselines."""
+
+from .arrays import estimate_arrays
+from .labelled import estimate
+from .options import KERNELS, METHODS, Options
+
+__all__ = ["KERNELS", "METHODS", "Options", "estimate", "estimate_arrays"]

@@ -1,0 +1,77 @@
+"""Removing what covariates explain near the threshold (Calonico, Cattaneo, Farrell and Titiunik 2019)."""
+
+import numpy as np
+
+from .covariates import Covariates
+from .local import Sides, both
+from .options import KERNELS, Options
+from .runs import Batch
+
+COLLINEAR = 1e-10  # the share of a covariate's variance that must be its own
+
+
+class Adjustment:
+    """One slope for each covariate, shared by both sides and fitted with the polynomials."""
+
+    def __init__(self, batch: Batch, sides: Sides, covariates: Covariates, options: Options) -> None:
+        self.sides, self.options = sides, options
+        self.columns, derived = [], []
+        for unit, (run, neuron) in enumerate(zip(*batch.units, strict=True)):
+            rows = sides.row[sides.bounds[2 * unit] : sides.bounds[2 * unit + 2]]
+            columns, count = covariates.of(int(run), int(neuron), rows - run * batch.source.shape[1])
+            self.columns.append(columns)
+            derived.append(count)
+        self.derived = np.array(derived)
+
+    def apply(self, outcomes: list[np.ndarray], width: np.ndarray) -> list[np.ndarray]:
+        """Each outcome less its covariates' part, as fitted within `width`."""
+        adjusted = np.array(outcomes)
+        for unit, columns in enumerate(self.columns):
+            start, middle, stop = self.sides.bounds[2 * unit : 2 * unit + 3]
+            stretch = adjusted[:, start:stop]
+            above = np.arange(start, stop) >= middle
+            slopes = _slopes(
+                self.sides.distance[start:stop], above, width[unit], columns, stretch, self.options
+            )
+            stretch -= np.einsum("ko,kt->ot", slopes, columns)
+        return list(adjusted)
+
+    def inflation(self, count: np.ndarray) -> np.ndarray:
+        """What each derived covariate's slope adds to the error, and hides from the residuals."""
+        windows = both(count) * (1.0 if self.options.kernel == "uniform" else 0.75)  # their effective number
+        return np.sqrt((windows + self.derived) / np.maximum(windows - self.derived, 1))
+
+
+def _slopes(
+    distance: np.ndarray,
+    above: np.ndarray,
+    width: np.ndarray,
+    columns: np.ndarray,
+    outcomes: np.ndarray,
+    options: Options,
+) -> np.ndarray:
+    """Over (covariate, outcome). A covariate that the others explain within `width` gets no slope."""
+    scaled = distance / np.where(above, width[1], width[0])
+    near = np.flatnonzero(scaled < 1)
+    slopes = np.zeros((len(columns), len(outcomes)))
+    if not near.size:
+        return slopes
+    linear, square = KERNELS[options.kernel]
+    scaled, distance, above = scaled[near], distance[near], above[near]
+    powers = [side * distance**power for power in range(options.order + 1) for side in (~above, above)]
+    values = np.concatenate([columns[:, near], outcomes[:, near]])
+    table = np.concatenate([powers, values - values[:, :1]]) * np.sqrt(
+        1 - scaled * (linear + square * scaled)
+    )
+    # einsum, not BLAS, whose rounding depends on the number of threads
+    gram = np.einsum("it,jt->ij", table, table)
+    sizes, kept = gram.diagonal().copy(), []
+    for pivot in range(len(gram) - len(outcomes)):
+        if gram[pivot, pivot] > COLLINEAR * sizes[pivot]:
+            line = gram[pivot] / gram[pivot, pivot]
+            gram -= gram[:, pivot, None] * line
+            gram[pivot] = line
+            kept.append(pivot)
+    covariates = np.array([pivot for pivot in kept if pivot >= len(powers)], int)
+    slopes[covariates - len(powers)] = gram[covariates, -len(outcomes) :]
+    return slopes

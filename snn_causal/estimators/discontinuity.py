@@ -1,0 +1,112 @@
+"""The discontinuity estimate of one batch: sharp or fuzzy, plain or adjusted, with its diagnostics."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import problems
+from .adjustment import Adjustment
+from .bandwidth import optimal_widths
+from .covariates import Covariates
+from .local import Sides, both, fit, jump, split, step, variance
+from .neighbours import Neighbours
+from .options import Z_95, Options
+from .runs import Batch
+from .survey import survey
+
+
+class Design(NamedTuple):
+    """A sharp problem: the effect is `ratio` plus the jump in `outcome`."""
+
+    outcome: np.ndarray
+    ratio: np.ndarray
+    first_stage: np.ndarray
+    first_stage_se: np.ndarray
+
+
+def discontinuity(
+    batch: Batch, options: Options, covariates: Covariates | None, neighbours: Neighbours | None
+) -> dict[str, np.ndarray]:
+    """Every variable of the estimate, over the batch's units."""
+    source, (run, _) = batch.source, batch.units
+    order, kernel, margin = options.order, options.kernel, batch.margin()
+    width = bias_width = np.tile(options.bandwidth or (np.inf, np.inf), (len(run), 1))
+    sides = split(margin, width, run * source.shape[1])
+    reward = source.reward.ravel()[sides.row]
+    spiked, fuzzy = _spiking(batch, margin, sides)
+    adjustment = Adjustment(batch, sides, covariates, options) if covariates else None
+
+    def design(width: np.ndarray) -> Design:
+        outcomes = [reward] if spiked is None else [reward, spiked]
+        return _sharpened(
+            sides, adjustment.apply(outcomes, width) if adjustment else outcomes, fuzzy, width, options
+        )
+
+    drive = survey(margin, kernel) if options.check or not options.bandwidth else None
+    if drive and not options.bandwidth:
+        width, bias_width = optimal_widths(
+            sides, design(drive.bounded(drive.pilot)).outcome, drive, order, kernel
+        )
+    sharp = design(width)
+    found = jump(sides, sharp.outcome, width, bias_width, order, kernel)
+    inflation = adjustment.inflation(found.count) if adjustment else 1.0
+    centre, reach = sharp.ratio + found.corrected, Z_95 * inflation * found.robust_se
+    result = {
+        "effect": sharp.ratio + found.size,
+        "se": inflation * found.se,
+        "ci_low": centre - reach,
+        "ci_high": centre + reach,
+        "bandwidth_below": width[:, 0],
+        "bandwidth_above": width[:, 1],
+        "n_below": found.count[:, 0],
+        "n_above": found.count[:, 1],
+        "n_missing": sides.missing,
+        "first_stage": sharp.first_stage,
+    }
+    verdict = problems.Verdict(len(run))
+    if options.check:
+        problems.distrusted_drive(verdict, batch)
+    problems.infinite_drive(verdict, sides.infinite)
+    problems.one_sided(verdict, margin, found.count)
+    if drive and options.check:
+        placebo = jump(sides, source.previous_reward.ravel()[sides.row], width, bias_width, order, kernel)
+        result["placebo_z"] = placebo.corrected / placebo.robust_se
+        result["mass_points"] = drive.mass_points
+        result["density_ratio"], result["density_z"] = drive.density_ratio, drive.density_z
+        problems.too_few(verdict, found.count)
+        problems.irregular_drive(verdict, drive, width)
+        if neighbours:
+            closest = neighbours.closest(batch, sides, width)
+            result["co_crossing"] = closest.share
+            problems.co_crossing(verdict, closest, source.neurons)
+    problems.weak_first_stage(verdict, sharp.first_stage, sharp.first_stage_se, options.check)
+    return verdict.applied(result)
+
+
+def _spiking(batch: Batch, margin: np.ndarray, sides: Sides) -> tuple[np.ndarray | None, np.ndarray]:
+    """Whether each window of `sides` has a spike (None if crossing always tells), and the fuzzy units."""
+    if "spikes" not in batch.source.arrays:
+        return None, np.zeros(len(margin), bool)
+    spiked = batch.by_unit("spikes") > 0
+    fuzzy = (spiked != (margin > 0)).any(axis=1)
+    if fuzzy.any():
+        fuzzy &= ((spiked != (margin > 0)) & ~np.isnan(margin)).any(axis=1)
+    if not fuzzy.any():
+        return None, fuzzy
+    offsets = (np.arange(len(margin)) - batch.units[0]) * margin.shape[1]
+    return spiked.ravel()[sides.row + sides.spread(offsets)].astype(np.float64), fuzzy
+
+
+def _sharpened(
+    sides: Sides, outcomes: list[np.ndarray], fuzzy: np.ndarray, width: np.ndarray, options: Options
+) -> Design:
+    """Linearise the fuzzy estimate, reward's jump over spiking's, about its value."""
+    if len(outcomes) == 1:
+        return Design(outcomes[0], np.zeros(len(width)), np.ones(len(width)), np.zeros(len(width)))
+    reward, spiked = outcomes
+    of_reward, of_spiking = (fit(sides, each, width, options.order, options.kernel) for each in outcomes)
+    first_stage = np.where(fuzzy, step(of_spiking.coefficients[..., 0]), 1.0)
+    se = np.where(fuzzy, np.sqrt(both(variance(sides, spiked, options.kernel, of_spiking, 0))), 0.0)
+    divisor = np.where(abs(first_stage) > problems.NO_FIRST_STAGE, first_stage, np.nan)
+    ratio = np.where(fuzzy, step(of_reward.coefficients[..., 0]) / divisor, 0.0)
+    return Design((reward - sides.spread(ratio) * spiked) / sides.spread(divisor), ratio, first_stage, se)

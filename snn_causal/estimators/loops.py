@@ -1,0 +1,130 @@
+"""The compiled passes over windows that every local fit is made of.
+
+Windows lie in flat arrays, one stretch for each side of each neuron's threshold, cut at `bounds`.
+A stretch's sums depend on that stretch alone, so batches and threads change no bit.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from ..support.cache import compiled
+
+TERMS = 6  # coefficients of the highest polynomial: the bandwidth's pilot for order 2
+BLOCK = 512  # windows whose weights stay in the first-level cache
+SINGULAR = 1e-11  # a pivot that has lost this much of its size is rounding error
+VECTORISED = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
+loop: Any = cache(compiled)
+
+SPLIT = "void(f8[:, ::1], f8[:, ::1], i8[::1], f8[::1], i8[::1], i8[::1], i8[:, ::1])"
+FIT = "void(f8[::1], f8[::1], i8[::1], f8[::1], f8, f8, f8[:, :, ::1], f8[:, ::1], i8[::1], f8[:, ::1])"
+SANDWICH = "void(f8[::1], f8[::1], i8[::1], f8[:, ::1], f8, f8, f8[:, :, ::1], f8[::1])"
+
+
+def split(margin: Any, reach: Any, first_row: Any, distance: Any, row: Any, bounds: Any, odd: Any) -> None:
+    """Collect the windows within `reach` on each side, and count the NaN and infinite ones."""
+    filled = 0
+    for unit in range(margin.shape[0]):
+        values, start = margin[unit], first_row[unit]
+        missing = infinite = 0
+        for window in range(values.size):
+            missing += values[window] != values[window]
+            infinite += abs(values[window]) == np.inf
+        odd[unit, 0], odd[unit, 1] = missing, infinite
+        for side in range(2):
+            sign, least, most = 2.0 * side - 1.0, side * 5e-324, reach[unit, side]  # a tie is below
+            for window in range(values.size):
+                value = sign * values[window]
+                distance[np.uint64(filled)], row[np.uint64(filled)] = value, start + window
+                filled += (value >= least) & (value < most)
+            bounds[2 * unit + side + 1] = filled
+
+
+@register_jitable(**VECTORISED)
+def _weight(distance: float, width: float, linear: float, square: float) -> float:
+    scaled = distance * (1.0 / width)
+    return 1.0 - scaled * (linear + square * scaled) if distance < width else 0.0
+
+
+@register_jitable(**VECTORISED)
+def _add_powers(x: Any, y: Any, width: float, linear: float, square: float, sums: Any, weights: Any) -> int:
+    """Add Σ w xᵏ to sums[0, k] and Σ w xᵏ y to sums[1, k]. Returns the count within `width`."""
+    count = 0
+    for at in range(x.size):
+        weights[at] = _weight(x[at], width, linear, square)
+        count += x[at] < width
+    for power in range(sums.shape[1]):
+        plain = crossed = 0.0
+        for at in range(x.size):
+            plain += weights[at]
+            crossed += weights[at] * y[at]
+            weights[at] *= x[at]
+        sums[0, power] += plain
+        sums[1, power] += crossed
+    return count
+
+
+def fit(
+    x: Any, y: Any, bounds: Any, widths: Any, linear: float, square: float,
+    solved: Any, sums: Any, counts: Any, scratch: Any,
+) -> None:  # fmt: skip
+    """Weighted least squares on each stretch, by Gauss-Jordan elimination.
+
+    `solved` gets the inverse Gram matrix, then a column of coefficients, then a column that says how
+    much of the next power each coefficient picks up. It is NaN where the fit is not determined.
+    """
+    terms = solved.shape[1]
+    for side in range(widths.size):
+        for power in range(2 * terms):
+            sums[0, power] = sums[1, power] = 0.0
+        for start in range(bounds[side], bounds[side + 1], BLOCK):
+            stop = min(start + BLOCK, bounds[side + 1])
+            counts[side] += _add_powers(
+                x[start:stop], y[start:stop], widths[side], linear, square, sums, scratch[0]
+            )
+        table = solved[side]
+        for line in range(terms):
+            for column in range(terms):
+                table[line, column] = sums[0, line + column]
+            table[line, terms], table[line, terms + 1] = sums[1, line], sums[0, line + terms]
+        for step in range(terms):
+            pivot = table[step, step] if table[step, step] > SINGULAR * sums[0, 2 * step] else np.nan
+            table[step, step] = 1.0
+            for column in range(terms + 2):
+                table[step, column] /= pivot
+            for line in range(terms):
+                if line != step:
+                    factor, table[line, step] = table[line, step], 0.0
+                    for column in range(terms + 2):
+                        table[line, column] -= factor * table[step, column]
+
+
+@register_jitable(**VECTORISED)
+def _squared_scores(x: Any, y: Any, widths: Any, linear: float, square: float, curves: Any) -> float:
+    total, reach = 0.0, max(widths[0], widths[1])
+    for at in range(x.size):
+        first = second = fitted = 0.0
+        for power in range(TERMS):
+            first = first * x[at] + curves[0, TERMS - 1 - power]
+            second = second * x[at] + curves[1, TERMS - 1 - power]
+            fitted = fitted * x[at] + curves[2, TERMS - 1 - power]
+        first *= _weight(x[at], widths[0], linear, square)
+        second *= _weight(x[at], widths[1], linear, square)
+        score = (first + second) * (y[at] - fitted)
+        total += score * score if x[at] < reach else 0.0
+    return total
+
+
+def sandwich(
+    x: Any, y: Any, bounds: Any, widths: Any, linear: float, square: float, curves: Any, out: Any
+) -> None:
+    """Σ (influence × residual)² on each stretch.
+
+    The influence is the sum of two kernel-weighted polynomials; the third of `curves` is the fit.
+    """
+    for side in range(out.size):
+        start, stop = bounds[side], bounds[side + 1]
+        out[side] = _squared_scores(x[start:stop], y[start:stop], widths[side], linear, square, curves[side])

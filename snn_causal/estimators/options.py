@@ -1,0 +1,59 @@
+"""An estimator's settings, checked once."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..support.checks import choice, shown, whole
+
+METHODS = ("discontinuity", "observed", "rstdp")
+# A window at distance u bandwidths weighs 1 - a u - b u², for (a, b):
+KERNELS = {"triangular": (1.0, 0.0), "uniform": (0.0, 0.0), "epanechnikov": (0.0, 1.0)}
+Z_95 = 1.959963984540054  # the normal quantile of a 95% interval
+
+
+@dataclass(frozen=True)
+class Options:
+    """The settings of `estimate`. `bandwidth` is kept as None or a (below, above) pair."""
+
+    method: str = "discontinuity"
+    order: int = 1
+    kernel: str = "triangular"
+    bandwidth: Any = None
+    adjust: bool = False
+    check: bool = True
+
+    def __post_init__(self) -> None:
+        choice("method", self.method, METHODS)
+        choice("kernel", self.kernel, KERNELS)
+        object.__setattr__(self, "order", whole("order", self.order, 0, 2))
+        object.__setattr__(self, "bandwidth", _pair(self.bandwidth))
+        flag("check", self.check)
+        if flag("adjust", self.adjust) and self.method != "discontinuity":
+            raise ValueError(
+                f"adjust is True with method {self.method!r}; only the discontinuity is adjusted"
+            )
+
+
+def flag(field: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{field} is {shown(value)}; give True or False")
+    return bool(value)
+
+
+def _pair(bandwidth: Any) -> tuple[float, float] | None:
+    if bandwidth is None:
+        return None
+    plain = np.asarray(bandwidth).tolist() if hasattr(bandwidth, "shape") else bandwidth
+    given = plain if isinstance(plain, tuple | list) else (plain, plain)
+    sides = [math.inf if side is None else side for side in given]
+    if len(sides) != 2 or any(isinstance(side, bool) or not isinstance(side, Real) for side in sides):
+        raise TypeError(f"bandwidth is {shown(bandwidth)}; give a number, a (below, above) pair, or None")
+    if not all(side > 0 for side in sides) or min(sides) == math.inf:
+        raise ValueError(
+            f"bandwidth is {shown(bandwidth)}; it must be positive, and finite on at least one side"
+        )
+    return float(sides[0]), float(sides[1])

@@ -1,0 +1,74 @@
+"""One look for every picture: Okabe and Ito's colour-blind-safe palette, one colour an estimator."""
+
+from contextlib import AbstractContextManager
+from types import MappingProxyType
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+
+COLORS = MappingProxyType(
+    {
+        "truth": "#000000",
+        "discontinuity": "#0072B2",
+        "adjusted": "#009E73",
+        "observed": "#D55E00",
+        "rstdp": "#CC79A7",
+        "perturbation": "#E69F00",
+    }
+)
+LABELS = MappingProxyType(
+    {
+        "truth": "true effect",
+        "discontinuity": "discontinuity",
+        "adjusted": "adjusted discontinuity",
+        "observed": "observed dependence",
+        "rstdp": "R-STDP",
+        "perturbation": "node perturbation",
+    }
+)
+GREY = "#777777"  # data and guides, which belong to no estimator
+
+_JOURNAL: dict[Any, Any] = {
+    "axes.prop_cycle": mpl.cycler(color=[*list(COLORS.values())[1:], "#56B4E9", "#000000"]),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.linewidth": 0.7,
+    "axes.titlesize": 9,
+    "figure.constrained_layout.use": True,
+    "figure.figsize": (3.5, 2.7),
+    "font.size": 8,
+    "image.cmap": "viridis",
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    "xtick.major.width": 0.7,
+    "ytick.major.width": 0.7,
+}
+
+
+def style() -> AbstractContextManager[None]:
+    """Within `with sc.plot.style():`, figures are sized and lettered for a journal."""
+    return mpl.rc_context(_JOURNAL)
+
+
+def axes(ax: Axes | None) -> Axes:
+    """`ax`, or the axes of a new pyplot figure. Only then is pyplot imported."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def estimator(settings: dict[Any, Any]) -> str:
+    """The key in COLORS and LABELS for a result with these attributes."""
+    return "adjusted" if settings.get("adjust") else settings.get("method", "discontinuity")
+
+
+def literal(text: object) -> str:
+    """A user's text, kept from being read as mathematics."""
+    return str(text).replace("$", r"\$")

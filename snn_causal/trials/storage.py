@@ -1,0 +1,91 @@
+"""Results on disk: versioned netCDF, and CSV that is safe to open in a spreadsheet."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from ..support.checks import shown
+from ..support.files import atomic
+from .table import arrays_of
+
+Place = str | os.PathLike[str]
+TRIALS = ("snn_causal.trials", 1)
+LARGEST = 64 * 2**30  # bytes that a file may unpack to
+
+
+def save_dataset(dataset: xr.Dataset, path: Place, name: str, version: int, overwrite: bool = False) -> None:
+    """Write netCDF atomically, marked with a format's name and version.
+
+    netCDF has no booleans or None: such attributes become 0 or 1, or are left out.
+    """
+    marked = dataset.drop_encoding()
+    marked.attrs = {
+        **{key: _storable(value) for key, value in dataset.attrs.items() if value is not None},
+        "format": name,
+        "format_version": version,
+    }
+    # HDF5 does not survive a failed write, so it writes to memory and Python writes to disk.
+    content = marked.to_netcdf(engine="h5netcdf")
+    with atomic(path, overwrite) as scratch:
+        scratch.write_bytes(content)
+
+
+def _storable(value: object) -> object:
+    return int(value) if isinstance(value, bool) else value
+
+
+def load_dataset(path: Place, name: str, version: int) -> xr.Dataset:
+    """Read into memory what `save_dataset` wrote. A damaged file or another format is a ValueError."""
+    with Path(path).open("rb") as file:
+        try:
+            with xr.open_dataset(
+                file,
+                engine="h5netcdf",
+                decode_times=False,
+                decode_timedelta=False,
+                create_default_indexes=False,
+            ) as stored:
+                found = stored.attrs.pop("format", None), stored.attrs.pop("format_version", None)
+                size = stored.nbytes
+                if str(found[0]) == name and str(found[1]) == str(version) and size <= LARGEST:
+                    stored.load()
+                    coords = {key: coord.variable for key, coord in stored.coords.items()}
+                    variables = {key: array.variable for key, array in stored.data_vars.items()}
+                    return xr.Dataset(variables, coords, stored.attrs).drop_encoding()
+        except (OSError, ValueError, KeyError, RuntimeError) as error:
+            raise ValueError(f"{path} is damaged or is not netCDF-4; write it again") from error
+    if str(found[0]) != name:
+        raise ValueError(f"{path} has the format {shown(found[0])}; give a file saved as {name}")
+    if size > LARGEST:
+        raise ValueError(f"{path} unpacks to {size / 2**30:.0f} GiB; the limit is {LARGEST // 2**30} GiB")
+    raise ValueError(f"{path} has format version {found[1]}, not {version}; use the release that wrote it")
+
+
+def save_trials(trials: xr.Dataset, path: Place, overwrite: bool = False) -> None:
+    """Write trials as netCDF. An existing file is kept unless `overwrite` is true."""
+    arrays_of(trials)
+    save_dataset(trials, path, *TRIALS, overwrite)
+
+
+def load_trials(path: Place) -> xr.Dataset:
+    """Read trials that `save_trials` or `snn-causal run --out` wrote."""
+    trials = load_dataset(path, *TRIALS)
+    arrays_of(trials)
+    return trials
+
+
+def save_csv(table: pd.DataFrame, path: Place, overwrite: bool = False) -> None:
+    """Write the columns, not the index, atomically. Text that looks like a formula gets a leading '."""
+    safe = table.rename(columns=_as_text)
+    for position, dtype in enumerate(safe.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(position, safe.iloc[:, position].map(_as_text))
+    with atomic(path, overwrite) as scratch:
+        safe.to_csv(scratch, index=False)
+
+
+def _as_text(value: object) -> object:
+    risky = isinstance(value, str) and (value.lstrip()[:1] in tuple("=+-@") or value[:1] in ("\t", "\r"))
+    return f"'{value}" if risky else value
