@@ -1,0 +1,74 @@
+"""How much of a neuron's spike comes back to it within a window.
+
+A synapse's gain is the chance that one spike across it changes whether the target spikes: the shift of
+the target's margin times the peak density of a normal distribution with that margin's spread, and at
+most 1. A loop's gain is the product of its synapses' gains.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, dijkstra
+
+from .response import margin_shifts
+from .spread import Spread
+from .wiring import Link
+
+LIMIT = 0.02
+CELLS = 2**22  # neurons times network size, in one batch
+
+
+def echoes(
+    found: list[Link], labels: dict[str, np.ndarray], neurons: np.ndarray, spread: Spread, window: float
+) -> tuple[np.ndarray, list[str]]:
+    """The echo of each of `neurons`, and the links on their loops that had to be counted at a gain of 1."""
+    size = sum(map(len, labels.values()))
+    ends = [(labels[link.source.name][link.pre], labels[link.target.name][link.post]) for link in found]
+    nothing = sparse.csr_array((size, size), dtype=np.float32)
+    graph = sum((sparse.csr_array((np.ones(len(e[0]), bool), e), (size, size)) for e in ends), nothing)
+    component = connected_components(graph, connection="strong")[1]
+    asked = np.isin(component, component[neurons])
+    graded = {link.source.name for link in found if not link.pathways}  # these pass on more than spikes
+    gains, unsized = nothing, []
+    for link, (pre, post) in zip(found, ends, strict=True):
+        looping = asked[pre] & (component[pre] == component[post])
+        if not looping.any():
+            continue
+        gain = np.full(len(pre), np.nan)
+        if link.pathways and link.target.name in spread.plans.keys() - graded:
+            scale = np.sqrt(2 * np.pi) * spread.deviation(link.target)[link.post]
+            shifts = margin_shifts(link, spread.plans[link.target.name], window)
+            gain = shifts / np.maximum(np.maximum(scale, np.abs(shifts)), np.finfo(float).tiny)
+        if np.isnan(gain[looping]).any():
+            unsized.append(link.name)
+        values = np.nan_to_num(gain[looping], nan=1).astype(np.float32)
+        gains = gains + sparse.csr_array((values, (pre[looping], post[looping])), (size, size))
+    return loop_gain(gains, neurons), unsized
+
+
+def loop_gain(gains: sparse.csr_array, neurons: np.ndarray) -> np.ndarray:
+    """For each neuron, the larger of two measures of the loops through it.
+
+    One is the signed sum over all loops of up to four synapses, which catches many weak loops. A loop of
+    k synapses counts 1/(k − 1)!, the chance that its other neurons are ready to spike in its order.
+    The other is the strongest loop of any length, if it reaches LIMIT, which no sign can cancel.
+    """
+    result = np.zeros(len(neurons))
+    backward = gains.T.tocsr()
+    strong = abs(gains)
+    strong.data[strong.data < LIMIT] = 0
+    strong.eliminate_zeros()
+    costs = strong.astype(float)
+    costs.data = np.maximum(-np.log(costs.data), 1e-12)
+    looping = np.flatnonzero(np.diff(gains.indptr)[neurons])
+    for start in range(0, len(looping), batch := max(CELLS // gains.shape[0], 1)):
+        rows = looping[start : start + batch]
+        chosen = neurons[rows]
+        out, back = gains[chosen], backward[chosen]
+        out_two, back_two = (out @ gains).toarray(), (back @ backward).toarray()
+        out, back = out.toarray(), back.toarray()
+        summed = out[np.arange(len(rows)), chosen] + (
+            (out + out_two / 2) * back + out_two * back_two / 6
+        ).sum(1)
+        reach = np.exp(-dijkstra(costs, indices=chosen, limit=-np.log(LIMIT)))
+        result[rows] = np.maximum(np.abs(summed), (reach * np.abs(back)).max(axis=1))
+    return result

@@ -1,0 +1,95 @@
+"""Which neuron reaches which, in a network that has run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from brian2 import BrianObject, Synapses
+from brian2.groups.group import CodeRunner
+
+from .reading import POST, PRE, statements_of, whole_group
+
+
+@dataclass(frozen=True)
+class Link:
+    """Connections from one whole group to another."""
+
+    name: str
+    source: Any
+    target: Any
+    pre: np.ndarray
+    post: np.ndarray
+    pathways: tuple[Any, ...] = ()  # empty unless the source's spikes are all that they carry
+
+
+def hidden_wiring(objects: list[Any]) -> str:
+    """Why the network's graph can't be read from its objects, or nothing if it can."""
+    for item in objects:
+        if type(item).run is not BrianObject.run:
+            return (
+                f"feedback can't be ruled out: {item.name} runs Python code within windows; run it at their"
+                " start only (dt=window), or use a TimedArray or run_regularly"
+            )
+        ends = [item.source, item.target] if isinstance(item, Synapses) else []
+        if any(isinstance(end, Synapses) for end in [*ends, *(owner for _, owner in _linked(item))]):
+            return f"feedback can't be ruled out: {item.name} connects to synapses, which is not traced"
+    return ""
+
+
+def positions(owner: Any, name: str) -> Any:
+    """The index that spreads the values of a variable over the neurons or synapses of `owner`."""
+    index = owner.variables.indices[name]
+    if index in ("_idx", "0"):
+        return slice(None) if index == "_idx" else 0
+    return owner.variables[index].get_value()[positions(owner, index)]
+
+
+def links(objects: list[Any]) -> Iterator[Link]:
+    for item in objects:
+        if isinstance(item, Synapses):
+            target, post = whole_group(item.target), item.variables["_synaptic_post"].get_value()
+            yield from _synaptic(item, [o for o in objects if o in item.contained_objects], target, post)
+        elif any(_linked(item)):
+            target, post = item, np.arange(len(item))
+        for name, owner in _linked(item):
+            pre = np.broadcast_to(np.arange(len(owner))[positions(item, name)], post.shape)
+            yield Link(f"the linked variable {name}", owner, target, pre, post)
+
+
+def _linked(item: Any) -> Iterator[tuple[str, Any]]:
+    """The linked variables that spikes could change, each with the group that holds it."""
+    for name in sorted(getattr(item, "_linked_variables", ())):
+        variable = item.variables[name]
+        for part in sorted(getattr(variable, "identifiers", ())) or [name]:
+            found = item.variables.get(part)
+            if hasattr(found, "size") and not (found.constant or found.scalar and found.read_only):
+                yield part, whole_group(found.owner)
+
+
+def _synaptic(synapses: Any, runners: list[Any], target: Any, post: np.ndarray) -> Iterator[Link]:
+    source, pre = whole_group(synapses.source), synapses.variables["_synaptic_pre"].get_value()
+
+    def writing(side: str) -> list[Any]:
+        return [
+            runner
+            for runner in runners
+            if isinstance(runner, CodeRunner)
+            and any(synapses.variables.indices.get(s.target) == side for s in statements_of(runner))
+        ]
+
+    if forward := writing(POST):
+        spiking = all(
+            (getattr(r, "prepost", ""), getattr(r, "event", "")) == ("pre", "spike") for r in forward
+        )
+        yield Link(synapses.name, source, target, pre, post, tuple(forward) if spiking else ())
+    if writing(PRE):
+        yield Link(synapses.name, target, source, post, pre)
+
+
+def numbering(group: Any, start: int, found: list[Link]) -> dict[str, np.ndarray]:
+    """A label for every neuron, by group name. The attached neurons, from `start` on, come first."""
+    labels = {group.name: np.roll(np.arange(len(group), dtype=np.int32), start)}
+    for end in (end for link in found for end in (link.source, link.target)):
+        labels.setdefault(end.name, np.arange(len(end), dtype=np.int32) + sum(map(len, labels.values())))
+    return labels
