@@ -8,6 +8,17 @@ __version__ = "0.1.0"
 # Names load on first use, so that importing the package loads neither Brian2 nor Numba.
 _MODULES = {"plot": "plot", "presets": "model.presets"}
 _NAMES = {
+    "Expression": "model.reward",
+    "Layer": "model.layer",
+    "Network": "model.network",
+    "Neuron": "model.neuron",
+    "Plasticity": "model.plasticity",
+    "Poisson": "model.layer",
+    "Projection": "model.projection",
+    "Stimulus": "model.layer",
+    "adaptive_lif": "model.neuron",
+    "lif": "model.neuron",
+    "load_network": "model.files",
     "as_trials": "trials",
     "attach": "attaching",
     "bias_variance": "estimators",

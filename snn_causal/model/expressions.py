@@ -3,7 +3,7 @@
 import ast
 import copy
 import operator
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -144,3 +144,12 @@ def evaluate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, A
         return functions.get(type(op).__name__) or OPERATORS[type(op)]
 
     return value(node)
+
+
+def run(statements: Iterable[tuple[str, str]], names: Mapping[str, Any]) -> dict[str, Any]:
+    """The names after running the statements in NumPy."""
+    names = dict(names)
+    with np.errstate(all="ignore"):
+        for name, value in statements:
+            names[name] = evaluate(tree(value), names)
+    return names

@@ -3,6 +3,7 @@
 import ast
 import inspect
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,18 @@ class Expression:
             raise ValueError(f"reward {shown(self.text)} does not fit this network: {error}") from None
         result = result[..., 0] if result.shape[-1:] == (1,) else result
         return result if self.reads or result.ndim else np.full(len(summaries["trace"]), result)
+
+    @cached_property
+    def _content(self) -> tuple[Any, ...]:
+        return self.text, *(
+            (name, value.shape, value.tobytes()) for name, value in sorted(self.constants.items())
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Expression) and self._content == other._content
+
+    def __hash__(self) -> int:
+        return hash(self._content)
 
     def __repr__(self) -> str:
         return self.text

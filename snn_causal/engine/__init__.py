@@ -1,0 +1,17 @@
+"""How a network runs: the Brian2 objects, the two engines, and the noise."""
+
+from .lanes import Engine, Key, Lanes
+
+ENGINES = ("fused", "brian2")
+__all__ = ["ENGINES", "Engine", "Key", "Lanes", "start"]
+
+
+def start(engine: str, lanes: Lanes, threads: int) -> Engine:
+    """The named engine, with every lane in its starting state."""
+    if engine == "brian2":
+        from .reference import Brian2Engine
+
+        return Brian2Engine(lanes)
+    from .fused import FusedEngine
+
+    return FusedEngine(lanes, threads)

@@ -1,0 +1,64 @@
+"""A network as a `brian2.Network` that stands alone, on Brian2's own noise."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.network import Network
+from ..model.schedule import COMMON
+from ..model.units import unit_name
+from ..support.brian import brian2
+from .derive import derive
+from .lanes import Lanes
+from .objects import build
+
+
+def export(network: Network) -> Any:
+    b2 = brian2()
+    lanes = Lanes([network], np.zeros(1, int), 0, np.float64)
+    derive(lanes)  # its errors are the readable ones
+    objects = build(lanes)
+    extras = _stimulus(network, objects) if network.stimulus.count else []
+    for group in lanes.schedule.groups:
+        lines = [
+            f"{d.name} = {'randn' if d.kind == 'normal' else 'rand'}()" for d in group.draws if not d.mixed
+        ]
+        if lines:
+            objects[group.name].run_regularly("\n".join(lines), when="start", name=f"{group.name}_draws")
+        for draw in (draw for draw in group.draws if draw.mixed):
+            extras += _mixer(objects[group.name], draw.name, lanes.mixing[group.name])
+    return b2.Network(*objects.values(), *extras)
+
+
+def _mixer(layer: Any, variable: str, mixing: np.ndarray) -> list[Any]:
+    b2 = brian2()
+    sources = b2.NeuronGroup(len(layer), "draw : 1", clock=layer.clock, name=f"{layer.name}_sources")
+    sources.run_regularly("draw = randn()", when="start")
+    model = f"share : 1 (constant)\n{variable}_post = share*draw_pre : 1 (summed)"
+    mixer = b2.Synapses(sources, layer, model, clock=layer.clock, name=f"{layer.name}_mixer")
+    rows, columns = np.indices(mixing.shape).reshape(2, -1)
+    mixer.connect(i=rows, j=columns)
+    mixer.share = mixing.ravel()
+    return [sources, mixer]
+
+
+def _stimulus(network: Network, objects: dict[str, Any]) -> list[Any]:
+    """The group "stimulus" draws each window's label, and hands its values to the layers."""
+    b2, count = brian2(), network.stimulus.count
+    clock = b2.Clock(network.steps * objects[COMMON].clock.dt)
+    chooser = b2.NeuronGroup(1, "label : 1", clock=clock, name="stimulus")
+    choice = f"floor({count}*rand())" if network.stimulus.order == "random" else f"t_in_timesteps % {count}"
+    chooser.run_regularly(f"label = {choice}", when="before_start", order=-1)
+    extras = [chooser]
+    for (owner, name), table in network.stimulus_tables.items():
+        group = network.groups[owner]
+        objects[owner].variables[name].constant = False
+        values = b2.TimedArray(np.broadcast_to(table, (count, group.size)), dt=b2.second)
+        link = b2.Synapses(
+            chooser, objects[owner], clock=clock, namespace={"table": values}, name=f"{owner}_{name}_link"
+        )
+        link.connect(i=0, j=np.arange(group.size))
+        unit = unit_name(group.values[name].dims)
+        link.run_regularly(f"{name}_post = table(label_pre*second, j)*{unit}", when="before_start")
+        extras.append(link)
+    return extras

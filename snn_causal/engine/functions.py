@@ -1,0 +1,82 @@
+"""Brian2's operators and functions on `simd.Value`s, so that its abstract code can emit a kernel."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from ..model.expressions import OPERATORS
+from .simd import F32, F64, I1, I32, I64, Value, constant, vector
+
+_LIBM = {
+    name: name for name in ("expm1", "log", "log10", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+}
+_LIBM |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "Pow": "pow"}
+
+
+def truth(value: Value) -> Value:
+    return value if value.element == I1 else value.differs(0)
+
+
+def _clip(value: Value, low: Any, high: Any) -> Value:
+    value = (value < low).choose(value.like(low), value)
+    return (value > high).choose(value.like(high), value)
+
+
+def _exp(x: Value) -> Value:
+    """e^x = 2^k e^r with |r| ≤ ln(2)/2, and e^r from its series. It saturates where floats end."""
+    whole, digits, bias, terms = (I32, 23, 127, 8) if x.element == F32 else (I64, 52, 1023, 14)
+    limit, rounder = (bias - 2) * math.log(2), 1.5 * 2.0**digits
+    bounded = _clip(x, -limit, limit)
+    shifted = bounded * (1 / math.log(2)) + rounder  # its low bits are k
+    k = shifted - rounder
+    ln2_high, ln2_low = (0.693359375, -2.1219444005469057e-4)  # the first times k is exact
+    series = (bounded - k * ln2_high - k * ln2_low).polynomial(
+        tuple(1 / math.factorial(n) for n in range(terms))
+    )
+    return series * ((shifted.bits(whole) + bias) << digits).bits(x.element)
+
+
+def _libm(name: str) -> Callable[..., Value]:
+    def emit(*values: Value) -> Value:
+        first = values[0]
+        kind = ir.FunctionType(F64, [F64] * len(values))
+        function = cgutils.get_or_insert_function(first.builder.module, kind, name)
+        calls = [
+            first.builder.call(function, [v.item(i).to(F64).raw for v in values]) for i in range(first.width)
+        ]
+        return vector([first.wrap(call) for call in calls]).to(first.element)
+
+    return emit
+
+
+def functions(builder: ir.IRBuilder, real: ir.Type, width: int) -> dict[str, Any]:
+    """The table that `expressions.evaluate` needs. Flags count as 0 and 1 in arithmetic."""
+    numeric: dict[str, Callable[..., Value]] = {
+        **{kind.__name__: function for kind, function in OPERATORS.items()},
+        **{name: _libm(symbol) for name, symbol in _LIBM.items()},
+        **{name: operator.methodcaller("call", name) for name in ("sqrt", "floor", "ceil")},
+        ast.Eq.__name__: Value.equals,
+        ast.NotEq.__name__: Value.differs,
+        ast.FloorDiv.__name__: lambda a, b: (a / b).call("floor"),
+        ast.Mod.__name__: lambda a, b: a - b * (a / b).call("floor"),
+        "abs": lambda x: x.call("fabs"),
+        "sign": lambda x: (x > 0).to(real) - (x < 0).to(real),
+        "exp": _exp,
+        "exprel": lambda x: x.equals(0).choose(x.like(1), _libm("expm1")(x) / x),
+        "clip": _clip,
+        "plain": lambda x: x,
+    }
+    return {
+        **{name: lambda *args, f=f: f(*(a.to(real) for a in args)) for name, f in numeric.items()},
+        "Constant": lambda number: constant(builder, number, real, width),
+        "int": lambda x: x.call("trunc") if x.is_real else x.to(real),
+        "choose": lambda test, yes, no: truth(test).choose(yes.to(real), no.to(real)),
+        "And": lambda a, b: truth(a) & truth(b),
+        "Or": lambda a, b: truth(a) | truth(b),
+        "Not": lambda a: truth(a) ^ 1,
+    }

@@ -1,0 +1,115 @@
+"""Moving all that does not change out of the time loop.
+
+An expression is spread into terms, each a fixed coefficient times a varying part. The coefficients are
+worked out once, in float64, so the loop divides by no parameter and sees no number's origin.
+"""
+
+import ast
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ..model.expressions import names_in, tree
+
+
+class Term(NamedTuple):
+    number: float = 1.0
+    over: tuple[str, ...] = ()  # fixed factors
+    under: tuple[str, ...] = ()  # fixed divisors
+    varying: str = ""
+
+    def times(self, other: "Term") -> "Term":
+        varying = "*".join(f"({part})" for part in (self.varying, other.varying) if part)
+        over, under = (
+            tuple(sorted(factors)) for factors in (self.over + other.over, self.under + other.under)
+        )
+        return Term(self.number * other.number, over, under, varying)
+
+    @property
+    def coefficient(self) -> str:
+        return "".join([repr(self.number), *(f"*({f})" for f in self.over), *(f"/({f})" for f in self.under)])
+
+
+class Hoister:
+    """Rewrites expressions in terms of `rows`: the fixed parts, by text, each with a short name."""
+
+    def __init__(self, fixed: Collection[str]) -> None:
+        self.fixed = set(fixed)
+        self.rows: dict[str, str] = {}
+
+    def is_fixed(self, node: ast.expr | str) -> bool:
+        return names_in(node) <= self.fixed
+
+    def row(self, text: str) -> str:
+        return self.rows.setdefault(text, f"_fixed_{len(self.rows)}") if names_in(text) else f"({text})"
+
+    def rewrite(self, node: ast.expr | str) -> str:
+        return self._sum(self._terms(tree(node) if isinstance(node, str) else node))
+
+    def _sum(self, terms: list[Term]) -> str:
+        """Noise comes first, where a neuron and its copy share the work. Bare variables come last."""
+        constant = " + ".join(sorted(term.coefficient for term in terms if not term.varying))
+        parts = [self.row(constant)] if constant else []
+        for term in sorted(
+            terms, key=lambda t: (not t.varying.lstrip("(").startswith("xi_"), not (t.over or t.under))
+        ):
+            if term.varying:
+                plain = term.coefficient == "1.0"
+                parts.append(
+                    f"({term.varying})" if plain else f"{self.row(term.coefficient)}*({term.varying})"
+                )
+        return " + ".join(parts) or "0.0"
+
+    def _terms(self, node: ast.expr) -> list[Term]:
+        match node:
+            case ast.Constant(int() | float() as number):
+                return [Term(float(number))] if number else []
+            case ast.UnaryOp(ast.USub(), operand):
+                return self._product([Term(-1.0)], self._terms(operand))
+            case ast.BinOp(left, ast.Add(), right):
+                return self._terms(left) + self._terms(right)
+            case ast.BinOp(left, ast.Sub(), right):
+                return self._terms(left) + self._terms(ast.UnaryOp(ast.USub(), right))
+            case ast.BinOp(left, ast.Mult(), right):
+                return self._product(self._terms(left), self._terms(right))
+            case ast.BinOp(left, ast.Div(), right):
+                number, over, under, varying = self._single(self._terms(right) or [Term(over=("0.0",))])
+                return self._product(
+                    self._terms(left), [Term(1 / number, under, over, varying and f"1/({varying})")]
+                )
+        if self.is_fixed(node):
+            return [Term(over=(ast.unparse(node),))]
+        return [Term(varying=self._opaque(node))]
+
+    def _single(self, terms: list[Term]) -> Term:
+        if len(terms) == 1:
+            return terms[0]
+        if any(term.varying for term in terms):
+            return Term(varying=self._sum(terms))
+        return Term(over=(" + ".join(sorted(term.coefficient for term in terms)),))
+
+    def _product(self, left: list[Term], right: list[Term]) -> list[Term]:
+        if not left or not right:
+            return []
+        for scale, others in ((left, right), (right, left)):
+            if not any(term.varying for term in scale):
+                return [self._single(scale).times(term) for term in others]
+        return [self._single(left).times(self._single(right))]
+
+    def _opaque(self, node: ast.expr) -> str:
+        def inner(child: ast.expr) -> ast.expr:
+            return tree(self.rewrite(child))
+
+        match node:
+            case ast.BinOp(base, ast.Pow(), ast.Constant(2 | 3 | 4 as power)):
+                return "*".join([f"({self.rewrite(base)})"] * int(power))
+            case ast.BinOp(left, op, right):
+                node = ast.BinOp(inner(left), op, inner(right))
+            case ast.Compare(left, ops, [right]):
+                node = ast.Compare(inner(left), ops, [inner(right)])
+            case ast.BoolOp(both, values):
+                node = ast.BoolOp(both, list(map(inner, values)))
+            case ast.UnaryOp(unary, operand):
+                node = ast.UnaryOp(unary, inner(operand))
+            case ast.Call(function, arguments):
+                node = ast.Call(function, list(map(inner, arguments)), [])
+        return ast.unparse(node)

@@ -1,0 +1,161 @@
+"""Where the fused engine keeps things.
+
+Lanes are dealt into tiles that fit the processor's first cache, and each tile runs on its own. In a
+tile, a group's elements go lane by lane, in vectors; each vector's rows (its variables) lie together.
+With no connections a wide layer is folded: each piece of it acts as a lane of its own.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..model.schedule import Group, Pathway
+from .lanes import Key, Lanes
+from .noise import counter_rows
+from .program import Program
+from .simd import WIDTH
+
+TILE = 256  # neurons
+
+
+class GroupPlace(NamedTuple):
+    """Sizes, and offsets into a tile's cells, its counters, the links, the weights and the noise."""
+
+    cells: Any
+    size: Any  # elements in a lane
+    elements: Any
+    vectors: Any
+    lane_of: Any
+    counters: Any
+    blocks: Any  # of four steps, drawn at once; several where one would not fill the vectors
+    noise_vectors: Any
+    noise: Any
+    plane: Any
+    mixing: Any
+    queue: Any  # a ring of recent steps, each a count and then the elements that spiked
+    depth: Any
+    slot: Any
+
+
+class PathwayPlace(NamedTuple):
+    """Offsets into the links and weights. Synapses are sorted by delay, then by triggering neuron."""
+
+    delay_count: Any
+    delays: Any
+    begins: Any
+    ends: Any
+    pre: Any
+    post: Any
+    synapse: Any
+    weights: Any
+
+
+def _vectors(count: int) -> int:
+    return -(-count // WIDTH)
+
+
+def stride(rows: int) -> int:
+    """Cells from one vector to the next. An odd count of rows spreads each row over the cache's sets."""
+    return (rows | 1) * WIDTH
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line."""
+    size = int(np.prod(shape))
+    room = np.zeros(size + 64, dtype)
+    return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(shape)
+
+
+class _Shelf(list):
+    """Arrays laid end to end."""
+
+    size = 0
+
+    def add(self, array: np.ndarray) -> int:
+        self.append(array)
+        self.size += array.shape[-1]
+        return self.size - array.shape[-1]
+
+
+class Layout:
+    def __init__(self, lanes: Lanes, program: Program, threads: int) -> None:
+        self.lanes, self.program = lanes, program
+        groups, pathways = lanes.schedule.groups, lanes.schedule.pathways
+        total = sum(lanes.sizes[group.name] for group in groups[1:])
+        self.fold = 1 if pathways or lanes.mixing else -(-total // TILE)
+        pieces, width = lanes.count * self.fold, -(-total // self.fold)
+        fitting = 2 ** int(np.log2(max(TILE // width, 1)))
+        self.per_tile = min(fitting, pieces, max(-(-pieces // threads), WIDTH // width))
+        self.tiles = -(-pieces // self.per_tile)
+        self.cells = self.noise = 0
+        self._links, self._weights, self._counters = _Shelf(), _Shelf([np.zeros(0)]), _Shelf()
+        self.groups = {group.name: self._place_group(group) for group in groups}
+        places: list[tuple] = [*self.groups.values(), *map(self._place_pathway, pathways)]
+        self.table = np.array([np.resize(place, len(GroupPlace._fields)) for place in places], np.int64)
+        self.links = np.concatenate(self._links, dtype=np.int32)
+        self.weights = np.concatenate(self._weights, dtype=lanes.dtype)
+        self.counters = np.concatenate(self._counters, axis=1)
+        del self._links, self._weights, self._counters
+
+    def _place_group(self, group: Group) -> GroupPlace:
+        lanes, whole = self.lanes, self.lanes.sizes[group.name]
+        size = -(-whole // self.fold)
+        elements = size * self.per_tile
+        vectors = _vectors(elements)
+        lane_of = np.minimum(np.arange(vectors * WIDTH) // max(size, 1), self.per_tile - 1)
+        blocks = 2 ** int(np.log2(max(4 * WIDTH // max(elements, 1), 1)).clip(max=4))
+        counters = np.zeros((self.tiles, 0), np.uint32)
+        if group.draws:
+            block, element = np.divmod(np.arange(blocks * elements)[None], elements)
+            lane, piece = np.divmod(
+                np.arange(self.tiles)[:, None] * self.per_tile + element // size, self.fold
+            )
+            source = np.minimum(piece * size + element % size, whole - 1)
+            counters = counter_rows(block, source, lanes.replicates[lane.clip(max=lanes.count - 1)])
+        plane = counters.shape[1] // 3 + WIDTH  # a vector may be read or written past its last element
+        mixing = np.pad(lanes.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
+        delays = [self._delays(p).max(initial=0) for p in lanes.schedule.pathways if p.trigger == group.name]
+        depth, slot = max(delays, default=-1) + 1, _vectors(elements + 1) * WIDTH
+        queue = self.cells + vectors * stride(len(self.program.groups[group.name].rows))
+        place = GroupPlace(
+            self.cells, size, elements, vectors, self._links.add(lane_of), self._counters.add(counters), blocks,
+            plane // WIDTH - 1, self.noise, plane, self._weights.add(mixing.ravel()), queue, depth, slot,
+        )  # fmt: skip
+        self.cells = queue + depth * slot
+        self.noise += (len(group.draws) + (group.name in lanes.mixing)) * 4 * plane
+        return place
+
+    def _delays(self, pathway: Pathway) -> np.ndarray:
+        if pathway.event == "pre":
+            return self.lanes.delay_steps(pathway.projection)
+        return np.full(self.lanes.sizes[pathway.projection], int(pathway.event == "reward"))
+
+    def _place_pathway(self, pathway: Pathway) -> PathwayPlace:
+        synapses, size = self.lanes.synapses[pathway.projection], self.lanes.sizes[pathway.trigger]
+        steps = self._delays(pathway)
+        delays = np.flatnonzero(np.bincount(steps))
+        if pathway.event == "reward":  # every spike reaches every synapse
+            order, begins, ends = np.arange(len(steps)), np.zeros(size, int), np.full(size, len(steps))
+        else:
+            bins = np.searchsorted(delays, steps) * size + (
+                synapses.target if pathway.event == "post" else synapses.source
+            )
+            order, counts = np.argsort(bins, kind="stable"), np.bincount(bins, minlength=len(delays) * size)
+            ends = counts.cumsum()
+            begins = ends - counts
+        tables = (delays, begins, ends, synapses.source[order], synapses.target[order], order)
+        return PathwayPlace(
+            len(delays), *map(self._links.add, tables), self._weights.add(synapses.weight[order])
+        )  # type: ignore[call-arg]
+
+    def row(self, key: Key) -> tuple[int, int, int]:
+        """A variable's first cell, the cells between its vectors, and their count."""
+        place, rows = self.groups[key[0]], self.program.groups[key[0]].rows
+        return place.cells + rows.index(key[1]) * WIDTH, stride(len(rows)), place.vectors
+
+    def state_rows(self) -> list[tuple[int, int, int]]:
+        """All that a replay needs, in the form of `row`."""
+        rows = [self.row((name, row)) for name, code in self.program.groups.items() for row in code.state]
+        return rows + [
+            (p.queue, WIDTH, p.depth * p.slot // WIDTH) for p in self.groups.values() if p.depth > 1
+        ]

@@ -1,0 +1,110 @@
+"""Random numbers as a pure function of a counter and a key, as vector instructions.
+
+The generator is Philox4x32-10 (Salmon, Moraes, Dror and Shaw 2011). Its counter is (step // 4, source,
+replicate, stream), its key is the seed, and its four words serve four steps in a row.
+"""
+
+import math
+from collections.abc import Callable
+
+from llvmlite import ir
+
+from .simd import F32, I32, I64, WIDTH, Memory, Value, loop
+
+_MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
+_KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
+_LOW = 0xFFFFFFFF
+# Chebyshev interpolants, good to about 1e-7: -2 ln(1 + f)/f for 1 + f within √2 of 1, and
+# sin(πx/2)/x and cos(πx/2) in powers of x² for |x| ≤ 1.
+_LOG = (
+    -2.0,
+    0.99999994,
+    -0.66668385,
+    0.50002706,
+    -0.39911866,
+    0.33155987,
+    -0.29954803,
+    0.28538516,
+    -0.17066626,
+)
+_SINE = (1.57079637, -0.64596379, 0.07968992, -0.0046741436, 0.0001516717)
+_COSINE = (0.99999994, -1.23369825, 0.25365067, -0.020810515, 0.00085813447)
+_ROOT_HALF = 0x3F3504F3  # the bits of √½
+
+
+def philox(counter: list[Value], seed: Value) -> list[Value]:
+    """Four 32-bit words. They are held in 64 bits between rounds, where the upper half is ignored."""
+    a, b, c, d = counter
+    for turn in range(10):
+        key_a, key_b = (
+            (half + step * turn).spread() for half, step in zip((seed, seed >> 32), _KEY_STEPS, strict=True)
+        )
+        first, second = (a & _LOW) * _MULTIPLIERS[0], (c & _LOW) * _MULTIPLIERS[1]
+        a, b, c, d = (second >> 32) ^ b ^ key_a, second, (first >> 32) ^ d ^ key_b, first
+    return [word.to(I32) for word in (a, b, c, d)]
+
+
+def _unit(word: Value) -> Value:
+    """Uniform on (0, 1], as fine near 0 as the 32 bits allow."""
+    return word.to(F32).call("fmuladd", 2.0**-32, 2.0**-33)
+
+
+def _uniforms(words: list[Value]) -> list[Value]:
+    return [(u < 1).choose(u, 1 - 2.0**-24) for u in map(_unit, words)]
+
+
+def _normals(words: list[Value]) -> list[Value]:
+    """Box and Muller's transform. The angle covers half a turn, and its lowest bit picks the half."""
+    normals = []
+    for size, angle in (words[:2], words[2:]):
+        bits = _unit(size).bits(I32)
+        exponent = (bits - _ROOT_HALF).signed_shift(23)
+        f = (bits - (exponent << 23)).bits(F32) - 1
+        radius = (
+            exponent.to(F32, signed=True)
+            .call("fmuladd", -2 * math.log(2), f * f.polynomial(_LOG))
+            .call("sqrt")
+        )
+        x = angle.to(F32, signed=True) * 2.0**-31
+        cosine = ((x * x).polynomial(_COSINE).bits(I32) ^ (angle << 31)).bits(F32)
+        normals += [radius * cosine, radius * x * (x * x).polynomial(_SINE)]
+    return normals
+
+
+KINDS: dict[str, Callable[[list[Value]], list[Value]]] = {
+    "normal": _normals,
+    "uniform": _uniforms,
+    "word": list,
+}
+
+
+def fill(kind: str, counters: Memory, out: Memory, *numbers: Value) -> None:
+    """Emit a call that fills four planes of `out`, one for each step of a block.
+
+    `numbers` are the count of vectors, the cells from plane to plane, the first block, the stream and
+    the seed. `counters` holds three rows for each vector: block (from the first), source, replicate.
+    """
+    builder, name = counters.builder, f"fill_{kind}_{out.element}"
+    arguments = [counters.pointer, out.pointer, *(number.raw for number in numbers)]
+    if name not in builder.module.globals:
+        function = ir.Function(
+            builder.module, ir.FunctionType(ir.VoidType(), [a.type for a in arguments]), name
+        )
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        _define(kind, function, out.element)
+    builder.call(builder.module.globals[name], arguments)
+
+
+def _define(kind: str, function: ir.Function, element: ir.Type) -> None:
+    builder = ir.IRBuilder(function.append_basic_block())
+    counters, out = Memory(builder, function.args[0], I32), Memory(builder, function.args[1], element)
+    vectors, plane, first_block, stream, seed = (Value(builder, argument) for argument in function.args[2:])
+    with loop(vectors) as place:
+        block, source, replicate = (
+            (counters + (place * 3 + row) * WIDTH).load(WIDTH).to(I64) for row in range(3)
+        )
+        words = philox([block + first_block.spread(), source, replicate, stream.spread()], seed)
+        for step, values in enumerate(KINDS[kind](words)):
+            (out + (plane * step + place * WIDTH)).store(values)
+    builder.ret_void()

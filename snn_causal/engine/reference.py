@@ -1,0 +1,126 @@
+"""The reference engine: Brian2's own runtime, on the same noise as the fused engine."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..support.brian import brian2
+from .derive import cause, derive
+from .lanes import Arrays, Key, Lanes
+from .noise import draws, stream
+from .objects import build, runtime
+
+
+@contextmanager
+def _own_global_random_state() -> Iterator[None]:
+    """Brian2's `poisson()` uses NumPy's global generator, which belongs to the caller."""
+    callers = np.random.get_state()
+    try:
+        yield
+    finally:
+        np.random.set_state(callers)
+
+
+class Brian2Engine:
+    def __init__(self, lanes: Lanes) -> None:
+        b2 = brian2()
+        self.units = derive(lanes)[1]
+        self.lanes = lanes
+        with runtime() as code:
+            self.objects = build(lanes, code)
+            self._clock = self.objects["common"].clock
+            self.network = b2.Network(
+                *self.objects.values(),
+                b2.NetworkOperation(self._before, clock=self._clock, when="before_start", name="_before"),
+                b2.NetworkOperation(self._after, clock=self._clock, when="after_end", name="_after"),
+            )
+        self._kept: list[dict[Any, Any]] = []
+
+    def _variable(self, key: Key) -> np.ndarray:
+        return self.objects[key[0]].variables[key[1]].get_value().reshape(self.lanes.count, -1)
+
+    def advance(
+        self,
+        windows: int,
+        tap: Arrays,
+        feed: Arrays,
+        *,
+        keep: bool = False,
+        rewind: np.ndarray | None = None,
+        each_step: bool = False,
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        lanes = self.lanes
+        self._tap, self._keep, self._each_step, self._progress = tap, keep, each_step, progress
+        self._feed = {
+            key: np.broadcast_to(v, (lanes.count, windows, lanes.sizes[key[0]])) for key, v in feed.items()
+        }
+        self._rewinding = rewind is not None
+        self._places = {
+            window: place for place, window in enumerate(range(windows) if rewind is None else rewind)
+        }
+        with runtime(), _own_global_random_state():
+            if keep:
+                self._kept = []
+                self.network.store("kept")
+            if rewind is not None:
+                self.network.store("live")
+                self.network.restore("kept")
+            self._first = round(self.network.t_ / lanes.dt)
+            self._run((max(self._places) + 1) * lanes.steps)
+            if rewind is not None:
+                self.network.restore("live")
+
+    def _run(self, steps: int) -> None:
+        b2 = brian2()
+        try:
+            with np.errstate(all="ignore"):
+                self.network.run(steps * self.lanes.dt * b2.second, namespace={})
+        except b2.BrianObjectException as error:
+            raise ValueError(cause(error)) from None
+        if round(self.network.t_ / self.lanes.dt) < self._first + steps:
+            raise KeyboardInterrupt  # Brian2's handler of Ctrl-C only stops the run
+
+    def _now(self) -> tuple[int, int]:
+        return divmod(int(self._clock.timestep[:]) - self._first, self.lanes.steps)
+
+    def _before(self) -> None:
+        window, step = self._now()
+        if step == 0:
+            self._open(window)
+        for key, values in self._noise.items():
+            self._variable(key)[...] = values[:, step]
+
+    def _open(self, window: int) -> None:
+        lanes, first = self.lanes, self._first + window * self.lanes.steps
+        if self._keep:  # as `Network.store` does, but without the clock, which runs on
+            holders = [part for part in self.network.sorted_objects if hasattr(part, "_full_state")]
+            self._kept.append({part: part._full_state() for part in holders})
+        if window in self._places:
+            for part, state in self._kept[window].items() if self._rewinding else ():
+                part._restore_from_full_state(state)
+            for key, values in self._feed.items():
+                self._variable(key)[...] = values[:, self._places[window]]
+        np.random.seed([lanes.seed % 2**32, lanes.seed >> 32, first % 2**32])
+        self._noise = {}
+        for group in lanes.schedule.groups:
+            for name, kind, mixed in group.draws:
+                where = (
+                    lanes.replicates,
+                    range(first, first + lanes.steps),
+                    np.arange(lanes.sizes[group.name]),
+                )
+                values = draws(kind, lanes.seed, stream(group.name, name), *where)
+                self._noise[group.name, name] = values @ lanes.mixing[group.name] if mixed else values
+
+    def _after(self) -> None:
+        window, step = self._now()
+        last = step == self.lanes.steps - 1
+        if window in self._places and (last or self._each_step):
+            place = self._places[window]
+            for key, out in self._tap.items():
+                out[:, place * self.lanes.steps + step if self._each_step else place] = self._variable(key)
+            if last and self._progress:
+                self._progress(self.lanes.count)

@@ -1,0 +1,203 @@
+"""Arithmetic that emits vector instructions, for use inside a Numba intrinsic.
+
+LLVM's own vectoriser gives up on loops over many rows, so the kernel states its vectors itself. There is
+no fast-math: a lane's result does not depend on its place in a vector, a tile or a thread.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+WIDTH = 16  # LLVM splits a vector into as many registers as the processor needs
+I1, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 16, 32, 64))
+F32, F64 = ir.FloatType(), ir.DoubleType()
+
+
+def _shaped(element: ir.Type, width: int) -> ir.Type:
+    return element if width == 1 else ir.VectorType(element, width)
+
+
+def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[["Value", Any], "Value"]:
+    def emit(self: "Value", other: Any) -> "Value":
+        operands = (self.raw, self.like(other).raw)
+        return self.wrap(
+            getattr(self.builder, real if self.is_real else whole)(*operands[:: -1 if swap else 1])
+        )
+
+    return emit
+
+
+def _comparison(symbol: str) -> Any:
+    def emit(self: "Value", other: Any) -> "Value":
+        real = self.builder.fcmp_unordered if symbol == "!=" else self.builder.fcmp_ordered
+        return self.wrap(
+            (real if self.is_real else self.builder.icmp_signed)(symbol, self.raw, self.like(other).raw)
+        )
+
+    return emit
+
+
+class Value:
+    """A scalar or a vector of numbers or flags. Whole numbers divide and shift as unsigned."""
+
+    def __init__(self, builder: ir.IRBuilder, raw: Any) -> None:
+        self.builder, self.raw = builder, raw
+        self.element = getattr(raw.type, "element", raw.type)
+        self.width = getattr(raw.type, "count", 1)
+        self.is_real = self.element in (F32, F64)
+
+    def wrap(self, raw: Any) -> "Value":
+        return Value(self.builder, raw)
+
+    def like(self, other: Any) -> "Value":
+        """A Python number as a constant of this type."""
+        return other if isinstance(other, Value) else constant(self.builder, other, self.element, self.width)
+
+    __add__, __radd__ = _operator("add", "fadd"), _operator("add", "fadd", swap=True)
+    __sub__, __rsub__ = _operator("sub", "fsub"), _operator("sub", "fsub", swap=True)
+    __mul__, __rmul__ = _operator("mul", "fmul"), _operator("mul", "fmul", swap=True)
+    __truediv__, __floordiv__, __mod__ = _operator("", "fdiv"), _operator("udiv"), _operator("urem")
+    __and__, __or__, __xor__ = _operator("and_"), _operator("or_"), _operator("xor")
+    __lshift__, __rshift__, signed_shift = _operator("shl"), _operator("lshr"), _operator("ashr")
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+    equals, differs = _comparison("=="), _comparison("!=")
+
+    def __neg__(self) -> "Value":
+        return self.wrap(self.builder.fneg(self.raw)) if self.is_real else 0 - self
+
+    def to(self, element: ir.Type, signed: bool = False) -> "Value":
+        """Converted by value."""
+        if element == self.element:
+            return self
+        if element in (F32, F64):
+            how = (
+                ("fpext" if element == F64 else "fptrunc")
+                if self.is_real
+                else "sitofp"
+                if signed
+                else "uitofp"
+            )
+        else:
+            how = "fptosi" if self.is_real else "zext" if element.width > self.element.width else "trunc"
+        return self.wrap(getattr(self.builder, how)(self.raw, _shaped(element, self.width)))
+
+    def bits(self, element: ir.Type) -> "Value":
+        """The same bits, read as another type."""
+        return self.wrap(self.builder.bitcast(self.raw, _shaped(element, self.width)))
+
+    def choose(self, yes: "Value", no: Any) -> "Value":
+        return self.wrap(self.builder.select(self.raw, yes.raw, yes.like(no).raw))
+
+    def item(self, index: Any) -> "Value":
+        place = index.raw if isinstance(index, Value) else I32(index)
+        return self if self.width == 1 else self.wrap(self.builder.extract_element(self.raw, place))
+
+    def spread(self, width: int = WIDTH) -> "Value":
+        return vector([self] * width)
+
+    def call(self, intrinsic: str, *others: Any) -> "Value":
+        """One of LLVM's element-wise functions."""
+        shape = f"v{self.width}" * (self.width > 1) + ("f32" if self.element == F32 else "f64")
+        arguments = [self.raw, *(self.like(other).raw for other in others)]
+        kind = ir.FunctionType(self.raw.type, [self.raw.type] * len(arguments))
+        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{intrinsic}.{shape}")
+        return self.wrap(self.builder.call(function, arguments))
+
+    def polynomial(self, coefficients: tuple[float, ...]) -> "Value":
+        """Coefficients run from the constant term up."""
+        result = self.like(coefficients[-1])
+        for coefficient in reversed(coefficients[:-1]):
+            result = result.call("fmuladd", self, coefficient)
+        return result
+
+
+def constant(builder: ir.IRBuilder, number: Any, element: ir.Type = I64, width: int = 1) -> Value:
+    scalar = element(float(number) if element in (F32, F64) else int(number))
+    return Value(builder, scalar if width == 1 else ir.Constant(_shaped(element, width), [scalar] * width))
+
+
+def vector(items: list[Value]) -> Value:
+    if len(items) == 1:
+        return items[0]
+    raw = ir.Constant(_shaped(items[0].element, len(items)), ir.Undefined)
+    for place, item in enumerate(items):
+        raw = item.builder.insert_element(raw, item.raw, I32(place))
+    return items[0].wrap(raw)
+
+
+class Memory:
+    """An array's cells, read and written one or a vector at a time."""
+
+    def __init__(self, builder: ir.IRBuilder, pointer: Any, element: ir.Type) -> None:
+        self.builder, self.pointer, self.element = builder, pointer, element
+
+    def __add__(self, offset: Any) -> "Memory":
+        index = offset.raw if isinstance(offset, Value) else I64(offset)
+        return Memory(self.builder, self.builder.gep(self.pointer, [index]), self.element)
+
+    def _as(self, width: int) -> Any:
+        return self.builder.bitcast(self.pointer, _shaped(self.element, width).as_pointer())
+
+    def load(self, width: int = 1) -> Value:
+        return Value(self.builder, self.builder.load(self._as(width), align=4))
+
+    def store(self, value: Value) -> None:
+        self.builder.store(value.to(self.element).raw, self._as(value.width), align=4)
+
+    def index(self, offset: Any = 0) -> Value:
+        """The whole number in one cell."""
+        return (self + offset).load().to(I64)
+
+
+def array_memory(context: Any, builder: ir.IRBuilder, kind: Any, array: Any) -> Memory:
+    """The cells of a contiguous array that Numba passed to an intrinsic."""
+    return Memory(
+        builder, context.make_array(kind)(context, builder, array).data, context.get_data_type(kind.dtype)
+    )
+
+
+@contextmanager
+def loop(stop: Value, start: Value | None = None) -> Iterator[Value]:
+    """Emit a counted loop around the body."""
+    builder = stop.builder
+    with cgutils.for_range(builder, stop.raw, start=start.raw if start else None) as state:
+        yield stop.wrap(state.index)
+
+
+@contextmanager
+def when(condition: Value) -> Iterator[None]:
+    with condition.builder.if_then(condition.raw):
+        yield
+
+
+class Variable:
+    """A value that a loop changes."""
+
+    def __init__(self, start: Value) -> None:
+        self._start, self._cell = start, cgutils.alloca_once_value(start.builder, start.raw)
+
+    def get(self) -> Value:
+        return self._start.wrap(self._start.builder.load(self._cell))
+
+    def set(self, value: Value) -> None:
+        self._start.builder.store(value.raw, self._cell)
+
+
+@contextmanager
+def each_flag(flags: Value) -> Iterator[Value]:
+    """Emit a loop over the places at which a vector of flags is set."""
+    builder = flags.builder
+    left = Variable(flags.wrap(builder.bitcast(flags.raw, I16)).to(I64))
+    test, body, end = (builder.append_basic_block() for _ in range(3))
+    builder.branch(test)
+    builder.position_at_end(test)
+    bits = left.get()
+    builder.cbranch(bits.differs(0).raw, body, end)
+    builder.position_at_end(body)
+    left.set(bits & (bits - 1))
+    yield bits.wrap(builder.cttz(bits.raw, I1(1)))
+    builder.branch(test)
+    builder.position_at_end(end)

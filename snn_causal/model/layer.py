@@ -1,0 +1,147 @@
+"""Layers of neurons, Poisson inputs and stimuli."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..support.checks import choice, number, shown, whole
+from .frozen import Description, Table, identifier, mapping
+from .neuron import Neuron, lif
+from .units import NONE, RATE, Quantity, as_quantity
+
+MAX_NEURONS = 10_000_000
+ALIASES = {"weights": "w"}
+
+
+def per_neuron(place: str, given: Any, like: Quantity, size: int) -> Quantity:
+    found = as_quantity(place, given, like.dims)
+    if found.value.shape not in ((), (size,)):
+        raise ValueError(f"{place} has shape {found.value.shape}; give one value, or {size}: one a neuron")
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Layer(Description):
+    """`size` neurons of one model. `parameters` replace the model's values, for all or for each.
+
+    `correlation` is that of any two neurons' noise, or a full matrix. Layers with one number share
+    the network's common noise, so two of them are correlated by the root of their product.
+    """
+
+    name: str
+    size: int
+    neuron: Neuron = field(default_factory=lif)
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    correlation: Any = 0.0
+
+    def __post_init__(self) -> None:
+        identifier("layer name", self.name)
+        size = whole(f"{self.name}.size", self.size, 1, MAX_NEURONS)
+        if not isinstance(self.neuron, Neuron):
+            raise TypeError(f"{self.name}.neuron is {shown(self.neuron)}; give a Neuron, such as lif()")
+        known = self.neuron.settings
+        values = {name: value for name, value in known.items() if value.value.ndim}
+        for key, given in mapping(f"{self.name}.parameters", self.parameters).items():
+            values[self.parameter(key)] = given
+        for name, given in values.items():
+            values[name] = per_neuron(
+                f"{self.name}.{'weights' if name == 'w' else name}", given, known[name], size
+            )
+        self._settle(size=size, parameters=Table(values), correlation=self._checked_correlation(size))
+        for name in self.neuron.positive:
+            if (self.values[name].value <= 0).any():
+                raise ValueError(f"{self.name}.{name} is {self.values[name]}; it must be above 0")
+
+    def parameter(self, key: str) -> str:
+        """The neuron's name for a setting."""
+        known = self.neuron.settings
+        aliases = {alias: name for alias, name in ALIASES.items() if name in known and alias not in known}
+        return aliases.get(key) or choice(f"{self.name}: parameter", key, [*aliases, *known])
+
+    @cached_property
+    def values(self) -> dict[str, Quantity]:
+        return {**self.neuron.settings, **self.parameters}
+
+    @cached_property
+    def mixing(self) -> np.ndarray | None:
+        """For a correlation matrix, its symmetric root: independent noise times this has that correlation."""
+        if np.ndim(self.correlation) == 0:
+            return None
+        eigenvalues, vectors = np.linalg.eigh(self.correlation)
+        if eigenvalues[0] < -1e-8 * len(eigenvalues):
+            raise ValueError(
+                f"{self.name}.correlation has the eigenvalue {eigenvalues[0]:.3g}, so no noise has these"
+                " correlations; give a positive semi-definite matrix"
+            )
+        return (vectors * np.sqrt(eigenvalues.clip(0))) @ vectors.T
+
+    def _checked_correlation(self, size: int) -> Any:
+        place = f"{self.name}.correlation"
+        matrix = as_quantity(place, self.correlation, NONE).value
+        if matrix.any() and self.neuron.correlated_noise is None:
+            raise ValueError(
+                f"{place} is {shown(self.correlation)}, but the equations have no noise xi; add it"
+            )
+        if matrix.ndim == 0:
+            return number(place, float(matrix), 0, 1)
+        if matrix.shape != (size, size):
+            raise ValueError(f"{place} has shape {matrix.shape}; give one number or a {size} × {size} matrix")
+        if not (np.allclose(matrix, matrix.T) and np.allclose(matrix.diagonal(), 1)):
+            raise ValueError(f"{place} is no correlation matrix; make it symmetric, with 1 on the diagonal")
+        self._settle(correlation=matrix)
+        _ = self.mixing
+        return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Poisson(Description):
+    """`size` Poisson spike trains. A share `shared` of each one's spikes comes from one common train."""
+
+    name: str
+    size: int
+    rate: Any = 10.0
+    shared: float = 0.0
+
+    def __post_init__(self) -> None:
+        identifier("input name", self.name)
+        size = whole(f"{self.name}.size", self.size, 1, MAX_NEURONS)
+        rate = per_neuron(f"{self.name}.rate", self.rate, Quantity(np.zeros(()), RATE), size)
+        self._settle(size=size, rate=rate, shared=number(f"{self.name}.shared", self.shared, 0, 1))
+
+    def parameter(self, key: str) -> str:
+        return choice(f"{self.name}: parameter", key, ["rate"])
+
+    @property
+    def values(self) -> dict[str, Quantity]:
+        return {"rate": self.rate}
+
+
+@dataclass(frozen=True, eq=False)
+class Stimulus(Description):
+    """One of several stimuli in each window.
+
+    `values` maps a parameter, as "layer.name", to a row for each stimulus: one value, or one a neuron.
+    With `rest`, each window starts from the starting state, and spikes still on their way are dropped.
+    """
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    order: str = "random"
+    rest: bool = False
+
+    def __post_init__(self) -> None:
+        choice("stimulus.order", self.order, ("random", "cycle"))
+        if not isinstance(self.rest, bool):
+            raise TypeError(f"stimulus.rest is {shown(self.rest)}; give true or false")
+        given = mapping("stimulus.values", self.values)
+        tables = {key: as_quantity(f"stimulus {key}", rows) for key, rows in given.items()}
+        shapes = {table.value.shape for table in tables.values()}
+        if any(len(shape) not in (1, 2) or 0 in shape for shape in shapes) or len({s[0] for s in shapes}) > 1:
+            raise ValueError(f"stimulus.values have shapes {sorted(shapes)}; give each one row a stimulus")
+        self._settle(values=Table(tables))
+
+    @property
+    def count(self) -> int:
+        return max((len(table.value) for table in self.values.values()), default=0)

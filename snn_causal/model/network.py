@@ -1,0 +1,173 @@
+"""A whole network, with its reward and its clock."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from ..support.checks import choice, number, shown, whole
+from .frozen import Description
+from .layer import Layer, Poisson, Stimulus
+from .projection import Projection, Synapses
+from .reward import Expression, reads
+from .units import TIME, Quantity, as_quantity, seconds, whole_steps
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network(Description):
+    """Layers, their inputs and projections, and the reward of each window.
+
+    Neurons are numbered through the layers, in order. `reward` is a function of a window's summaries,
+    an `Expression` or its text. It gains normal noise of SD `reward_noise`, and arrives `reward_lag`
+    windows late. Only learning reads `goal`.
+    """
+
+    layers: Sequence[Layer]
+    reward: Any
+    projections: Sequence[Projection] = ()
+    inputs: Sequence[Poisson] = ()
+    stimulus: Stimulus = field(default_factory=Stimulus)
+    dt: Any = 0.001
+    window: Any = 0.02
+    trace_tau: Any = 0.04
+    reward_noise: float = 0.0
+    reward_lag: int = 0
+    goal: str = "maximize"
+    name: str = "network"
+
+    def __post_init__(self) -> None:
+        for name, kind in (("layers", Layer), ("projections", Projection), ("inputs", Poisson)):
+            parts = getattr(self, name)
+            if not isinstance(parts, list | tuple) or not all(isinstance(part, kind) for part in parts):
+                raise TypeError(f"{name} is {shown(parts)}; give a list of {kind.__name__}")
+            self._settle(**{name: tuple(parts)})
+        if not self.layers:
+            raise ValueError("layers is empty; give at least one")
+        names = [part.name for part in self.parts] + ["reward", "stimulus", "common"]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(
+                f"the name {repeated[0]!r} is taken; give each layer, input and projection its own"
+            )
+        reward = Expression(self.reward) if isinstance(self.reward, str) else self.reward
+        if not callable(reward):
+            raise TypeError(f"reward is {shown(reward)}; give a function or an expression")
+        reads(reward)
+        self._settle(
+            reward=reward,
+            **{name: seconds(name, getattr(self, name)) for name in ("dt", "window", "trace_tau")},
+            reward_noise=number("reward_noise", self.reward_noise, 0),
+            reward_lag=whole("reward_lag", self.reward_lag),
+            goal=choice("goal", self.goal, ("maximize", "minimize")),
+        )
+        self._settle(steps=whole_steps("window", self.window, self.dt))
+        for layer in self.layers:
+            if "refractory" in layer.values:
+                whole_steps(f"{layer.name}.refractory", layer.values["refractory"].value, self.dt)
+        for projection in self.projections:
+            self._check_projection(projection)
+        self._check_inputs()
+
+    def _check_projection(self, projection: Projection) -> None:
+        name = projection.name
+        source = self.groups[choice(f"{name}.source", projection.source, self.groups)]
+        layers = {layer.name: layer for layer in self.layers}
+        target = layers[choice(f"{name}.target", projection.target, layers)]
+        kinds = ("parameter",) if projection.kind == "trace" else ("parameter", "differential")
+        open_to = [eq.name for eq in target.neuron.parsed if eq.kind in kinds]
+        received = target.values[choice(f"{name}.variable", projection.variable, open_to)]
+        if projection.kind == "trace" and received.value.any():
+            raise ValueError(
+                f"{target.name}.{projection.variable} is {received}, but {name} sets it; leave it at 0"
+            )
+        if projection.plasticity and projection.plasticity.rewarded:
+            choice(f"{name}.plasticity.rewarded", projection.plasticity.rewarded, layers)
+        projection.check(source.size, target.size, self.weight_dims(projection))
+        whole_steps(f"{name}.delay", projection.delay.value, self.dt)
+
+    def _check_inputs(self) -> None:
+        if not isinstance(self.stimulus, Stimulus):
+            raise TypeError(f"stimulus is {shown(self.stimulus)}; give a Stimulus")
+        tables = self.stimulus_tables
+        for source in self.inputs:
+            rates = tables.get((source.name, "rate"), source.rate.value)
+            if rates.min() < 0 or rates.max() * self.dt > 1:
+                raise ValueError(
+                    f"{source.name}.rate spans {rates.min():g} to {rates.max():g} Hz; keep it from 0 to"
+                    f" 1/dt = {1 / self.dt:g} Hz"
+                )
+
+    steps: int = field(init=False, default=0)  # in a window
+
+    @property
+    def parts(self) -> list[Layer | Poisson | Projection]:
+        return [*self.layers, *self.inputs, *self.projections]
+
+    @cached_property
+    def groups(self) -> dict[str, Layer | Poisson]:
+        """All that spikes, by name."""
+        spiking: list[Layer | Poisson] = [*self.inputs, *self.layers]
+        return {group.name: group for group in spiking}
+
+    @cached_property
+    def slices(self) -> dict[str, slice]:
+        """Each layer's place among the network's neurons."""
+        ends = np.cumsum([layer.size for layer in self.layers]).tolist()
+        return {
+            layer.name: slice(end - layer.size, end) for layer, end in zip(self.layers, ends, strict=True)
+        }
+
+    @property
+    def size(self) -> int:
+        return sum(layer.size for layer in self.layers)
+
+    @cached_property
+    def stimulus_tables(self) -> dict[tuple[str, str], np.ndarray]:
+        """For each (group, parameter) that the stimulus sets, its values over (stimulus, neuron or 1)."""
+        tables = {}
+        for key, rows in self.stimulus.values.items():
+            owner, _, parameter = key.partition(".")
+            group = self.groups[choice(f"stimulus {key}: layer", owner, self.groups)]
+            name = group.parameter(parameter)
+            table = as_quantity(f"stimulus {key}", rows, group.values[name].dims).value
+            if table.shape[1:] not in ((), (1,), (group.size,)):
+                raise ValueError(
+                    f"stimulus {key} has rows of {table.shape[1]}; give 1 or {group.size} values"
+                )
+            tables[owner, name] = table.reshape(len(table), -1)
+        return tables
+
+    def weight_dims(self, projection: Projection) -> tuple[float, ...]:
+        received = self.groups[projection.target].values[projection.variable]
+        return (received * Quantity(np.ones(()), TIME) if projection.kind == "trace" else received).dims
+
+    def synapses(self, projection: Projection) -> Synapses:
+        return projection.synapses(self.groups[projection.source].size, self.groups[projection.target].size)
+
+    def set(self, settings: Mapping[str, Any] | None = None, /, **more: Any) -> "Network":
+        """A copy with other settings, such as `set(correlation=0.9)` or `set({"weights[0]": 14})`."""
+        from .settings import changed
+
+        return changed(self, {**(settings or {}), **more})
+
+    def to_brian2(self) -> Any:
+        """A `brian2.Network` of the same model, on Brian2's own noise. Its groups go by their names."""
+        from ..engine.export import export
+
+        return export(self)
+
+    def __eq__(self, other: object) -> bool:
+        """Python functions have no content to compare, so they must be the same function."""
+        return super().__eq__(other) and self.reward == other.reward  # type: ignore[attr-defined]
+
+    __hash__ = Description.__hash__
+
+    def __repr__(self) -> str:
+        from .printing import describe
+
+        return describe(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"

@@ -1,0 +1,138 @@
+"""Neuron models, in Brian2's notation."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..support.checks import choice
+from .equations import Equation, Statement, arithmetic, parse_equations, parse_statements
+from .expressions import names_in
+from .frozen import Description, Table, identifier, mapping
+from .margin import margin
+from .units import RATE, TIME, Quantity, as_quantity, named_unit
+
+METHODS = ("exact", "euler", "exponential_euler", "rk2", "rk4", "heun", "milstein")
+BUILT_IN = {"t", "dt", "i", "N", "pi", "e", "inf", "not_refractory", "lastspike"}
+NOISE = re.compile(r"xi(_\w+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Neuron(Description):
+    """A neuron as `brian2.NeuronGroup` takes it.
+
+    `parameters` holds the value of each name that the equations use, and the starting value of each
+    variable (0 if not given): one for all neurons, or one each. `xi` is the layer's correlated noise;
+    where there are several noises, those with a suffix are private. `floor` keeps variables from
+    falling below a value. `positive` names the parameters that must be above 0.
+    """
+
+    equations: str
+    threshold: str
+    reset: str = ""
+    refractory: Any = 0.0
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    floor: Mapping[str, Any] = field(default_factory=dict)
+    method: str | None = None
+    positive: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self._settle(threshold=arithmetic("threshold", self.threshold), positive=tuple(self.positive))
+        if self.method is not None:
+            choice("method", self.method, METHODS)
+        if not (isinstance(self.refractory, str) and re.search(r"^\s*[A-Za-z(]|[<>]", self.refractory)):
+            self._settle(refractory=as_quantity("refractory", self.refractory, TIME))
+        else:
+            self._settle(refractory=arithmetic("refractory", self.refractory))
+        margin(self.threshold)
+        dims = {eq.name: eq.dims for eq in self.parsed if eq.kind in ("differential", "parameter")}
+        for name, _ in self.resets:
+            choice("reset: variable", name, dims)
+        used = self._names_used() - {eq.name for eq in self.parsed}
+        given = mapping("parameters", self.parameters)
+        values = {
+            identifier("parameter", name): as_quantity(name, given.get(name, 0), dims.get(name))
+            for name in [*dims, *given]
+        }
+        for name in given:
+            choice("parameter", name, [*dims, *sorted(used - BUILT_IN)])
+        for name in sorted(used - values.keys() - BUILT_IN):
+            if not NOISE.fullmatch(name) and named_unit(name) is None:
+                raise ValueError(f"the neuron uses {name!r}, which has no value; add it to parameters")
+        floors = {
+            name: as_quantity(f"floor of {name}", value, dims[choice("floor: variable", name, dims)])
+            for name, value in mapping("floor", self.floor).items()
+        }
+        self._settle(parameters=Table(values), floor=Table(floors))
+
+    @cached_property
+    def parsed(self) -> tuple[Equation, ...]:
+        return parse_equations("equations", self.equations)
+
+    @property
+    def resets(self) -> tuple[Statement, ...]:
+        return parse_statements("reset", self.reset)
+
+    @cached_property
+    def noises(self) -> list[str]:
+        return sorted(name for name in self._names_used() if NOISE.fullmatch(name))
+
+    @property
+    def correlated_noise(self) -> str | None:
+        """The noise to which a layer's correlation applies."""
+        return self.noises[0] if len(self.noises) == 1 or "xi" in self.noises else None
+
+    @cached_property
+    def settings(self) -> dict[str, Quantity]:
+        """All that a layer can set, with this neuron's values."""
+        period = {"refractory": self.refractory} if isinstance(self.refractory, Quantity) else {}
+        return {**self.parameters, **{f"{name}_floor": value for name, value in self.floor.items()}, **period}
+
+    def _names_used(self) -> set[str]:
+        texts = [self.threshold, *(eq.expression for eq in self.parsed), *(value for _, value in self.resets)]
+        return set().union(
+            *(names_in(text) for text in [*texts, self.refractory] if text and isinstance(text, str))
+        )
+
+
+_LIF = "dv/dt = -v/tau + w*(x + sigma*xi) + current : 1 (unless refractory)\ncurrent : Hz"
+_LIF_VALUES = {
+    "tau": Quantity(np.array(1.0), TIME),
+    "w": 10.0,
+    "x": Quantity(np.array(0.0), RATE),
+    "sigma": Quantity(np.array(10 * 0.001**0.5), (0, 0, -0.5, 0, 0, 0, 0)),
+    "theta": 1.0,
+    "v_reset": 0.0,
+}
+
+
+def lif(floor: float | None = 0.0) -> Neuron:
+    """The leaky integrate-and-fire neuron, with the paper's values. A layer can change any of them."""
+    return Neuron(
+        _LIF,
+        threshold="v > theta",
+        reset="v = v_reset",
+        refractory=0.003,
+        parameters=_LIF_VALUES,
+        floor={} if floor is None else {"v": floor},
+        method="euler",
+        positive=("tau",),
+    )
+
+
+def adaptive_lif(floor: float | None = 0.0) -> Neuron:
+    """A LIF neuron whose threshold rises by `a_jump` at each spike, and relaxes with `tau_a`."""
+    plain = lif(floor)
+    return Neuron(
+        f"{plain.equations}\nda/dt = -a/tau_a : 1",
+        threshold="v > theta + a",
+        reset=f"{plain.reset}; a += a_jump",
+        refractory=plain.refractory,
+        parameters={**plain.parameters, "tau_a": "200 ms", "a_jump": 0.2},
+        floor=plain.floor,
+        method=plain.method,
+        positive=("tau", "tau_a"),
+    )

@@ -1,0 +1,73 @@
+"""What synapses compute at each step and spike, in Brian2's notation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .equations import parse_equations, parse_statements
+from .frozen import Description, Table, identifier, mapping
+from .units import TIME, as_quantity
+
+
+@dataclass(frozen=True, eq=False)
+class Plasticity(Description):
+    """Equations and statements that a projection carries.
+
+    `source`, `target` and `synapse` are equations for those three. `on_pre` and `on_post` run at
+    each synapse of a neuron that spikes, and may use `weight`, the synapse's variables, `name_pre`,
+    `name_post` and the `parameters`. After them, `source_reset` and `target_reset` run in that neuron.
+    `on_reward` runs at every synapse one step after each spike of the layer `rewarded`, whose
+    parameters it reads as `name_rewarded`. Variables start from their `parameters` entry, or 0.
+    Each replicate has its own weights, unless they are `frozen`.
+    """
+
+    source: str = ""
+    target: str = ""
+    synapse: str = ""
+    on_pre: str = ""
+    on_post: str = ""
+    source_reset: str = ""
+    target_reset: str = ""
+    on_reward: str = ""
+    rewarded: str | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    frozen: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("source", "target", "synapse"):
+            parse_equations(f"plasticity.{name}", getattr(self, name))
+        for name in ("on_pre", "on_post", "source_reset", "target_reset", "on_reward"):
+            parse_statements(f"plasticity.{name}", getattr(self, name))
+        if bool(self.on_reward) != bool(self.rewarded):
+            raise ValueError("plasticity has only one of on_reward and rewarded; give both or neither")
+        if self.frozen and self.synapse:
+            raise ValueError("plasticity is frozen, so synapses hold no variables; move them to the target")
+        given = mapping("plasticity.parameters", self.parameters).items()
+        values = {identifier("plasticity parameter", name): as_quantity(name, v) for name, v in given}
+        self._settle(parameters=Table(values))
+
+
+def eligibility(
+    summed: bool = False, tau_timing: Any = "20 ms", tau_eligibility: Any = "25 ms"
+) -> Plasticity:
+    """The spike-timing eligibility trace of R-STDP (Florian 2007), with amplitudes of 1 and -1.
+
+    With `summed` each target neuron holds the sum over its synapses, which costs far less. The timing
+    traces jump after the pairing; at coincident spikes the two jumps would cancel.
+    """
+    trace = "deligibility/dt = -eligibility/tau_eligibility : Hz"
+    held = "eligibility_post" if summed else "eligibility"
+    return Plasticity(
+        source="dpre_timing/dt = -pre_timing/tau_timing : 1",
+        target="dpost_timing/dt = -post_timing/tau_timing : 1" + (f"\n{trace}" if summed else ""),
+        synapse="" if summed else trace,
+        on_pre=f"{held} += post_timing_post/tau_eligibility",
+        on_post=f"{held} += pre_timing_pre/tau_eligibility",
+        source_reset="pre_timing += 1",
+        target_reset="post_timing -= 1",
+        frozen=summed,
+        parameters={
+            "tau_timing": as_quantity("tau_timing", tau_timing, TIME),
+            "tau_eligibility": as_quantity("tau_eligibility", tau_eligibility, TIME),
+        },
+    )

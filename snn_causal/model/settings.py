@@ -1,0 +1,120 @@
+"""The key grammar that `Network.set`, `--set` and sweep axes share: [part.]name[[index]]."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..support.checks import choice, shown
+from .layer import ALIASES, Layer, Poisson
+from .network import Network
+from .projection import Projection
+from .reward import Expression
+from .units import NONE, Quantity, as_quantity
+
+_KEY = re.compile(r"(?P<name>\w+(?:\.\w+)?)(?:\[(?P<index> *\d+ *(?:, *\d+ *)?)\])?")
+_OF_NETWORK = ("window", "dt", "trace_tau", "reward", "reward_noise", "reward_lag", "goal")
+_OF_PROJECTION = ("weights", "delay", "probability", "spread", "seed")
+Part = Layer | Poisson | Projection
+
+
+def _settable(part: Part) -> list[str]:
+    if isinstance(part, Projection):
+        return [*_OF_PROJECTION, *(part.plasticity.parameters if part.plasticity else ())]
+    if isinstance(part, Poisson):
+        return ["rate", "shared", "size"]
+    aliases = [alias for alias, name in ALIASES.items() if name in part.values]
+    return [*aliases, *(["correlation"] if part.neuron.correlated_noise else []), *part.values, "size"]
+
+
+def keys(network: Network) -> list[str]:
+    """Every key that can be set. A bare name sets it in each layer and input that has it."""
+    bare = [name for group in network.groups.values() for name in _settable(group)]
+    qualified = [f"{part.name}.{name}" for part in network.parts for name in _settable(part)]
+    constants = [f"reward.{name}" for name in getattr(network.reward, "constants", ())]
+    return list(
+        dict.fromkeys([*bare, *_OF_NETWORK, *qualified, *constants, "stimulus.order", "stimulus.rest"])
+    )
+
+
+def changed(network: Network, settings: Mapping[str, Any]) -> Network:
+    """All settings take effect together, so `dt` and `window` can change in any order."""
+    known = keys(network)
+    fields: dict[str, Any] = {}
+    updates: dict[str, dict[str, Any]] = {part.name: {} for part in network.parts}
+    for key, value in sorted(settings.items(), key=lambda item: ("[" in str(item[0]), "." in str(item[0]))):
+        if not (match := _KEY.fullmatch(str(key))):
+            raise ValueError(f"setting {shown(key)} is malformed; write it like weights[0] or layer.tau")
+        owner, _, name = choice("setting", match["name"], known).rpartition(".")
+        index = tuple(map(int, match["index"].split(","))) if match["index"] else ()
+        if owner == "reward":
+            reward = fields.get("reward", network.reward)
+            reward = Expression(reward, **network.reward.constants) if isinstance(reward, str) else reward
+            value = _patched(key, as_quantity(key, reward.constants[name]), index, value)
+            fields["reward"] = Expression(reward.text, **{**reward.constants, name: value})
+        elif owner == "stimulus" or (not owner and name in _OF_NETWORK):
+            if index:
+                raise ValueError(f"setting {key} has an index, but {name} is one value; drop the index")
+            stimulus = fields.get("stimulus", network.stimulus)
+            fields.update({"stimulus": replace(stimulus, **{name: value})} if owner else {name: value})
+        else:
+            parts = [p for p in network.parts if p.name == owner] or list(network.groups.values())
+            _update(updates, [part for part in parts if name in _settable(part)], key, name, index, value)
+    if isinstance(fields.get("reward"), str):
+        fields["reward"] = Expression(fields["reward"], **getattr(network.reward, "constants", {}))
+    for kind in ("layers", "inputs", "projections"):
+        fields[kind] = [_rebuilt(part, updates[part.name]) for part in getattr(network, kind)]
+    return replace(network, **fields)
+
+
+def _update(
+    updates: dict[str, dict[str, Any]],
+    parts: list[Part],
+    key: str,
+    name: str,
+    index: tuple[int, ...],
+    value: Any,
+) -> None:
+    if len(parts) > 1 and (index or isinstance(value, list | tuple) or np.ndim(value)):
+        raise ValueError(f"setting {key} fits several layers; name one, as in {parts[0].name}.{key}")
+    for part in parts:
+        own = updates[part.name]
+        if isinstance(part, Layer) and name not in ("correlation", "size"):
+            field, shape = part.parameter(name), (part.size,)
+            current = part.values[field]
+        else:
+            field, current, shape = name, getattr(part, name, None), (part.size,) if name == "rate" else ()  # type: ignore[union-attr]
+        if index:
+            if not isinstance(current, Quantity):
+                raise ValueError(f"setting {key} has an index, but {name} can only be set whole; drop it")
+            current = as_quantity(key, own.get(field, current), current.dims)
+            current = Quantity(np.broadcast_to(current.value, current.value.shape or shape), current.dims)
+        own[field] = _patched(key, current, index, value)
+
+
+def _patched(key: str, current: Any, index: tuple[int, ...], value: Any) -> Any:
+    if not index:
+        return value
+    array = current.value.copy()
+    if len(index) != array.ndim or any(i >= n for i, n in zip(index, array.shape, strict=True)):
+        raise ValueError(f"setting {key} is outside the shape {array.shape}; indices start at 0")
+    item = as_quantity(key, value, current.dims if array.any() or current.dims != NONE else None)
+    if item.value.ndim:
+        raise ValueError(f"{key} is {shown(value)}; give one value")
+    array[index] = item.value
+    return Quantity(array, item.dims)
+
+
+def _rebuilt(part: Any, updates: dict[str, Any]) -> Part:
+    if not updates:
+        return part
+    if isinstance(part, Layer):
+        own = {name: updates.pop(name) for name in ("correlation", "size") if name in updates}
+        return replace(part, parameters={**part.parameters, **updates}, **own)
+    if isinstance(part, Projection) and part.plasticity:
+        old = part.plasticity.parameters
+        new = {name: as_quantity(name, updates.pop(name), old[name].dims) for name in old if name in updates}
+        updates["plasticity"] = replace(part.plasticity, parameters={**old, **new})
+    return replace(part, **updates)

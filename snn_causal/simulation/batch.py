@@ -1,0 +1,158 @@
+"""Lanes that run together, seen as window summaries over (lane, window, neuron)."""
+
+from collections.abc import Callable, Collection, Mapping
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..engine import Key, Lanes, start
+from ..engine.noise import draws, stream
+from ..model.expressions import run as run_statements
+from ..model.network import Network
+from ..model.reward import SUMMARIES, Expression, evaluate_reward, reads
+from ..model.schedule import COMMON
+from ..support.threads import in_parallel
+
+if TYPE_CHECKING:
+    from .run import Run
+
+Summaries = dict[str, np.ndarray]
+VARIABLES = {
+    "drive": "peak_drive",
+    "spikes": "spike_count",
+    "trace": "spike_trace",
+    "peak_step": "peak_step",
+    "eligibility": "eligibility",
+}
+REWARD_CELLS = 2**18  # one thread's piece of the reward's work
+
+
+def window_summaries(network: Network) -> list[str]:
+    """The summaries with one value a window that this network has."""
+    return [
+        "common_noise",
+        *["stimulus"] * bool(network.stimulus.count),
+        *["shared_spikes"] * bool(network.inputs),
+    ]
+
+
+class Batch:
+    def __init__(self, run: "Run", lanes: range) -> None:
+        self.run, self.network, self.span = run, run.network, slice(lanes.start, lanes.stop)
+        self.networks = [run.networks[lane // run.replicates] for lane in lanes]
+        self.lanes = Lanes(self.networks, np.array(lanes) % run.replicates, run.seed, run.dtype)
+        self.engine = start(run.engine, self.lanes, run.threads)
+        rewards = {id(network.reward): network.reward for network in self.networks}.values()
+        asked = {name for reward in rewards for name in reads(reward) or ("trace",)}
+        self.rewarded = [
+            name for name in ("trace", "spikes", *window_summaries(self.network)) if name in asked
+        ]
+
+    def draws(self, kind: str, name: str, windows: range) -> np.ndarray:
+        """One random number for each (lane, window), from the stream of this name."""
+        return draws(kind, self.run.seed, stream(name), self.lanes.replicates, windows)[..., 0]
+
+    def labels(self, windows: range) -> np.ndarray:
+        stimulus = self.network.stimulus
+        if stimulus.order == "cycle":
+            return np.broadcast_to(np.array(windows) % stimulus.count, (self.lanes.count, len(windows)))
+        return (self.draws("uniform", "stimulus", windows).astype(float) * stimulus.count).astype(np.intp)
+
+    def stimulus_feed(self, labels: np.ndarray | None) -> dict[Key, np.ndarray]:
+        return {key: table[labels] for key, table in self.network.stimulus_tables.items()}
+
+    def by_layer(self, variable: str, array: np.ndarray) -> dict[Key, np.ndarray]:
+        """Views of an array over the network's neurons, for the layers that have the variable."""
+        groups = self.lanes.schedule.by_name
+        return {
+            (name, variable): array[..., part]
+            for name, part in self.network.slices.items()
+            if any(equation.name == variable for equation in groups[name].equations)
+        }
+
+    def blank(self, name: str, windows: int) -> np.ndarray:
+        dtype = spike_dtype(self.network) if name == "spikes" else self.run.dtype
+        return np.zeros((self.lanes.count, windows, self.network.size), dtype)
+
+    def advance(
+        self,
+        windows: range,
+        names: Collection[str],
+        into: Mapping[str, np.ndarray] | None = None,
+        feed: Mapping[Key, np.ndarray] | None = None,
+        keep: bool = False,
+        progress: Callable[[float], None] | None = None,
+    ) -> Summaries:
+        """Run the next windows, and give the named summaries. Those in `into` are written there."""
+        network, shape = self.network, (self.lanes.count, len(windows))
+        made = {
+            name: self.blank(name, len(windows))
+            for name in names
+            if name in VARIABLES and name not in (into or ())
+        }
+        made |= into or {}
+        tap = {
+            key: view
+            for name, array in made.items()
+            for key, view in self.by_layer(VARIABLES[name], array).items()
+        }
+        if "common_noise" in names:
+            tap[COMMON, "common_sum"] = np.empty((*shape, 1), self.run.dtype)
+        shared = [(source.name, "shared_count") for source in network.inputs if "shared_spikes" in names]
+        tap |= {key: np.empty((*shape, network.groups[key[0]].size), self.run.dtype) for key in shared}
+        if network.stimulus.count:
+            made["stimulus"] = self.labels(windows)
+        feed = {**self.stimulus_feed(made.get("stimulus")), **(feed or {})}
+        self.engine.advance(len(windows), tap, feed, keep=keep, progress=progress)
+        if "common_noise" in names:
+            made["common_noise"] = tap[COMMON, "common_sum"][..., 0] / network.steps**0.5
+        if shared:
+            made["shared_spikes"] = sum(tap[key].sum(axis=2) for key in shared) / sum(
+                s.size for s in network.inputs
+            )
+        return made
+
+    def rewards(self, summaries: Summaries, windows: range, out: np.ndarray) -> None:
+        """Fill `out` with each window's reward and its noise. Users' functions run in the calling thread."""
+        available = {name: array for name, array in summaries.items() if name in SUMMARIES}
+        height = max(REWARD_CELLS // (len(windows) * self.network.size), 1)
+        jobs, first = [], 0
+        for (reward, _), group in groupby(
+            self.networks, lambda network: (network.reward, network.reward_noise)
+        ):
+            stop = first + len(list(group))
+            jobs += [(reward, slice(lane, min(lane + height, stop))) for lane in range(first, stop, height)]
+            first = stop
+
+        def fill(job: tuple[Any, slice]) -> None:
+            reward, lanes = job
+            out[lanes] = evaluate_reward(reward, {name: array[lanes] for name, array in available.items()})
+            if deviation := self.networks[lanes.start].reward_noise:
+                replicates = self.lanes.replicates[lanes]
+                out[lanes] += (
+                    deviation * draws("normal", self.run.seed, stream("reward"), replicates, windows)[..., 0]
+                )
+
+        in_parallel(
+            fill, jobs, self.run.threads if all(isinstance(job[0], Expression) for job in jobs) else 1
+        )
+
+    def per_neuron(self, expression: Callable[[Any], str], after_reset: bool = False) -> np.ndarray:
+        """An expression of each layer's group over (lane, neuron), in the starting state."""
+        values = np.empty((self.lanes.count, self.network.size))
+        for name, part in self.network.slices.items():
+            group = self.lanes.schedule.by_name[name]
+            statements = [*(group.reset if after_reset else ()), ("_value", expression(group))]
+            values[:, part] = run_statements(
+                statements, {**self.engine.units, **self.lanes.starting_values(group)}
+            )["_value"]
+        return values
+
+    def thresholds(self) -> np.ndarray:
+        """As the engine rounds them, so that a drive is above its threshold exactly when there was a spike."""
+        return self.per_neuron(lambda group: group.bar).astype(self.run.dtype).astype(float)
+
+
+def spike_dtype(network: Network) -> np.dtype:
+    return np.dtype(np.int16 if network.steps < 2**15 else np.int32)

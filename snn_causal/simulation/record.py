@@ -1,0 +1,123 @@
+"""`simulate`: from a network to its trials."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..model.graph import Graph
+from ..model.network import Network
+from ..model.plasticity import eligibility
+from ..model.schedule import RUNAWAY
+from ..support.progress import progress_bar
+from ..trials.table import assemble
+from .batch import Summaries, spike_dtype, window_summaries
+from .replay import exact_drives, rounds
+from .run import Run, as_network, require_memory
+from .traces import record_traces
+
+EXACT_UNASKED = 16  # neurons on cycles; each costs up to one more simulation
+FEEDBACK = "feedback: its spike can come back to it within a window; simulate it with neurons=[...] for the exact drive"
+BLEW_UP = "no usable margin: its equations run away above threshold, or dt is too long for them"
+
+
+def simulate(
+    network: Network,
+    duration: Any = 100.0,
+    replicates: int = 1,
+    seed: int = 0,
+    engine: str = "fused",
+    *,
+    neurons: Any = None,
+    traces: bool = False,
+    precision: Any = "float32",
+    threads: int | None = None,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Run each replicate for `duration`, and give each window's drive, spikes, trace and reward.
+
+    `neurons` (numbers, or a layer's name) keeps only those, and gives those on a cycle the exact drive
+    from a replay without their spikes. `traces` adds `v`, `u`, `s` and `spike` at every step.
+    """
+    run = Run([with_eligibility(as_network(network))], duration, replicates, seed, engine, precision, threads)
+    chosen = run.neurons(neurons)
+    if traces:
+        size = run.lanes * run.windows * network.steps * len(chosen) * (3 * run.dtype.itemsize + 1)
+        require_memory(size, "the traces", "lower the duration or replicates, or choose some neurons")
+    with progress_bar("simulating", run.lanes * run.windows, progress) as advance:
+        arrays = record(run, neurons, advance)
+    arrays |= {name: arrays[name][0] for name in ("threshold", "drive_problem")}
+    arrays["drive_problem"] = arrays["drive_problem"].astype(str)
+    trials = assemble(arrays, run.labels(chosen), run.settings)
+    return trials.merge(record_traces(run, chosen)) if traces else trials
+
+
+def with_eligibility(network: Network) -> Network:
+    """Undelayed synapses from spiking inputs keep R-STDP's eligibility, which changes no spike."""
+    open_to = [
+        p
+        for p in network.projections
+        if p.source not in network.slices and not (p.plasticity or p.delay.value.any())
+    ]
+    if not open_to or any(p.plasticity for p in network.projections):
+        return network
+    rule = eligibility(summed=True)
+    return replace(
+        network, projections=[replace(p, plasticity=rule) if p in open_to else p for p in network.projections]
+    )
+
+
+def _allocate(run: Run, neurons: int) -> Summaries:
+    network, shape = run.network, (run.lanes, run.windows)
+    kinds = {"drive": run.dtype, "spikes": spike_dtype(network), "trace": run.dtype}
+    if any(p.plasticity == eligibility(summed=True) for p in network.projections):
+        kinds["eligibility"] = run.dtype
+    single = {
+        name: np.dtype(np.int32) if name == "stimulus" else run.dtype for name in window_summaries(network)
+    }
+    single["reward"] = np.dtype(float)
+    size = neurons * sum(kind.itemsize for kind in kinds.values()) + sum(
+        kind.itemsize for kind in single.values()
+    )
+    require_memory(
+        size * run.lanes * run.windows,
+        "the trials",
+        "lower the duration or replicates, or choose some neurons",
+    )
+    arrays = {name: np.zeros((*shape, neurons), kind) for name, kind in kinds.items()}
+    return arrays | {name: np.zeros(shape, kind) for name, kind in single.items()}
+
+
+def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | None = None) -> Summaries:
+    """The arrays of the trials table, by lane; `threshold` and `drive_problem` are by network."""
+    network, chosen = run.network, run.neurons(neurons)
+    arrays = _allocate(run, len(chosen))
+    graph = Graph(network)
+    cyclic = graph.on_cycle()[chosen]
+    exact = cyclic & (neurons is not None or cyclic.sum() <= EXACT_UNASKED)
+    turns = rounds(graph, chosen[exact])
+    points = np.arange(run.lanes) // run.replicates
+    threshold = np.empty((len(run.networks), len(chosen)))
+    problem = np.full(threshold.shape, "", object)
+    problem[:, cyclic & ~exact] = FEEDBACK
+    for batch, chunks in run.batches(replaying=bool(turns)):
+        threshold[points[batch.span]] = batch.thresholds()[:, chosen]
+        for windows in chunks:
+            parts = {name: array[batch.span, windows.start : windows.stop] for name, array in arrays.items()}
+            direct = {name: part for name, part in parts.items() if part.ndim == 3 and neurons is None}
+            made = batch.advance(windows, parts, direct, keep=bool(turns), progress=progress)
+            exact_drives(batch, made, turns)
+            batch.rewards(made, windows, parts["reward"])
+            for name in made.keys() - direct.keys():
+                parts[name][...] = made[name][..., chosen] if made[name].ndim == 3 else made[name]
+            if np.fmax.reduce(parts["drive"], axis=None) >= RUNAWAY / 2:
+                lane, neuron = (parts["drive"] >= RUNAWAY / 2).any(axis=1).nonzero()
+                problem[points[batch.span][lane], neuron] = BLEW_UP
+            if np.isinf(parts["reward"]).any():
+                raise ValueError("the reward is infinite in some windows; check its logarithms and divisions")
+    for point, lag in enumerate(other.reward_lag for other in run.networks):
+        if lag:  # the run ends before these rewards arrive
+            arrays["reward"][point * run.replicates : (point + 1) * run.replicates, -lag:] = np.nan
+    return arrays | {"threshold": threshold, "drive_problem": problem, "connections": graph.edges}

@@ -1,0 +1,151 @@
+"""A checked request to run networks, and its division into batches of lanes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import psutil
+
+from ..engine import ENGINES, Lanes
+from ..engine.lanes import sharing_key
+from ..engine.program import needs_double
+from ..model.network import Network
+from ..model.reward import Expression, block_windows
+from ..model.units import seconds
+from ..support.checks import choice, shown, whole
+from ..support.threads import thread_count
+from .batch import Batch
+
+MAX_STEPS = 2**34  # then the noise's counter would wrap
+CHUNK_CELLS = 2**18  # a lane's neuron-windows between two returns to Python
+BATCH_CELLS = 2**22  # and those of all lanes that run together
+
+
+def as_network(network: Any) -> Network:
+    if not isinstance(network, Network):
+        raise TypeError(f"network is {shown(network)}; give a Network, such as presets.two_neuron()")
+    return network
+
+
+def count_windows(network: Network, duration: Any) -> int:
+    """The whole windows in `duration`."""
+    windows = seconds("duration", duration) / network.window + 1e-6
+    if not 1 <= windows <= MAX_STEPS / network.steps:
+        raise ValueError(
+            f"duration is {shown(duration)}; give from one window ({network.window:g} s) to"
+            f" {MAX_STEPS * network.dt:.3g} s"
+        )
+    return int(windows)
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    free = psutil.virtual_memory().available
+    if size > free:
+        raise ValueError(
+            f"{what} would take {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free; {remedy}"
+        )
+
+
+def doubles(networks: Sequence[Network], precision: Any, engine: str) -> np.ndarray:
+    """For each network, whether it runs in float64: on request, on Brian2, or where float32 would fail."""
+    name = getattr(precision, "__name__", str(precision))
+    name = choice(
+        "precision", {"single": "float32", "double": "float64"}.get(name, name), ("float32", "float64")
+    )
+    if choice("engine", engine, ENGINES) == "brian2" or name == "float64":
+        return np.ones(len(networks), bool)
+    return needs_double(Lanes(networks, np.zeros(len(networks), int), 0, np.float64))
+
+
+def lane_groups(
+    networks: Sequence[Network], precision: Any = "float32", engine: str = "fused"
+) -> list[list[int]]:
+    """The places of the networks that can share one `Run` and get the numbers that each would alone."""
+    alike: dict[Any, list[int]] = {}
+    for place, network in enumerate(networks):
+        alike.setdefault(sharing_key(network), []).append(place)
+    groups = []
+    for places in alike.values():
+        double = doubles([networks[place] for place in places], precision, engine)
+        groups += [np.compress(double == flag, places).tolist() for flag in set(double)]
+    return groups
+
+
+class Run:
+    """Replicates 0 to n − 1 of each network in one of the `lane_groups`. Lanes go network by network."""
+
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        duration: Any,
+        replicates: int,
+        seed: int,
+        engine: str = "fused",
+        precision: Any = "float32",
+        threads: int | None = None,
+    ) -> None:
+        self.networks = [as_network(network) for network in networks]
+        self.network = self.networks[0]
+        self.windows = count_windows(self.network, duration)
+        self.replicates = whole("replicates", replicates, 1, 2**32)
+        self.lanes = len(networks) * self.replicates
+        self.seed, self.threads = whole("seed", seed, 0, 9e18), thread_count(threads)
+        self.engine = engine
+        self.dtype = np.dtype(np.float64 if doubles(networks, precision, engine).any() else np.float32)
+
+    def neurons(self, chosen: Any) -> np.ndarray:
+        """The numbers of the chosen neurons: all, one, several, or a layer by its name."""
+        everyone = np.arange(self.network.size)
+        if chosen is None:
+            return everyone
+        if isinstance(chosen, str):
+            return everyone[self.network.slices[choice("neurons: layer", chosen, self.network.slices)]]
+        numbers = np.atleast_1d(chosen)
+        if (
+            numbers.dtype.kind not in "iu"
+            or numbers.ndim > 1
+            or len(np.intersect1d(numbers, everyone)) < max(len(numbers), 1)
+        ):
+            raise ValueError(
+                f"neurons is {shown(chosen)}; give different whole numbers from 0 to {everyone[-1]}"
+            )
+        return numbers.astype(int)
+
+    def labels(self, neurons: np.ndarray) -> dict[str, Any]:
+        layers = np.repeat(list(self.network.slices), [layer.size for layer in self.network.layers])
+        return {"neuron": neurons, "layer": ("neuron", layers[neurons])}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        network = self.network
+        return {
+            "model": network.name,
+            "network": network.json,
+            **{name: getattr(network, name) for name in ("dt", "window", "trace_tau")},
+            "duration": round(self.windows * network.window, 12),
+            "replicates": self.replicates,
+            "seed": self.seed,
+            "engine": self.engine,
+            "precision": self.dtype.name,
+        }
+
+    def batches(
+        self, replaying: bool = False, each_step: bool = False
+    ) -> Iterator[tuple[Batch, list[range]]]:
+        """Each batch, ready to start, and the chunks of windows to take it through.
+
+        A chunk's length follows from the network alone, so a lane's numbers don't depend on its company.
+        """
+        network = self.network
+        width = sum(group.size for group in network.groups.values()) * (network.steps if each_step else 1)
+        length = int(np.clip(CHUNK_CELLS // width, 1, 2048))
+        if not (each_step or all(isinstance(other.reward, Expression) for other in self.networks)):
+            length += -length % block_windows(network.size)
+        chunks = [range(first, min(first + length, self.windows)) for first in range(0, self.windows, length)]
+        plastic = sum(len(network.synapses(p).weight) for p in network.projections if p.plasticity)
+        size = BATCH_CELLS // (width * max(len(chunks[0]), 32) + 8 * plastic)
+        if replaying:  # a window is replayed for a whole batch if any lane needs it, and its state is kept
+            size = min(size // 4, self.threads * (256 // width))
+        size = max(size // self.threads, 1) * self.threads
+        for first in range(0, self.lanes, size):
+            yield Batch(self, range(first, min(first + size, self.lanes))), chunks

@@ -1,0 +1,58 @@
+"""Every step of a run. It is a second pass over the same noise, so recording changes nothing."""
+
+import numpy as np
+import xarray as xr
+
+from ..model.expressions import names_in
+from ..model.expressions import run as run_statements
+from .batch import Batch
+from .run import Run
+
+
+def record_traces(run: Run, neurons: np.ndarray) -> xr.Dataset:
+    """`v` (the thresholded quantity), `u` (its reset-free copy), `s` and `spike`, as each step ends."""
+    steps = run.network.steps
+    shape = (run.lanes, run.windows * steps, len(neurons))
+    arrays = {
+        name: np.empty(shape, bool if name == "spike" else run.dtype) for name in ("v", "u", "s", "spike")
+    }
+    for batch, chunks in run.batches(each_step=True):
+        for windows in chunks:
+            for name, values in _chunk(batch, windows).items():
+                arrays[name][batch.span, windows.start * steps : windows.stop * steps] = values[..., neurons]
+    time = ("time", np.arange(shape[1]) * run.network.dt, {"units": "s"})
+    return xr.Dataset(
+        {name: (("replicate", "time", "neuron"), a) for name, a in arrays.items()}, {"time": time}
+    )
+
+
+def _chunk(batch: Batch, windows: range) -> dict[str, np.ndarray]:
+    network, schedule = batch.network, batch.lanes.schedule
+    length = len(windows) * network.steps
+    made = {name: batch.blank("trace", length) for name in ("v", "u", "s", "spike")}
+    tap = batch.by_layer("spike_trace", made["s"]) | batch.by_layer("spike_count", made["spike"])
+    groups = [schedule.by_name[name] for name in network.slices]
+    for group in groups:
+        needed = names_in(group.level) | names_in(group.free_level)
+        if needed & {draw.name for draw in group.draws}:
+            raise ValueError(f"{group.name} has a random threshold, so it has no trace v; drop traces=True")
+        for name in sorted(needed.intersection(schedule.written(group))):
+            tap[group.name, name] = np.empty(
+                (batch.lanes.count, length, batch.lanes.sizes[group.name]), batch.run.dtype
+            )
+    feed = batch.stimulus_feed(batch.labels(windows) if network.stimulus.count else None)
+    batch.engine.advance(len(windows), tap, feed, each_step=True)
+    stepwise = tap | {key: values.repeat(network.steps, axis=1) for key, values in feed.items()}
+    for group in groups:
+        start = batch.lanes.starting_values(group)
+        names = {
+            **batch.engine.units,
+            **{name: np.atleast_2d(value)[:, None] for name, value in start.items()},
+        }
+        names["t"] = (windows.start * network.steps + np.arange(length)[:, None]) * network.dt
+        names |= {name: values for (owner, name), values in stepwise.items() if owner == group.name}
+        levels = run_statements([("_v", group.level), ("_u", group.free_level)], names)
+        for name in "vu":
+            made[name][..., network.slices[group.name]] = levels[f"_{name}"]
+    counts = made["spike"].reshape(batch.lanes.count, len(windows), network.steps, -1)
+    return made | {"spike": np.diff(counts, axis=2, prepend=0).reshape(made["spike"].shape) > 0}

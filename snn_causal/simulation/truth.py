@@ -1,0 +1,195 @@
+"""`true_effect`: what a spike does to the reward, by paired replay."""
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..model.graph import Graph
+from ..model.network import Network
+from ..model.reward import Expression, block_windows, evaluate_reward
+from ..support.checks import number
+from ..support.progress import progress_bar
+from ..support.provenance import versions
+from .batch import Batch, Summaries
+from .replay import Arm, Round, replay, rounds
+from .run import Run, require_memory
+
+BAND = 0.02  # of the distance from reset to threshold
+CLUSTERS = 100  # runs of windows whose means give the standard error
+RARITY = 50  # about one window in so many is within the band
+EFFECTS = ("at_threshold", "average")
+
+
+def true_effect(
+    network: Network,
+    duration: Any = 100.0,
+    replicates: int = 1,
+    seed: int = 0,
+    engine: str = "fused",
+    *,
+    neurons: Any = None,
+    band: float | None = None,
+    sample: float | None = None,
+    precision: Any = "float32",
+    threads: int | None = None,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Replay windows with and without each neuron's spike, and let all else respond.
+
+    `at_threshold`, which the discontinuity estimates, puts the first spike at the drive's peak, in
+    windows whose drive is within `band` of the threshold. `average` puts one spike at a random step of
+    any window. `sample` is the share of windows used for `average`, and 50 times it the share of those
+    in the band; by default it is 1 unless there are more neurons than steps in a window.
+    """
+    run = Run([network], duration, replicates, seed, engine, precision, threads)
+    with progress_bar("replaying", run.lanes * run.windows, progress) as advance:
+        results = true_effects(run, neurons, band, sample, advance)
+    variables = {name: ("neuron", values[0]) for name, values in results.items()}
+    return xr.Dataset(variables, run.labels(run.neurons(neurons)), {**run.settings, "versions": versions()})
+
+
+def true_effects(
+    run: Run,
+    neurons: Any = None,
+    band: float | None = None,
+    sample: float | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> dict[str, np.ndarray]:
+    """The variables of `true_effect`, over (network, neuron)."""
+    network, chosen = run.network, run.neurons(neurons)
+    share = min(network.steps / len(chosen), 1.0) if sample is None else number("sample", sample, 1e-9, 1)
+    band = band if band is None else number("band", band, 0)
+    clusters = _clusters(run)
+    shape = (run.lanes, clusters.max() + 1, len(chosen))
+    require_memory(
+        32 * np.prod(shape, dtype=float), "the replay", "lower the replicates, or choose some neurons"
+    )
+    totals = {effect: np.zeros((2, *shape)) for effect in EFFECTS}  # sums and counts
+    bands = np.empty((run.lanes, len(chosen)))
+    graph = Graph(network)
+    turns, cyclic = rounds(graph, chosen), graph.on_cycle()
+    for batch, chunks in run.batches(replaying=True):
+        threshold = batch.thresholds()
+        distance = np.abs(batch.per_neuron(lambda group: group.level, after_reset=True) - threshold)
+        width = BAND * distance if band is None else np.full_like(distance, band)
+        bands[batch.span] = width[:, chosen]
+        for windows in chunks:
+            chunk = _Chunk(batch, windows, threshold, width, share)
+            for turn in turns:
+                for effect, (lane, window, member), change in chunk.changes(turn, cyclic[turn.neurons]):
+                    place = (batch.span.start + lane, clusters[windows.start + window], turn.places[member])
+                    flat = np.ravel_multi_index(place, shape)
+                    for total, amount in zip(totals[effect], (change, 1.0), strict=True):
+                        np.add.at(total.reshape(-1), flat, amount)  # in window order, whatever the chunks
+            if progress:
+                progress(batch.lanes.count * len(windows))
+    results = {}
+    for effect, total in totals.items():
+        mean, error, count = _mean_and_error(*total.reshape(2, len(run.networks), -1, len(chosen)))
+        results |= {effect: mean, f"{effect}_se": error, f"n_{effect}": count}
+    empty = "no window came within the band of the threshold; run longer, or widen the band"
+    problem = np.where(results["n_at_threshold"] == 0, empty, "")
+    return results | {"band": bands[:: run.replicates], "problem": problem}
+
+
+def _clusters(run: Run) -> np.ndarray:
+    """Each window's cluster in its replicate. Neighbouring windows are alike, so clusters outlast the trace."""
+    memory = 10 * run.network.trace_tau / run.network.window
+    count = int(max(min(-(-CLUSTERS // run.replicates), run.windows / max(memory, 1)), 1))
+    return np.arange(run.windows) * count // run.windows
+
+
+def _mean_and_error(sums: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From sums and counts over (network, cluster, neuron)."""
+    count, used = counts.sum(axis=1), (counts > 0).sum(axis=1)
+    with np.errstate(all="ignore"):
+        mean = sums.cumsum(axis=1)[:, -1] / count
+        scatter = np.square(sums - mean[:, None] * counts).cumsum(axis=1)[:, -1]
+        return (
+            mean,
+            np.where(used > 1, np.sqrt(scatter * used / (used - 1)) / count, np.nan),
+            count.astype(int),
+        )
+
+
+class _Chunk:
+    """Windows that have just run, and can be replayed."""
+
+    def __init__(
+        self, batch: Batch, windows: range, threshold: np.ndarray, band: np.ndarray, share: float
+    ) -> None:
+        self.batch = batch
+        self.low, self.high = ((threshold + sign * band).astype(batch.run.dtype)[:, None] for sign in (-1, 1))
+        self.base = batch.advance(windows, {"drive", "spikes", *batch.rewarded}, keep=True)
+        lottery = batch.draws("uniform", "sample", windows)[..., None]
+        self.sampled, self.sampled_near = lottery < share, lottery < share * RARITY
+        self.step = (
+            np.floor(batch.draws("uniform", "step", windows)[..., None] * float(batch.network.steps)) + 1
+        )
+        self.near = self._in_band(self.base["drive"], slice(None))
+
+    def _in_band(self, drive: np.ndarray, neurons: Any) -> np.ndarray:
+        return (drive > self.low[..., neurons]) & (drive < self.high[..., neurons]) & self.sampled_near
+
+    def changes(
+        self, turn: Round, cyclic: np.ndarray
+    ) -> list[tuple[str, tuple[np.ndarray, ...], np.ndarray]]:
+        """For each effect: the (lane, window, member) that were replayed, and the reward's change in each."""
+        batch, base, neurons = self.batch, self.base, turn.neurons
+        names, steps = batch.rewarded, batch.network.steps
+        near = self.near.take(neurons, axis=2)
+        if cyclic.any():  # after a spike with an echo, only the control arm knows the drive
+            near |= (base["spikes"].take(neurons, axis=2) > 0) & cyclic & self.sampled_near
+        control = replay(
+            batch, base, near | self.sampled, ["drive", "peak_step", *names], neurons, held=steps
+        )
+        if not control.summaries["drive"].size:
+            return []
+        if cyclic.any():
+            near &= self._in_band(control.summaries["drive"].take(neurons, axis=2)[:, control.place], neurons)
+        peak = control.summaries["peak_step"].take(neurons, axis=2)[:, control.place]
+        arms = (
+            (near, replay(batch, base, near, names, neurons, held=peak, forced=peak)),
+            (self.sampled, replay(batch, base, self.sampled, names, neurons, held=steps, forced=self.step)),
+        )
+        changes = []
+        for effect, (used, arm) in zip(EFFECTS, arms, strict=True):
+            where = np.unravel_index(np.flatnonzero(np.broadcast_to(used, near.shape)), near.shape)
+            changes.append((effect, where, self._differences(turn, where, arm, control)))
+        return changes
+
+    def _differences(self, turn: Round, where: tuple[np.ndarray, ...], arm: Arm, control: Arm) -> np.ndarray:
+        """Both arms' rewards see blocks of one shape, so where nothing changed the difference is exactly 0."""
+        networks, size = self.batch.networks, block_windows(self.batch.network.size)
+        result, first = np.empty(len(where[0])), 0
+        apart = [
+            (n.reward, None if isinstance(n.reward, Expression) else lane) for lane, n in enumerate(networks)
+        ]
+        for (reward, _), group in groupby(apart):
+            stop = first + len(list(group))
+            begin, end = np.searchsorted(where[0], [first, stop])
+            for start in range(begin, end, size):
+                part = slice(start, min(start + size, end))
+                pairs = [index[part] for index in where]
+                rewards = [
+                    evaluate_reward(reward, self._composed(turn, pairs, one)) for one in (arm, control)
+                ]
+                result[part] = rewards[0][0] - rewards[1][0]
+            first = stop
+        return result
+
+    def _composed(self, turn: Round, pairs: list[np.ndarray], arm: Arm) -> Summaries:
+        """Each window as it was, but for what one member of the round reaches."""
+        lane, window, member = pairs
+        composed = {}
+        for name in self.batch.rewarded:
+            rows = self.base[name][lane, window]
+            if rows.ndim == 2:
+                reach = turn.reach[member]
+                changed = arm.summaries[name][lane[:, None], arm.place[window][:, None], reach]
+                np.put_along_axis(rows, reach, changed, axis=1)
+            composed[name] = rows[None]
+        return composed
