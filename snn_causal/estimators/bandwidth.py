@@ -18,7 +18,8 @@ def optimal_widths(
     """
     start = survey.bounded(survey.pilot)
     higher = fit(sides, outcome, np.full_like(start, np.inf), order + 3, kernel)
-    doubt, widths = np.zeros_like(start), []
+    doubt = np.zeros_like(start)
+    widths: list[np.ndarray] = []
     for degree, power in ((order + 2, order + 2), (order + 1, order + 1), (order, 0)):
         if widths:
             higher = fit(sides, outcome, widths[-1], degree + 1, kernel)

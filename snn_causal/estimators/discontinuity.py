@@ -49,7 +49,7 @@ def discontinuity(
         )
     sharp = design(width)
     found = jump(sides, sharp.outcome, width, bias_width, order, kernel)
-    inflation = adjustment.inflation(found.count) if adjustment else 1.0
+    inflation = adjustment.inflation(found.counts) if adjustment else 1.0
     centre, reach = sharp.ratio + found.corrected, Z_95 * inflation * found.robust_se
     result = {
         "effect": sharp.ratio + found.size,
@@ -58,8 +58,8 @@ def discontinuity(
         "ci_high": centre + reach,
         "bandwidth_below": width[:, 0],
         "bandwidth_above": width[:, 1],
-        "n_below": found.count[:, 0],
-        "n_above": found.count[:, 1],
+        "n_below": found.counts[:, 0],
+        "n_above": found.counts[:, 1],
         "n_missing": sides.missing,
         "first_stage": sharp.first_stage,
     }
@@ -67,13 +67,13 @@ def discontinuity(
     if options.check:
         problems.distrusted_drive(verdict, batch)
     problems.infinite_drive(verdict, sides.infinite)
-    problems.one_sided(verdict, margin, found.count)
+    problems.one_sided(verdict, margin, found.counts)
     if drive and options.check:
         placebo = jump(sides, source.previous_reward.ravel()[sides.row], width, bias_width, order, kernel)
         result["placebo_z"] = placebo.corrected / placebo.robust_se
         result["mass_points"] = drive.mass_points
         result["density_ratio"], result["density_z"] = drive.density_ratio, drive.density_z
-        problems.too_few(verdict, found.count)
+        problems.too_few(verdict, found.counts)
         problems.irregular_drive(verdict, drive, width)
         if neighbours:
             closest = neighbours.closest(batch, sides, width)

@@ -30,7 +30,7 @@ class Fit(NamedTuple):
     """One weighted polynomial for each (unit, side)."""
 
     width: np.ndarray
-    count: np.ndarray
+    counts: np.ndarray
     inverse: np.ndarray  # of the Gram matrix: row k, times the kernel, is coefficient k's influence
     coefficients: np.ndarray
     leakage: np.ndarray  # each coefficient's bias for a unit coefficient of the next power
@@ -53,8 +53,8 @@ def fit(sides: Sides, outcome: np.ndarray, width: np.ndarray, order: int, kernel
     loops.loop(loops.fit, loops.FIT)(
         sides.distance, outcome, sides.bounds, width.ravel(), *KERNELS[kernel], solved, sums, count, scratch
     )
-    solved = solved.reshape(-1, 2, terms, terms + 2)
-    return Fit(width, count.reshape(-1, 2), solved[..., :terms], solved[..., terms], solved[..., terms + 1])
+    table = solved.reshape(-1, 2, terms, terms + 2)
+    return Fit(width, count.reshape(-1, 2), table[..., :terms], table[..., terms], table[..., terms + 1])
 
 
 def variance(
@@ -82,7 +82,7 @@ def variance(
         curves.reshape(-1, 3, loops.TERMS),
         total,
     )
-    count = np.maximum(main.count, judge.count)
+    count = np.maximum(main.counts, judge.counts)
     return total.reshape(-1, 2) * count / np.where(count > terms, count - terms, np.nan)
 
 
@@ -103,7 +103,7 @@ class Jump(NamedTuple):
     se: np.ndarray
     corrected: np.ndarray
     robust_se: np.ndarray
-    count: np.ndarray
+    counts: np.ndarray
 
 
 def jump(
@@ -118,5 +118,5 @@ def jump(
         np.sqrt(both(variance(sides, outcome, kernel, main, 0))),
         size - step(main.leakage[..., 0] * pilot.coefficients[..., -1]),
         np.sqrt(both(variance(sides, outcome, kernel, main, 0, pilot))),
-        main.count,
+        main.counts,
     )

@@ -44,8 +44,8 @@ class Neighbours:
         source, (run, neuron) = batch.source, batch.units
         found, scores = np.zeros((4, len(run))), np.empty(source.shape[2])
         signature = (
-            f"void(Array({self.drive.dtype.name}, 2, 'C', readonly=True), f8[:, ::1], f8[:, ::1], i8, i8[::1], "
-            "i8[::1], f8[::1], i8[::1], i8[::1], f8[::1], f8[::1], f8[:, ::1])"
+            f"void(Array({self.drive.dtype.name}, 2, 'C', readonly=True), f8[:, ::1], f8[:, ::1], i8, "
+            "i8[::1], i8[::1], f8[::1], i8[::1], i8[::1], f8[::1], f8[::1], f8[:, ::1])"
         )
         loop(_closest, signature)(
             *(self.drive, source.threshold, self.gain, source.shape[1], run, neuron),

@@ -23,7 +23,7 @@ class Verdict:
         self.reasons = np.full(units, "", object)
         self.sound = np.ones(units, bool)
 
-    def refuse(self, failing: np.ndarray, reason: Callable[[int], str]) -> None:
+    def refuse(self, failing: np.ndarray | np.bool_, reason: Callable[[int], str]) -> None:
         for unit in np.flatnonzero(failing & self.sound):
             self.reasons[unit], self.sound[unit] = reason(int(unit)), False
 
@@ -79,7 +79,7 @@ def _counted(count: np.ndarray, sides: tuple[str, str] = SIDES) -> str:
 
 def irregular_drive(verdict: Verdict, drive: Survey, width: np.ndarray) -> None:
     verdict.refuse(
-        (drive.varied >= width).any(axis=1),
+        np.any(drive.varied >= width, axis=1),
         lambda _: (
             f"mass points: a side has under {FEWEST_VALUES} distinct drives (a rounded or clipped drive)"
         ),
@@ -108,7 +108,7 @@ def co_crossing(verdict: Verdict, closest: Closest, labels: np.ndarray) -> None:
     verdict.refuse(
         (closest.share > CO_CROSSING_SHARE) & (closest.share > CO_CROSSING_Z * closest.se),
         lambda unit: (
-            f"co-crossing neighbour: neuron {labels[closest.neuron[unit]]} crosses its threshold together with "
-            f"this one, and {closest.share[unit]:.0%} of its effect would be counted here"
+            f"co-crossing neighbour: neuron {labels[closest.neuron[unit]]} crosses its threshold "
+            f"together with this one, and {closest.share[unit]:.0%} of its effect would count here"
         ),
     )

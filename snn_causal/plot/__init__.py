@@ -1,6 +1,11 @@
 """Pictures. Each function takes `ax=` and returns the axes."""
 
-from .jump import discontinuity
-from .styling import COLORS, LABELS, style
-
-__all__ = ["COLORS", "LABELS", "discontinuity", "style"]
+from .accuracy import against_truth as against_truth
+from .accuracy import bandwidths as bandwidths
+from .accuracy import bias_variance as bias_variance
+from .activity import raster as raster
+from .activity import traces as traces
+from .jump import discontinuity as discontinuity
+from .styling import COLORS as COLORS
+from .styling import LABELS as LABELS
+from .styling import style as style

@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.rcsetup import cycler
 
 COLORS = MappingProxyType(
     {
@@ -30,7 +31,7 @@ LABELS = MappingProxyType(
 GREY = "#777777"  # data and guides, which belong to no estimator
 
 _JOURNAL: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.cycler(color=[*list(COLORS.values())[1:], "#56B4E9", "#000000"]),
+    "axes.prop_cycle": cycler(color=[*list(COLORS.values())[1:], "#56B4E9", "#000000"]),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.linewidth": 0.7,

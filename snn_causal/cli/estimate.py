@@ -1,0 +1,113 @@
+"""`snn-causal estimate`: effects from a user's own table, or from stored trials."""
+
+import json
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns = list[str] | None
+_SEVERAL = "Repeat it, list several with commas, or use * as in 'z*'."
+
+
+def estimate(
+    file: Annotated[
+        Path, typer.Argument(help="CSV, TSV or NPZ with a row a window, or stored trials (.nc).")
+    ],
+    drive: Annotated[Columns, typer.Option(metavar="COL", help=f"A neuron's peak drive. {_SEVERAL}")] = None,
+    reward: Annotated[Columns, typer.Option(metavar="COL", help="The reward.")] = None,
+    threshold: Annotated[
+        list[float] | None, typer.Option(metavar="X", help="Once for all drives, or once for each.")
+    ] = None,
+    spikes: Annotated[
+        Columns, typer.Option(metavar="COL", help="Spike counts, in the drives' order.")
+    ] = None,
+    covariates: Annotated[
+        Columns, typer.Option(metavar="COL", help="What no neuron can have caused. Implies --adjust.")
+    ] = None,
+    stimulus: Annotated[
+        Columns, typer.Option(metavar="COL", help="Whole-number labels. Implies --by-stimulus.")
+    ] = None,
+    lag: Annotated[int, typer.Option(help="How many rows later a window's reward was recorded.")] = 0,
+    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: , or .")] = None,
+    method: Annotated[str, typer.Option(help="discontinuity, observed or rstdp.")] = "discontinuity",
+    order: Annotated[int, typer.Option(help="Of the local polynomial: 0, 1 or 2.")] = 1,
+    kernel: Annotated[str, typer.Option(help="triangular, uniform or epanechnikov.")] = "triangular",
+    bandwidth: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="X", help="Once, or twice for below and above; one may be inf. Default: optimal."
+        ),
+    ] = None,
+    adjust: Annotated[bool, typer.Option("--adjust", help="Use covariates to lower the variance.")] = False,
+    by_stimulus: Annotated[
+        bool, typer.Option("--by-stimulus", help="One estimate for each stimulus.")
+    ] = False,
+    check: Annotated[bool, typer.Option(help="Withhold estimates that fail a diagnostic.")] = True,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table as CSV.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a list with one object a neuron.")] = False,
+) -> None:
+    """Estimate each neuron's causal effect on the reward from a file."""
+    from .. import estimators
+    from ..support.files import refuse_existing
+    from ..trials import save_csv
+    from ..trials.reading import read_trials
+
+    widths: Any = bandwidth[0] if bandwidth and len(bandwidth) == 1 else bandwidth or None
+    options = estimators.Options(method, order, kernel, widths, adjust or bool(covariates), check)
+    if out:
+        refuse_existing(out, overwrite)
+    fields = {
+        "drive": drive,
+        "reward": reward,
+        "spikes": spikes,
+        "covariates": covariates,
+        "stimulus": stimulus,
+    }
+    trials = read_trials(
+        file, {field: names for field, names in fields.items() if names}, threshold or [], lag, decimal
+    )
+    effects = estimators.estimate(trials, **vars(options), by_stimulus=by_stimulus or bool(stimulus))
+    table = effects.to_dataframe(dim_order=effects.effect.dims).reset_index()
+    if out:
+        save_csv(table, out, overwrite)
+    print(json.dumps(records(table), indent=1) if as_json else _report(table, trials.reward.size))
+
+
+def records(table: "pd.DataFrame") -> list[dict[Any, Any]]:
+    """The rows as JSON allows them: null for NaN, and for an unlimited bandwidth."""
+    return [
+        {
+            key: None if isinstance(value, float) and not math.isfinite(value) else value
+            for key, value in row.items()
+        }
+        for row in table.to_dict("records")
+    ]
+
+
+def _report(table: "pd.DataFrame", windows: int) -> str:
+    """The estimates in aligned columns, then the reason for each one withheld."""
+    keys = [key for key in ("stimulus", "neuron") if key in table]
+    lines = [[*keys, "effect", "se", "95% interval", "bandwidth", "below", "above", "left out"]]
+    notes = []
+    for row in table.to_dict("records"):
+        names = ["".join(filter(str.isprintable, str(row[key]))) for key in keys]
+        numbers = [f"{row['effect']:.4g}", f"{row['se']:.3g}", f"{row['ci_low']:.4g} to {row['ci_high']:.4g}"]
+        widths = ", ".join(dict.fromkeys(f"{row[f'bandwidth_{side}']:.3g}" for side in ("below", "above")))
+        counts = [str(row[name]) for name in ("n_below", "n_above", "n_missing")]
+        lines.append([*names, *(["-"] * 3 if row["problem"] else numbers), widths, *counts])
+        place = ", ".join(f"{key} {name}" for key, name in zip(keys, names, strict=True))
+        if row["problem"]:
+            notes.append(f"No estimate for {place}: {''.join(filter(str.isprintable, row['problem']))}.")
+        elif abs(row["first_stage"] - 1) > 1e-9:
+            notes.append(f"Fuzzy design for {place}: the first stage is {row['first_stage']:.3g}.")
+    if table["n_missing"].any():
+        notes.append(f"Left out: rows with a missing value, up to {table['n_missing'].max()} of {windows}.")
+    sizes = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    text = ["  ".join(cell.rjust(size) for cell, size in zip(line, sizes, strict=True)) for line in lines]
+    return "\n".join([*text, "", *notes] if notes else text)
