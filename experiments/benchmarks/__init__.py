@@ -1,0 +1,1 @@
+"""Side-by-side timings. Run each as a module, on an otherwise idle machine."""
