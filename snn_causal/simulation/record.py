@@ -16,9 +16,9 @@ from ..trials.table import assemble
 from .batch import Summaries, spike_dtype, window_summaries
 from .replay import exact_drives, rounds
 from .run import Run, as_network, require_memory
+from .sample import affordable_count
 from .traces import record_traces
 
-EXACT_UNASKED = 16  # neurons on cycles; each costs up to one more simulation
 FEEDBACK = "feedback: its spike can come back to it within a window; simulate it with neurons=[...] for the exact drive"
 BLEW_UP = "no usable margin: its equations run away above threshold, or dt is too long for them"
 
@@ -96,7 +96,7 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
     arrays = _allocate(run, len(chosen))
     graph = Graph(network)
     cyclic = graph.on_cycle()[chosen]
-    exact = cyclic & (neurons is not None or cyclic.sum() <= EXACT_UNASKED)
+    exact = cyclic & (neurons is not None or cyclic.sum() <= affordable_count(network))
     turns = rounds(graph, chosen[exact])
     points = np.arange(run.lanes) // run.replicates
     threshold = np.empty((len(run.networks), len(chosen)))

@@ -1,0 +1,121 @@
+"""`snn-causal run`: simulate, estimate, and check against the truth."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .estimate import records
+from .options import Duration, Json, Model, Overwrite, Seed, Settings, Threads, settings_of, value_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+FILES = ("trials.nc", "effects.csv", "discontinuity.png")
+ROWS, PANELS = 20, 4
+
+
+def run(
+    model: Model = "two_neuron",
+    settings: Settings = None,
+    duration: Duration = "100",
+    replicates: Annotated[int, typer.Option(help="Independent runs, pooled in the estimates.")] = 10,
+    seed: Seed = 0,
+    engine: Annotated[str, typer.Option(help="fused, or brian2: the slow reference.")] = "fused",
+    neurons: Annotated[str | None, typer.Option(metavar="LIST", help="Such as 0,5,7, or a layer's name.")] = None,
+    threads: Threads = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help=f"Save {', '.join(FILES)}.")] = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Simulate a network, and set each neuron's estimated effect beside its true effect."""
+    from ..model.files import build_network
+    from ..support.files import prepare_folder
+
+    network = build_network(model, settings_of(settings))
+    if out:
+        prepare_folder(out, FILES, overwrite)
+
+    from .. import estimators, simulation, trials
+    from ..simulation.sample import affordable_neurons
+
+    chosen = affordable_neurons(network, abs(seed)) if neurons is None else value_of(neurons)
+    if neurons is None and chosen is not None:
+        typer.echo(
+            f"Replay is costly here, so this is a seeded sample of {len(chosen)} of the {network.size:,}"
+            " neurons. Choose others with --neurons.",
+            err=True,
+        )
+    request = (network, duration, replicates, seed, engine)
+    recorded = simulation.simulate(*request, neurons=chosen, threads=threads)
+    truth = simulation.true_effect(*request, neurons=chosen, threads=threads)
+    effects = estimators.estimate(recorded, threads=threads)
+    table = effects.to_dataframe().join(truth.to_dataframe().drop(columns=["layer", "problem"]))
+    table["rate"] = recorded.spikes.values.mean(axis=(0, 1)) / network.window
+    for method in ("observed", *["rstdp"] * ("eligibility" in recorded)):
+        baseline = estimators.estimate(recorded, method, threads=threads)
+        table[method], table[f"{method}_se"] = baseline.effect.values, baseline.se.values
+    table = table.reset_index()
+    if out:
+        trials.save_trials(recorded, out / FILES[0], overwrite)
+        trials.save_csv(table, out / FILES[1], overwrite)
+    if as_json:
+        print(json.dumps(records(table), indent=1))
+    else:
+        _show(table, f"{network.name}: {replicates} × {recorded.duration:g} s, seed {seed}")
+    if out or not as_json:
+        picture = (out or Path(tempfile.mkdtemp(prefix="snn-causal-"))) / FILES[2]
+        _draw(recorded, effects, picture, overwrite)
+        typer.echo(f"Saved in {out}: {', '.join(FILES)}" if out else f"Picture: {picture}", err=as_json)
+
+
+def _show(table: "pd.DataFrame", title: str) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    def brief(value: Any) -> str:
+        return f"{value:#.3g}".rstrip(".") if value == value else "-"
+
+    baselines = {"observed": "observed\ndependence", "rstdp": "R-STDP"}
+    baselines = {name: label for name, label in baselines.items() if name in table}
+    shown = Table(title=title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for label in ("neuron", "rate\n(Hz)", "true\neffect", "discontinuity", "95% interval", *baselines.values()):
+        shown.add_column(label, justify="right", overflow="fold")
+    rows = table.head(ROWS).to_dict("records")
+    for row in rows:
+        interval = "-" if row["problem"] else f"{brief(row['ci_low'])} to {brief(row['ci_high'])}"
+        numbers = [brief(row[name]) for name in ("rate", "at_threshold", "effect")]
+        shown.add_row(str(row["neuron"]), *numbers, interval, *(brief(row[name]) for name in baselines))
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    console.print(shown, soft_wrap=False)
+    for row in rows:
+        if row["problem"]:
+            console.print(f"No estimate for neuron {row['neuron']}: {row['problem']}.")
+    if len(table) > ROWS:
+        console.print(f"And {len(table) - ROWS:,} more neurons: --json and --out give all.")
+    both = table.dropna(subset=["effect", "at_threshold"])
+    if len(both):
+        names = {"effect": "discontinuity", **{name: label.replace("\n", " ") for name, label in baselines.items()}}
+        errors = [f"{names[n]} {brief(((both[n] - both['at_threshold']) ** 2).mean() ** 0.5)}" for n in names]
+        console.print(f"Root mean squared error: {', '.join(errors)}.")
+
+
+def _draw(recorded: "xr.Dataset", effects: "xr.Dataset", path: Path, overwrite: bool) -> None:
+    from matplotlib.figure import Figure
+
+    from .. import plot
+    from ..support.files import atomic
+
+    neurons = recorded.neuron.values[:PANELS]
+    columns = min(len(neurons), 2)
+    rows = -(-len(neurons) // columns)
+    with plot.style():
+        figure = Figure(figsize=(3.6 * columns, 2.8 * rows))
+        for place, neuron in enumerate(neurons, 1):
+            plot.discontinuity(recorded, neuron, effects, figure.add_subplot(rows, columns, place))
+        with atomic(path, overwrite) as scratch:
+            figure.savefig(scratch, dpi=150)
