@@ -6,17 +6,23 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Names load on first use, so that importing the package loads neither Brian2 nor Numba.
-_MODULES = {"plot": "plot", "presets": "model.presets"}
+_MODULES = {"rules": "learning.rules", "plot": "plot", "presets": "model.presets"}
 _NAMES = {
     "Expression": "model.reward",
     "Layer": "model.layer",
+    "Learning": "model.learning",
     "Network": "model.network",
     "Neuron": "model.neuron",
     "Plasticity": "model.plasticity",
     "Poisson": "model.layer",
     "Projection": "model.projection",
+    "Rule": "learning",
+    "Task": "learning",
+    "Weights": "learning",
     "Stimulus": "model.layer",
     "adaptive_lif": "model.neuron",
+    "learn": "learning",
+    "learned_network": "learning",
     "lif": "model.neuron",
     "load_network": "model.files",
     "as_trials": "trials",
@@ -26,6 +32,7 @@ _NAMES = {
     "load_trials": "trials",
     "save_trials": "trials",
     "simulate": "simulation",
+    "sweep": "sweeps",
     "true_effect": "simulation",
 }
 __all__ = sorted([*_MODULES, *_NAMES])

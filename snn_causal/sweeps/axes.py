@@ -1,0 +1,142 @@
+"""One axis of a grid: its values, their labels in the result, and their keys in a stored sweep."""
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..model.network import Network
+from ..model.reward import Expression
+from ..model.units import NONE, TIME, Quantity, as_quantity, unit_name
+from ..support.checks import choice, shown, whole
+from .identity import fingerprint, name_of
+
+MAX_POINTS = 10_000_000
+LONGEST_KEY = 200
+_RANGE = ("from", "to", "count", "step", "scale")
+_TIMES = ("window", "dt", "duration", "trace_tau", "refractory", "delay")
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    values: tuple[Any, ...]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key_of(value) for value in self.values]
+
+    @cached_property
+    def coordinate(self) -> tuple[str, np.ndarray, dict[str, str]]:
+        """Flags, or numbers in SI units, if all values are; otherwise text."""
+        if all(isinstance(value, bool) for value in self.values):
+            return self.name, np.array(self.values), {}
+        numbers = [found for value in self.values if (found := _quantity(value)) and not found.value.ndim]
+        if len(numbers) < len(self):
+            labels = [_label(value) for value in self.values]
+            counts = Counter(labels)
+            distinct = [f"{text} #{at}" if counts[text] > 1 else text for at, text in enumerate(labels)]
+            return self.name, np.array(distinct), {}
+        usual = TIME if self.name.rpartition(".")[2] in _TIMES else NONE
+        dims = next((number.dims for number in numbers if number.dims != NONE), usual)
+        units = {} if dims == NONE else {"units": "s" if dims == TIME else unit_name(dims)}
+        counted = all(isinstance(value, int) for value in self.values)
+        return self.name, np.array(self.values if counted else [number.value for number in numbers]), units
+
+    def at(self, place: int) -> str:
+        """One of its points, for a message."""
+        return f"{self.name} = {_label(self.values[place])}"
+
+
+def make_axis(name: Any, given: Any) -> Axis:
+    """From a list, an array, or a range such as {"from": 2, "to": 20, "count": 19}."""
+    if not isinstance(name, str):
+        raise TypeError(f"axis {shown(name)} has no name; name it as a setting, such as 'correlation'")
+    if isinstance(given, Mapping):
+        given = _range(name, given)
+    if not (isinstance(given, list | tuple | range) or (hasattr(given, "__array__") and np.ndim(given))):
+        raise TypeError(f"axis {name} is {shown(given)}; give a list of values, or from, to and count")
+    if not 0 < len(given) <= MAX_POINTS:
+        raise ValueError(f"axis {name} has {len(given):,} values; give from 1 to {MAX_POINTS:,}")
+    items = given.to_numpy() if hasattr(given, "to_numpy") else given
+    axis = Axis(name, tuple(item.item() if isinstance(item, np.generic) else item for item in items))
+    if len(axis) > 1 and not any(map(callable, axis.values)):
+        key, count = Counter(axis.keys).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"axis {axis.at(axis.keys.index(key))} comes {count} times; give it once")
+    return axis
+
+
+def _range(name: str, given: Mapping[str, Any]) -> list[Any]:
+    for key in given:
+        choice(f"axis {name}: key", key, _RANGE)
+    if "from" not in given or "to" not in given or ("count" in given) == ("step" in given):
+        raise ValueError(f"axis {name} is {shown(dict(given))}; give from, to, and either count or step")
+    fields = [key for key in ("from", "to", "step") if key in given]
+    ends = as_quantity(f"axis {name}: {', '.join(fields)}", [given[key] for key in fields])
+    if ends.value.ndim > 1:
+        raise ValueError(f"axis {name} is {shown(dict(given))}; a range runs between single values")
+    first, last, *step = ends.value.tolist()
+    log = choice(f"axis {name}: scale", given.get("scale", "linear"), ("linear", "log")) == "log"
+    if log and (step or min(first, last) <= 0):
+        raise ValueError(f"axis {name} is {shown(dict(given))}; a log range needs a count, and ends above 0")
+    if step:
+        steps = (last - first) / step[0] if step[0] else math.inf
+        if not 0 <= steps < MAX_POINTS or abs(steps - round(steps)) > 1e-6:
+            raise ValueError(
+                f"axis {name}: step is {shown(given['step'])}; give one that leads from"
+                f" {shown(given['from'])} to {shown(given['to'])} in under {MAX_POINTS:,} whole steps"
+            )
+    count = round(steps) + 1 if step else whole(f"axis {name}: count", given["count"], 2, MAX_POINTS)
+    spaced = (np.geomspace if log else np.linspace)(first, last, count)
+    if not log:
+        spaced[abs(spaced) < 1e-14 * abs(last - first)] = 0
+    values = [float(f"{value:.12g}") for value in spaced]  # 0.3, as a list would spell it
+    if ends.dims != NONE:
+        return [Quantity(np.array(value), ends.dims) for value in values]
+    return list(map(int, values)) if all(value.is_integer() for value in values) else values
+
+
+def _quantity(value: Any) -> Quantity | None:
+    with suppress(ValueError, TypeError, SyntaxError):
+        return None if callable(value) else as_quantity("", value)
+    return None
+
+
+def key_of(value: Any) -> str:
+    """Text that two values share when they mean the same, as "20 ms" and 0.02 do."""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return repr(value + 0.0) if abs(value) < 2**53 else repr(value)
+    if isinstance(value, Network):
+        text = value.json + key_of(value.reward)
+    elif isinstance(value, Expression):
+        text = ", ".join([value.text, *(f"{k} = {key_of(v)}" for k, v in sorted(value.constants.items()))])
+    elif callable(value):
+        text = fingerprint(value)
+    elif found := _quantity(value):
+        text = json.dumps((found.value + 0.0).tolist())
+    elif isinstance(value, list | tuple | np.ndarray):
+        text = f"[{', '.join(map(key_of, value))}]"
+    else:
+        text = "auto" if value is None else str(value)
+    return text if len(text) <= LONGEST_KEY else f"sha256 {hashlib.sha256(text.encode()).hexdigest()[:32]}"
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, Network):
+        return value.name
+    if callable(value) and not isinstance(value, Expression):
+        return name_of(value)
+    if isinstance(value, list | tuple | np.ndarray) and (found := _quantity(value)):
+        return repr(found)
+    return "auto" if value is None else str(value)

@@ -1,0 +1,106 @@
+"""One task's work: run its points as lanes, and reduce their trials to a few numbers each."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..estimators import estimate_arrays
+from ..model.network import Network
+from ..simulation.record import record, with_eligibility
+from ..simulation.run import Run, lane_groups
+from ..simulation.truth import true_effects
+from .plan import ACTIVITY, TRUTH, Plan
+from .tasks import Task
+
+Arrays = dict[str, np.ndarray]
+Tick = Callable[[float], None]
+ESTIMATES = ("effect", "se", "ci_low", "ci_high", "bandwidth_below", "bandwidth_above", "n_below", "n_above")
+TRUTHS = ("at_threshold", "at_threshold_se", "average", "average_se")
+BLOCK_CELLS = 2**16
+
+
+class Block(NamedTuple):
+    """Finished points. Each measure's arrays lie over (point, replicate or 1, neuron or 1)."""
+
+    points: np.ndarray
+    neurons: np.ndarray
+    measures: dict[str, Arrays]
+
+
+class Outcome(NamedTuple):
+    blocks: list[Block]
+    failures: dict[int, str]  # the reason, by point
+
+
+def compute(plan: Plan, task: Task, threads: int = 1, tick: Tick | None = None) -> Outcome:
+    """If a run fails, its halves are tried, so that only the points at fault go without numbers."""
+    outcome, pending = Outcome([], {}), [task.shape.points]
+    while pending:
+        points = pending.pop()
+        try:
+            outcome.blocks.extend(list(_blocks(plan, task, points, threads, tick)))
+        except Exception as error:  # a user's reward may raise anything
+            if len(points) > 1:
+                pending += np.array_split(points, 2)
+            else:
+                kind = "" if type(error) is ValueError else f"{type(error).__name__}: "
+                outcome.failures[int(points[0])] = kind + " ".join(str(error).split())
+    return outcome
+
+
+def _blocks(plan: Plan, task: Task, points: np.ndarray, threads: int, tick: Tick | None) -> Iterator[Block]:
+    places = plan.places(points).tolist()
+    networks, duration = list(map(plan.network, places)), plan.settings(places[0])["duration"]
+
+    def run(lanes: list[Network]) -> Run:
+        return Run(lanes, duration, plan.replicates, plan.seed, plan.engine, plan.precision, threads)
+
+    for group in lane_groups(networks, plan.precision, plan.engine):
+        lanes, found = [networks[place] for place in group], {}
+        if task.measures != (TRUTH,):
+            found = _from_trials(plan, task, run(list(map(with_eligibility, lanes))), tick)
+        if TRUTH in task.measures:
+            truth = true_effects(run(lanes), task.shape.chosen, progress=tick)
+            found[TRUTH] = {name: truth[name][:, None] for name in TRUTHS}
+            found[TRUTH]["truth_problem"] = truth["problem"][:, None]
+        yield Block(points[group], task.shape.neurons, found)
+
+
+def _from_trials(plan: Plan, task: Task, run: Run, tick: Tick | None) -> dict[str, Arrays]:
+    trials = record(run, task.shape.chosen, tick)
+    pooled = plan.replicates if plan.pool else 1
+    for name in ("threshold", "drive_problem"):
+        trials[name] = trials[name].repeat(plan.replicates // pooled, axis=0)
+    found = {}
+    if ACTIVITY in task.measures:
+        found[ACTIVITY] = _activity(trials, pooled, run.network.window)
+    for measure in task.measures:
+        if options := plan.estimators.get(measure):
+            effects = estimate_arrays(
+                trials, options, group=pooled, neurons=task.shape.neurons, threads=run.threads
+            )
+            found[measure] = {name: effects[name] for name in (*ESTIMATES, "problem")}
+    shape = (len(run.networks), plan.replicates // pooled, -1)
+    return {key: {name: a.reshape(shape) for name, a in arrays.items()} for key, arrays in found.items()}
+
+
+def _activity(trials: Arrays, pooled: int, window: float) -> Arrays:
+    reward = trials["reward"].reshape(len(trials["reward"]) // pooled, -1)
+    known = ~np.isnan(reward)
+    with np.errstate(invalid="ignore"):
+        mean_reward = np.where(known, reward, 0).sum(axis=1) / known.sum(axis=1)
+    return {
+        "rate": _reduced(np.mean, trials["spikes"], pooled) / window,
+        "trace_mean": _reduced(np.mean, trials["trace"], pooled),
+        "trace_sd": _reduced(np.std, trials["trace"], pooled),
+        "mean_reward": mean_reward,
+    }
+
+
+def _reduced(statistic: Callable[..., np.ndarray], values: np.ndarray, pooled: int) -> np.ndarray:
+    """Over (run, neuron). Each has a row of its own, so its company can't change its rounding."""
+    rows = values.reshape(len(values) // pooled, -1, values.shape[2]).transpose(0, 2, 1)
+    height = max(BLOCK_CELLS // rows[0].size, 1)
+    blocks = (np.ascontiguousarray(rows[at : at + height], float) for at in range(0, len(rows), height))
+    return np.concatenate([statistic(block, axis=2) for block in blocks])

@@ -1,0 +1,97 @@
+"""Checking a plan before any work starts, and finding which of its points are alike."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.lanes import sharing_key
+from ..model.network import Network
+from ..model.plasticity import eligibility
+from ..model.reward import Expression, evaluate_reward
+from ..simulation.batch import window_summaries
+from ..simulation.record import with_eligibility
+from ..simulation.run import Run, count_windows
+from ..simulation.sample import affordable_neurons
+from .plan import Plan, check_names
+
+
+class Shape(NamedTuple):
+    """Points with the same equations, sizes, synapses and clock. They can be lanes of one run."""
+
+    points: np.ndarray
+    chosen: Any  # the `neurons` argument of their runs
+    sampled: bool
+    neurons: np.ndarray
+    layers: np.ndarray
+    cells: int  # neuron-windows in one point's trials
+    steps: int  # neuron-steps in one point's simulation
+
+
+def shapes_of(plan: Plan) -> list[Shape]:
+    """Every combination of the axes that shape a run is checked, with each value of each other axis."""
+    origin = (0,) * len(plan.axes)
+    try:
+        first = _likeness(plan, origin)
+    except (ValueError, TypeError):
+        check_names(plan)
+        raise
+    shaping = [
+        at
+        for at in range(len(origin))
+        if {_likeness(plan, place) for place in _along(plan, origin, at)} - {first}
+    ]
+    numbers = np.arange(plan.points).reshape(plan.shape)
+    shapes = []
+    for corner in product(*(range(size if at in shaping else 1) for at, size in enumerate(plan.shape))):
+        for at in range(len(origin)) if corner != origin else ():
+            for place in _along(plan, corner, at) if at not in shaping else ():
+                _checked(plan, place)
+        members = tuple(value if at in shaping else slice(None) for at, value in enumerate(corner))
+        shapes.append(_shape(plan, corner, np.ravel(numbers[members])))
+    return shapes
+
+
+def _along(plan: Plan, corner: tuple[int, ...], axis: int) -> Iterator[tuple[int, ...]]:
+    return ((*corner[:axis], value, *corner[axis + 1 :]) for value in range(1, plan.shape[axis]))
+
+
+def _likeness(plan: Plan, place: tuple[int, ...]) -> tuple[Any, ...]:
+    network, windows = _checked(plan, place)
+    return sharing_key(network), windows
+
+
+def _checked(plan: Plan, place: tuple[int, ...]) -> tuple[Network, int]:
+    try:
+        network = plan.network(place)
+        if isinstance(network.reward, Expression):
+            summaries = dict.fromkeys(window_summaries(network), np.zeros((1, 1)))
+            summaries |= dict.fromkeys(("trace", "spikes"), np.zeros((1, 1, network.size)))
+            evaluate_reward(network.reward, summaries)
+        return network, count_windows(network, plan.settings(place)["duration"])
+    except (ValueError, TypeError) as error:
+        point = ", ".join(axis.at(at) for axis, at in zip(plan.axes, place, strict=True))
+        raise type(error)(f"at {point}: {error}" if point else str(error)) from None
+
+
+def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
+    network, windows = _checked(plan, corner)
+    if any(options.method == "rstdp" for options in plan.estimators.values()) and not any(
+        projection.plasticity == eligibility(summed=True)
+        for projection in with_eligibility(network).projections
+    ):
+        raise ValueError(f"method 'rstdp' needs spiking input, and {network.name} has none; drop the method")
+    duration = plan.settings(corner)["duration"]
+    run = Run([network], duration, plan.replicates, plan.seed, plan.engine, plan.precision)
+    chosen = affordable_neurons(network, plan.seed) if plan.neurons is None else plan.neurons
+    neurons = run.neurons(chosen)
+    return Shape(
+        points,
+        chosen,
+        sampled=plan.neurons is None and len(neurons) < network.size,
+        neurons=neurons,
+        layers=run.labels(neurons)["layer"][1],
+        cells=run.lanes * windows * len(neurons),
+        steps=run.lanes * windows * network.steps * network.size,
+    )

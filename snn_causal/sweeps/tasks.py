@@ -1,0 +1,48 @@
+"""Cutting the work that is left into tasks. A task's result is stored whole, or not at all."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from .plan import TRUTH
+from .shapes import Shape
+
+MOST_CELLS = 2**22  # neuron-windows of trials in memory at once, about 100 MB with the estimators' copies
+MOST_POINTS = 2048
+FEWEST_STEPS, MOST_STEPS = 2**26, 2**31  # from a tenth of a second of work to a few seconds
+TASKS_A_WORKER = 4
+REPLAY_COST = 4  # in simulations
+
+
+class Task(NamedTuple):
+    shape: Shape  # its `points` are this task's
+    measures: tuple[str, ...]
+
+    @property
+    def work(self) -> int:
+        """Roughly, in neuron-steps."""
+        passes = REPLAY_COST * (TRUTH in self.measures) + (self.measures != (TRUTH,))
+        return len(self.shape.points) * self.shape.steps * passes
+
+
+def tasks_for(shapes: list[Shape], done: Mapping[str, np.ndarray], workers: int) -> list[Task]:
+    """`done` says, for each measure, which points have it."""
+    missing = ~np.array(list(done.values())).T
+    left = missing.any(axis=1)
+    total = sum(shape.steps * int(left[shape.points].sum()) for shape in shapes)
+    steps = min(max(total // (TASKS_A_WORKER * workers), FEWEST_STEPS), MOST_STEPS)
+    tasks = []
+    for shape in shapes:
+        points = shape.points[left[shape.points]]
+        size = max(min(MOST_CELLS // shape.cells, steps // shape.steps, MOST_POINTS), 1)
+        size = 2 ** (size.bit_length() - 1)  # fills the vector units
+        needs, kind = np.unique(missing[points], axis=0, return_inverse=True)
+        for number, need in enumerate(needs):
+            measures = tuple(measure for measure, needed in zip(done, need, strict=True) if needed)
+            alike = points[kind.ravel() == number]
+            tasks += [
+                Task(shape._replace(points=alike[first : first + size]), measures)
+                for first in range(0, len(alike), size)
+            ]
+    return tasks

@@ -1,0 +1,89 @@
+"""Where tasks run: on this machine's threads, or on a Dask cluster. Both yield them as they finish."""
+
+import threading
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+from ..model.reward import Expression
+from ..support.checks import shown
+from ..support.provenance import versions
+from .measures import Outcome, compute
+from .plan import Plan
+from .tasks import Task
+
+Finished = Generator[tuple[Task, Outcome], None, None]
+_brian2_runs = threading.Lock()  # Brian2's runtime keeps global state
+
+
+class _Stopped(BaseException):
+    """Ends a task whose sweep has ended. It is no Exception, so it is never taken for a point's failure."""
+
+
+def side_by_side(plan: Plan, tasks: list[Task], threads: int) -> int:
+    """How many tasks run at once. Users' functions and Brian2 stay in the calling thread."""
+    values = [*plan.fixed.values(), *(value for axis in plan.axes for value in axis.values)]
+    rewards = (getattr(value, "reward", value) for value in values)
+    if plan.engine == "brian2" or any(callable(r) and not isinstance(r, Expression) for r in rewards):
+        return 1
+    return max(min(threads, len(tasks)), 1)
+
+
+def here(plan: Plan, tasks: list[Task], threads: int) -> Finished:
+    together = side_by_side(plan, tasks, threads)
+    if together < threads or together == 1:
+        yield from ((task, compute(plan, task, threads)) for task in tasks)
+        return
+    stopped = threading.Event()
+
+    def tick(_: float) -> None:
+        if stopped.is_set():
+            raise _Stopped
+
+    pool = ThreadPoolExecutor(together)
+    try:
+        running = {pool.submit(compute, plan, task, 1, tick): task for task in tasks}
+        for future in as_completed(running):
+            yield running.pop(future), future.result()
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def cluster_threads(client: Any) -> int:
+    if not all(hasattr(client, name) for name in ("map", "nthreads")):
+        raise TypeError(f"client is {shown(client)}; give a dask.distributed.Client")
+    return sum(client.nthreads().values())
+
+
+def on_cluster(plan: Plan, tasks: list[Task], client: Any) -> Finished:
+    """Results come back here, so workers need no shared disk. Dask reruns a lost worker's tasks."""
+    from distributed import KilledWorker, as_completed
+
+    jobs = [partial(_remotely, plan, task, versions()) for task in tasks]
+    running = dict(zip(client.map(_call, jobs, key="sweep", pure=False), tasks, strict=True))
+    try:
+        for future in as_completed(running, loop=client.loop):
+            try:
+                outcome = future.result()
+            except KilledWorker:
+                reason = "each worker that ran this point died; give workers more memory, and run again"
+                outcome = Outcome([], dict.fromkeys(running[future].shape.points.tolist(), reason))
+            yield running.pop(future), outcome
+            future.release()
+    finally:
+        for future in running:
+            future.release()
+
+
+def _call(job: Any) -> Outcome:
+    return job()
+
+
+def _remotely(plan: Plan, task: Task, expected: str) -> Outcome:
+    if versions() != expected:
+        raise ValueError(f"a worker has the versions {versions()}; install {expected} there, as here")
+    with _brian2_runs if plan.engine == "brian2" else nullcontext():
+        return compute(plan, task)
