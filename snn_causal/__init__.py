@@ -24,6 +24,8 @@ _NAMES = {
     "learn": "learning",
     "learned_network": "learning",
     "lif": "model.neuron",
+    "load_curves": "learning",
+    "save_curves": "learning",
     "load_network": "model.files",
     "as_trials": "trials",
     "attach": "attaching",

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from . import estimate, run
+from . import estimate, learn, run
 
 app = typer.Typer(
     help="Causal credit assignment in spiking networks by the spiking discontinuity.",
@@ -14,6 +14,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(estimate.estimate)
+app.command()(learn.learn)
 
 
 def main() -> None:

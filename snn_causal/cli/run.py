@@ -25,7 +25,9 @@ def run(
     replicates: Annotated[int, typer.Option(help="Independent runs, pooled in the estimates.")] = 10,
     seed: Seed = 0,
     engine: Annotated[str, typer.Option(help="fused, or brian2: the slow reference.")] = "fused",
-    neurons: Annotated[str | None, typer.Option(metavar="LIST", help="Such as 0,5,7, or a layer's name.")] = None,
+    neurons: Annotated[
+        str | None, typer.Option(metavar="LIST", help="Such as 0,5,7, or a layer's name.")
+    ] = None,
     threads: Threads = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=f"Save {', '.join(FILES)}.")] = None,
     overwrite: Overwrite = False,
@@ -83,7 +85,14 @@ def _show(table: "pd.DataFrame", title: str) -> None:
     baselines = {"observed": "observed\ndependence", "rstdp": "R-STDP"}
     baselines = {name: label for name, label in baselines.items() if name in table}
     shown = Table(title=title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for label in ("neuron", "rate\n(Hz)", "true\neffect", "discontinuity", "95% interval", *baselines.values()):
+    for label in (
+        "neuron",
+        "rate\n(Hz)",
+        "true\neffect",
+        "discontinuity",
+        "95% interval",
+        *baselines.values(),
+    ):
         shown.add_column(label, justify="right", overflow="fold")
     rows = table.head(ROWS).to_dict("records")
     for row in rows:
@@ -99,7 +108,10 @@ def _show(table: "pd.DataFrame", title: str) -> None:
         console.print(f"And {len(table) - ROWS:,} more neurons: --json and --out give all.")
     both = table.dropna(subset=["effect", "at_threshold"])
     if len(both):
-        names = {"effect": "discontinuity", **{name: label.replace("\n", " ") for name, label in baselines.items()}}
+        names = {
+            "effect": "discontinuity",
+            **{name: label.replace("\n", " ") for name, label in baselines.items()},
+        }
         errors = [f"{names[n]} {brief(((both[n] - both['at_threshold']) ** 2).mean() ** 0.5)}" for n in names]
         console.print(f"Root mean squared error: {', '.join(errors)}.")
 

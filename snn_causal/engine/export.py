@@ -45,7 +45,7 @@ def _mixer(layer: Any, variable: str, mixing: np.ndarray) -> list[Any]:
 def _stimulus(network: Network, objects: dict[str, Any]) -> list[Any]:
     """The group "stimulus" draws each window's label, and hands its values to the layers."""
     b2, count = brian2(), network.stimulus.count
-    clock = b2.Clock(network.steps * objects[COMMON].clock.dt)
+    clock = b2.Clock(network.steps * network.stimulus.hold * objects[COMMON].clock.dt)
     chooser = b2.NeuronGroup(1, "label : 1", clock=clock, name="stimulus")
     choice = f"floor({count}*rand())" if network.stimulus.order == "random" else f"t_in_timesteps % {count}"
     chooser.run_regularly(f"label = {choice}", when="before_start", order=-1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.checks import choice
-from .dynamics import RESERVED, common_group, layer_group, poisson_group
+from .dynamics import RESERVED, common_group, layer_group, poisson_group, with_sums
 from .equations import Equation, inlined, parse_equations, parse_statements
 from .expressions import names_in, substitute
 from .layer import Poisson
@@ -32,7 +32,10 @@ class _Link(NamedTuple):
 
 def schedule(network: Network) -> Schedule:
     return _schedule(
-        tuple((layer.name, layer.neuron, layer.mixing is not None) for layer in network.layers),
+        tuple(
+            (layer.name, layer.neuron, layer.mixing is not None, tuple(layer.sums.items()))
+            for layer in network.layers
+        ),
         tuple(source.name for source in network.inputs),
         tuple(
             _Link(p.name, p.source, p.target, p.variable, p.kind, network.weight_dims(p), p.plasticity)
@@ -45,17 +48,17 @@ def schedule(network: Network) -> Schedule:
 
 @lru_cache(maxsize=64)
 def _schedule(
-    layers: tuple[tuple[str, Neuron, bool], ...],
+    layers: tuple[tuple[str, Neuron, bool, tuple[tuple[str, str], ...]], ...],
     inputs: tuple[str, ...],
     links: tuple[_Link, ...],
     stimulated: tuple[tuple[str, str], ...],
     rest: bool,
 ) -> Schedule:
     groups = {COMMON: common_group(inputs), **{name: poisson_group(name) for name in inputs}}
-    for name, neuron, mixed in layers:
+    for name, neuron, mixed, sums in layers:
         inboxes = tuple(sorted({(link.variable, link.kind) for link in links if link.target == name}))
         set_here = tuple(parameter for owner, parameter in stimulated if owner == name)
-        groups[name] = layer_group(name, neuron, mixed, inboxes, set_here)
+        groups[name] = with_sums(layer_group(name, neuron, mixed, inboxes, set_here), sums)
     pathways = [pathway for link in links for pathway in _wire(link, groups)]
     plan = Schedule(tuple(groups.values()), tuple(pathways), rest)
     if rest:
@@ -108,6 +111,8 @@ def _wire(link: _Link, groups: dict[str, Group]) -> list[Pathway]:
     rule = link.plasticity or Plasticity(frozen=True)
     groups[link.source] = _extended(groups[link.source], rule, rule.source, rule.source_reset)
     groups[link.target] = _extended(groups[link.target], rule, rule.target, rule.target_reset)
+    if rule.rewarded:
+        groups[rule.rewarded] = _extended(groups[rule.rewarded], rule, "")
     if not rule.frozen:
         own = _extended(Group(link.name, (Equation("weight", "parameter", link.dims),)), rule, rule.synapse)
         # Brian2 lets no synaptic variable share a name with one of its neurons'.
@@ -166,7 +171,12 @@ def numbers(network: Network) -> dict[tuple[str, str], np.ndarray]:
         values |= {(name, key): np.asarray(value) for key, value in own.items()}
     for projection in network.projections:
         if rule := projection.plasticity:
-            for owner in (projection.source, projection.target, projection.name):
+            for owner in (
+                projection.source,
+                projection.target,
+                projection.name,
+                rule.rewarded or projection.name,
+            ):
                 for key, value in rule.parameters.items():
                     if value.value.ndim or np.any(
                         values.setdefault((owner, key), value.value) != value.value

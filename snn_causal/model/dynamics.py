@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import replace
 from functools import lru_cache
 from itertools import count
 
@@ -153,6 +154,23 @@ def layer_group(
         level=level,
         free_level=substitute(level, free),
         bar=bar,
+    )
+
+
+def with_sums(group: Group, sums: tuple[Statement, ...]) -> Group:
+    """The layer with variables that add up an expression over each window."""
+    private = [draw.name for draw in group.draws if draw.name.startswith("private_")]
+    if not private and any("private_noise" in names_in(text) for _, text in sums):
+        raise ValueError(f"{group.name} has no noise xi, so its neurons have no private noise to know")
+    alias = {"private_noise": name for name in private[:1]}
+    return replace(
+        group,
+        equations=(*group.equations, *(Equation(name, "parameter") for name, _ in sums)),
+        opening=(*group.opening, *((name, "0") for name, _ in sums)),
+        prepare=(
+            *group.prepare,
+            *((name, f"{name} + plain({substitute(text, alias)})") for name, text in sums),
+        ),
     )
 
 

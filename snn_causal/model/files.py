@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ..support.checks import choice, shown
 from . import presets
 from .layer import Layer, Poisson, Stimulus
+from .learning import Learning
 from .network import Network
 from .neuron import Neuron, adaptive_lif, lif
 from .projection import Projection
@@ -71,6 +72,12 @@ class _Stimulus(Section):
     values: dict[str, Any] = {}
     order: str = ""
     rest: bool = False
+    hold: int = 1
+
+
+class _Learning(Section):
+    weights: dict[str, Any] = {}
+    rates: dict[str, Any] = {}
 
 
 class _Model(Section):
@@ -82,6 +89,7 @@ class _Model(Section):
     inputs: dict[str, _Poisson] = {}
     projections: dict[str, _Projection] = {}
     stimulus: _Stimulus = _Stimulus()
+    learning: _Learning = _Learning()
     dt: Any = None
     window: Any = None
     trace_tau: Any = None
@@ -103,7 +111,7 @@ def located(place: object) -> Iterator[None]:
 
 def flattened(table: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads `a.b = 1` as a table in a table; this gives the key "a.b" back."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         inner = flattened(value) if isinstance(value, dict) else {"": value}
         flat |= {f"{key}.{name}".rstrip("."): item for name, item in inner.items()}
@@ -155,9 +163,18 @@ def load_network(path: str | os.PathLike[str]) -> Network:
             [Projection(name=name, **projection.given()) for name, projection in model.projections.items()],
             [Poisson(name, **source.given()) for name, source in model.inputs.items()],
             Stimulus(flattened(model.stimulus.values), **model.stimulus.given("values")),
+            learning=Learning(flattened(model.learning.weights), model.learning.rates),
             name=path.stem,
             **model.given(
-                "version", "layers", "reward", "constants", "neurons", "inputs", "projections", "stimulus"
+                "version",
+                "layers",
+                "reward",
+                "constants",
+                "neurons",
+                "inputs",
+                "projections",
+                "stimulus",
+                "learning",
             ),
         )
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice, number, shown, whole
+from .equations import arithmetic
 from .frozen import Description, Table, identifier, mapping
 from .neuron import Neuron, lif
 from .units import NONE, RATE, Quantity, as_quantity
@@ -29,6 +30,8 @@ class Layer(Description):
 
     `correlation` is that of any two neurons' noise, or a full matrix. Layers with one number share
     the network's common noise, so two of them are correlated by the root of their product.
+    `sums` names expressions to add up over each window's steps, for learning rules. They may use
+    `private_noise`, the standard normal behind the neuron's own share of its noise.
     """
 
     name: str
@@ -36,6 +39,7 @@ class Layer(Description):
     neuron: Neuron = field(default_factory=lif)
     parameters: Mapping[str, Any] = field(default_factory=dict)
     correlation: Any = 0.0
+    sums: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         identifier("layer name", self.name)
@@ -51,6 +55,8 @@ class Layer(Description):
                 f"{self.name}.{'weights' if name == 'w' else name}", given, known[name], size
             )
         self._settle(size=size, parameters=Table(values), correlation=self._checked_correlation(size))
+        sums = mapping(f"{self.name}.sums", self.sums).items()
+        self._settle(sums=Table({identifier("sum", name): arithmetic(name, text) for name, text in sums}))
         for name in self.neuron.positive:
             if (self.values[name].value <= 0).any():
                 raise ValueError(f"{self.name}.{name} is {self.values[name]}; it must be above 0")
@@ -124,12 +130,14 @@ class Stimulus(Description):
     """One of several stimuli in each window.
 
     `values` maps a parameter, as "layer.name", to a row for each stimulus: one value, or one a neuron.
+    Each stimulus stays for `hold` windows.
     With `rest`, each window starts from the starting state, and spikes still on their way are dropped.
     """
 
     values: Mapping[str, Any] = field(default_factory=dict)
     order: str = "random"
     rest: bool = False
+    hold: int = 1
 
     def __post_init__(self) -> None:
         choice("stimulus.order", self.order, ("random", "cycle"))
@@ -140,7 +148,7 @@ class Stimulus(Description):
         shapes = {table.value.shape for table in tables.values()}
         if any(len(shape) not in (1, 2) or 0 in shape for shape in shapes) or len({s[0] for s in shapes}) > 1:
             raise ValueError(f"stimulus.values have shapes {sorted(shapes)}; give each one row a stimulus")
-        self._settle(values=Table(tables))
+        self._settle(values=Table(tables), hold=whole("stimulus.hold", self.hold, 1))
 
     @property
     def count(self) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 from ..support.checks import choice, number, shown, whole
 from .frozen import Description
 from .layer import Layer, Poisson, Stimulus
+from .learning import Learning
 from .projection import Projection, Synapses
 from .reward import Expression, reads
 from .units import TIME, Quantity, as_quantity, seconds, whole_steps
@@ -22,7 +23,7 @@ class Network(Description):
 
     Neurons are numbered through the layers, in order. `reward` is a function of a window's summaries,
     an `Expression` or its text. It gains normal noise of SD `reward_noise`, and arrives `reward_lag`
-    windows late. Only learning reads `goal`.
+    windows late. Only `learn` reads `goal` and `learning`.
     """
 
     layers: Sequence[Layer]
@@ -36,6 +37,7 @@ class Network(Description):
     reward_noise: float = 0.0
     reward_lag: int = 0
     goal: str = "maximize"
+    learning: Learning = field(default_factory=Learning)
     name: str = "network"
 
     def __post_init__(self) -> None:
@@ -90,6 +92,8 @@ class Network(Description):
     def _check_inputs(self) -> None:
         if not isinstance(self.stimulus, Stimulus):
             raise TypeError(f"stimulus is {shown(self.stimulus)}; give a Stimulus")
+        if not isinstance(self.learning, Learning):
+            raise TypeError(f"learning is {shown(self.learning)}; give a Learning")
         tables = self.stimulus_tables
         for source in self.inputs:
             rates = tables.get((source.name, "rate"), source.rate.value)

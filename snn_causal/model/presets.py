@@ -8,15 +8,27 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import number, whole
-from .layer import MAX_NEURONS, Layer
+from .layer import MAX_NEURONS, Layer, Poisson, Stimulus
+from .learning import Learning
 from .network import Network
 from .neuron import adaptive_lif, lif
 from .projection import Projection
 from .reward import Expression
 
-__all__ = ["adaptive", "deep", "recurrent", "two_neuron", "wide"]
+__all__ = [
+    "adaptive",
+    "banana",
+    "confounded_banana",
+    "deep",
+    "poisson",
+    "recurrent",
+    "two_neuron",
+    "wide",
+    "xor",
+]
 
 _PAIR_COST = "(-0.03*trace[0] + 0.02*trace[1] + 2e-5*trace[1]**2 - 4)**2"
+_BANANA = "(trace[0]/1000 - 0.01)**2 + (2*trace[1]/1000 - 2*(trace[0]/1000 - 0.1)**2)**2"
 
 
 def _random(seed: int) -> np.random.Generator:
@@ -72,3 +84,79 @@ def recurrent(
     ]
     reward = Expression("trace @ U/100", U=_random(seed).normal(1, 5, size))
     return Network(layers, reward, projections, name="recurrent").set(settings)
+
+
+def _banana(name: str, cost: Any, weights: Any, correlation: Any, rates: dict[str, float]) -> Network:
+    layer = Layer("neurons", 2, lif(), {"weights": weights}, correlation)
+    learning = Learning({"neurons": (2, 20)}, rates)
+    return Network([layer], cost, window=0.05, trace_tau=0.4, goal="minimize", learning=learning, name=name)
+
+
+def banana(weights: Any = (16, 4), correlation: Any = 0.5, **settings: Any) -> Network:
+    """Two gains to learn on a curved valley of cost, with slow traces (the paper's Fig 4)."""
+    rates = {"discontinuity": 100, "observed": 100, "perturbation": 100}
+    return _banana("banana", _BANANA, weights, correlation, rates).set(settings)
+
+
+def confounded_banana(weights: Any = (16, 4), correlation: Any = 0.5, **settings: Any) -> Network:
+    """`banana`, with the common noise also entering the cost, by the factor `reward.leak`."""
+    cost = Expression(f"{_BANANA} + leak*common_noise", leak=2e-5)
+    rates = {"discontinuity": 100, "observed": 100, "perturbation": 100}
+    return _banana("confounded_banana", cost, weights, correlation, rates).set(settings)
+
+
+def poisson(correlation: Any = 0.5, **settings: Any) -> Network:
+    """Four neurons learn to fire at their target rates from 20 Poisson inputs.
+
+    The argument `correlation` is both that of their noise and the shared share of the input, whose
+    shared spikes also move the cost, by the factor `reward.leak`.
+    """
+    values = {"tau": 0.02, "x": 2.0, "sigma": 0.25, "refractory": 0.002}
+    layer = Layer("neurons", 4, lif(floor=None), values, correlation)
+    source = Poisson("input", 20, 50.0, layer.correlation)
+    synapses = Projection("input", "neurons", 0.015, kind="delta", spread=0.003, name="synapses")
+    cost = Expression(
+        "mean((trace - target)**2)/10 - leak*(shared_spikes - usual)",
+        target=[5, 10, 20, 25],
+        leak=1.0,
+        usual=50 * 0.02 * source.shared,
+    )
+    rates = {"discontinuity": 1e-5, "observed": 1e-5, "perturbation": 1e-5, "rstdp": 1e-4}
+    learning = Learning({"synapses": (-0.05, 0.1)}, rates)
+    return Network(
+        [layer], cost, [synapses], [source], trace_tau=0.1, goal="minimize", learning=learning, name="poisson"
+    ).set(settings)
+
+
+def xor(seed: int = 0, **settings: Any) -> Network:
+    """Florian's (2007) rate-coded XOR: 60 inputs, 60 hidden neurons and an output. v is in mV above rest.
+
+    Stimuli 0 to 3 are (0, 0), (0, 1), (1, 0) and (1, 1), each shown for 500 ms. An output spike earns 1
+    where the XOR is true, and costs 1 where it is not.
+    """
+    values = {"tau": 0.02, "theta": 16, "sigma": 0, "refractory": 0}
+    layers = [Layer(name, size, lif(floor=None), values) for name, size in (("hidden", 60), ("output", 1))]
+    bits = 40.0 * np.repeat([[0, 0], [0, 1], [1, 0], [1, 1]], 15, axis=1)
+    bounds = {"excitation": (0, 5), "inhibition": (-5, 0), "readout": (0, 5)}
+    ends = [
+        ("excitatory", "hidden", (60, 30)),
+        ("inhibitory", "hidden", (60, 30)),
+        ("hidden", "output", (1, 60)),
+    ]
+    random, sign = _random(seed), [-1, 1, 1, -1]
+    projections = [
+        Projection(source, target, random.uniform(*bounds[name], shape), kind="delta", name=name)
+        for name, (source, target, shape) in zip(bounds, ends, strict=True)
+    ]
+    return Network(
+        layers,
+        Expression("sign[stimulus]*spikes[60]", sign=sign),
+        projections,
+        [Poisson("excitatory", 30), Poisson("inhibitory", 30)],
+        Stimulus({"excitatory.rate": bits, "inhibitory.rate": bits}, order="cycle", hold=20),
+        window=0.025,
+        learning=Learning(
+            bounds, {"discontinuity": 0.01, "observed": 0.01, "rstdp": 0.625}, ("output", sign)
+        ),
+        name="xor",
+    ).set(settings)

@@ -76,6 +76,10 @@ class Schedule:
         return {group.name: group for group in self.groups}
 
     @cached_property
+    def variables(self) -> set[tuple[str, str]]:
+        return {(group.name, equation.name) for group in self.groups for equation in group.equations}
+
+    @cached_property
     def text(self) -> str:
         return repr(self)
 

@@ -35,7 +35,9 @@ def keys(network: Network) -> list[str]:
     qualified = [f"{part.name}.{name}" for part in network.parts for name in _settable(part)]
     constants = [f"reward.{name}" for name in getattr(network.reward, "constants", ())]
     return list(
-        dict.fromkeys([*bare, *_OF_NETWORK, *qualified, *constants, "stimulus.order", "stimulus.rest"])
+        dict.fromkeys(
+            [*bare, *_OF_NETWORK, *qualified, *constants, "stimulus.order", "stimulus.rest", "stimulus.hold"]
+        )
     )
 
 

@@ -5,6 +5,9 @@ from .accuracy import bandwidths as bandwidths
 from .accuracy import bias_variance as bias_variance
 from .activity import raster as raster
 from .activity import traces as traces
+from .curves import band as band
+from .curves import learning as learning
+from .curves import weights as weights
 from .jump import discontinuity as discontinuity
 from .styling import COLORS as COLORS
 from .styling import LABELS as LABELS

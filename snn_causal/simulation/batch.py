@@ -1,6 +1,7 @@
 """Lanes that run together, seen as window summaries over (lane, window, neuron)."""
 
 from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ VARIABLES = {
     "peak_step": "peak_step",
     "eligibility": "eligibility",
 }
+DRAWN_AHEAD = 64  # windows, since learning asks for one at a time
 REWARD_CELLS = 2**18  # one thread's piece of the reward's work
 
 
@@ -43,6 +45,7 @@ class Batch:
         self.networks = [run.networks[lane // run.replicates] for lane in lanes]
         self.lanes = Lanes(self.networks, np.array(lanes) % run.replicates, run.seed, run.dtype)
         self.engine = start(run.engine, self.lanes, run.threads)
+        self._drawn: dict[str, tuple[range, np.ndarray]] = {}
         rewards = {id(network.reward): network.reward for network in self.networks}.values()
         asked = {name for reward in rewards for name in reads(reward) or ("trace",)}
         self.rewarded = [
@@ -51,25 +54,29 @@ class Batch:
 
     def draws(self, kind: str, name: str, windows: range) -> np.ndarray:
         """One random number for each (lane, window), from the stream of this name."""
-        return draws(kind, self.run.seed, stream(name), self.lanes.replicates, windows)[..., 0]
+        ready, values = self._drawn.get(name, (range(0), np.zeros(0)))
+        if windows.start not in ready or windows[-1] not in ready:
+            ready = range(windows.start, max(windows.stop, windows.start + DRAWN_AHEAD))
+            values = draws(kind, self.run.seed, stream(name), self.lanes.replicates, ready)[..., 0]
+            self._drawn[name] = ready, values
+        return values[:, windows.start - ready.start : windows.stop - ready.start]
 
     def labels(self, windows: range) -> np.ndarray:
         stimulus = self.network.stimulus
+        turns = np.arange(windows.start, windows.stop) // stimulus.hold
         if stimulus.order == "cycle":
-            return np.broadcast_to(np.array(windows) % stimulus.count, (self.lanes.count, len(windows)))
-        return (self.draws("uniform", "stimulus", windows).astype(float) * stimulus.count).astype(np.intp)
+            return np.broadcast_to(turns % stimulus.count, (self.lanes.count, len(windows)))
+        uniform = self.draws("uniform", "stimulus", range(turns[0], turns[-1] + 1))[:, turns - turns[0]]
+        return (uniform.astype(float) * stimulus.count).astype(np.intp)
 
     def stimulus_feed(self, labels: np.ndarray | None) -> dict[Key, np.ndarray]:
         return {key: table[labels] for key, table in self.network.stimulus_tables.items()}
 
     def by_layer(self, variable: str, array: np.ndarray) -> dict[Key, np.ndarray]:
         """Views of an array over the network's neurons, for the layers that have the variable."""
-        groups = self.lanes.schedule.by_name
-        return {
-            (name, variable): array[..., part]
-            for name, part in self.network.slices.items()
-            if any(equation.name == variable for equation in groups[name].equations)
-        }
+        known = self.lanes.schedule.variables
+        slices = self.network.slices.items()
+        return {(name, variable): array[..., part] for name, part in slices if (name, variable) in known}
 
     def blank(self, name: str, windows: int) -> np.ndarray:
         dtype = spike_dtype(self.network) if name == "spikes" else self.run.dtype
@@ -81,10 +88,14 @@ class Batch:
         names: Collection[str],
         into: Mapping[str, np.ndarray] | None = None,
         feed: Mapping[Key, np.ndarray] | None = None,
+        tap: Mapping[Key, np.ndarray] | None = None,
         keep: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> Summaries:
-        """Run the next windows, and give the named summaries. Those in `into` are written there."""
+        """Run the next windows, and give the named summaries. Those in `into` are written there.
+
+        `feed` and `tap` go to the engine beside the stimulus and the summaries.
+        """
         network, shape = self.network, (self.lanes.count, len(windows))
         made = {
             name: self.blank(name, len(windows))
@@ -92,11 +103,14 @@ class Batch:
             if name in VARIABLES and name not in (into or ())
         }
         made |= into or {}
-        tap = {
-            key: view
-            for name, array in made.items()
-            for key, view in self.by_layer(VARIABLES[name], array).items()
-        }
+        asked, tap = (
+            tap or {},
+            {
+                key: view
+                for name, array in made.items()
+                for key, view in self.by_layer(VARIABLES[name], array).items()
+            },
+        )
         if "common_noise" in names:
             tap[COMMON, "common_sum"] = np.empty((*shape, 1), self.run.dtype)
         shared = [(source.name, "shared_count") for source in network.inputs if "shared_spikes" in names]
@@ -104,7 +118,9 @@ class Batch:
         if network.stimulus.count:
             made["stimulus"] = self.labels(windows)
         feed = {**self.stimulus_feed(made.get("stimulus")), **(feed or {})}
-        self.engine.advance(len(windows), tap, feed, keep=keep, progress=progress)
+        self.engine.advance(len(windows), {**asked, **tap}, feed, keep=keep, progress=progress)
+        for key in asked.keys() & tap.keys():
+            asked[key][...] = tap[key]
         if "common_noise" in names:
             made["common_noise"] = tap[COMMON, "common_sum"][..., 0] / network.steps**0.5
         if shared:
@@ -113,30 +129,38 @@ class Batch:
             )
         return made
 
+    @cached_property
+    def reward_groups(self) -> list[tuple[Any, slice]]:
+        """Each reward, with a stretch of lanes that share it."""
+        groups, first = [], 0
+        for reward, members in groupby(network.reward for network in self.networks):
+            groups.append((reward, slice(first, first := first + len(list(members)))))
+        return groups
+
+    @cached_property
+    def _reward_noise(self) -> np.ndarray:
+        return np.array([[network.reward_noise] for network in self.networks])
+
+    def add_reward_noise(self, reward: np.ndarray, windows: range) -> None:
+        if self._reward_noise.any():
+            reward += self._reward_noise * self.draws("normal", "reward", windows)
+
     def rewards(self, summaries: Summaries, windows: range, out: np.ndarray) -> None:
         """Fill `out` with each window's reward and its noise. Users' functions run in the calling thread."""
         available = {name: array for name, array in summaries.items() if name in SUMMARIES}
         height = max(REWARD_CELLS // (len(windows) * self.network.size), 1)
-        jobs, first = [], 0
-        for (reward, _), group in groupby(
-            self.networks, lambda network: (network.reward, network.reward_noise)
-        ):
-            stop = first + len(list(group))
-            jobs += [(reward, slice(lane, min(lane + height, stop))) for lane in range(first, stop, height)]
-            first = stop
+        jobs = [
+            (reward, slice(lane, min(lane + height, lanes.stop)))
+            for reward, lanes in self.reward_groups
+            for lane in range(lanes.start, lanes.stop, height)
+        ]
 
         def fill(job: tuple[Any, slice]) -> None:
             reward, lanes = job
             out[lanes] = evaluate_reward(reward, {name: array[lanes] for name, array in available.items()})
-            if deviation := self.networks[lanes.start].reward_noise:
-                replicates = self.lanes.replicates[lanes]
-                out[lanes] += (
-                    deviation * draws("normal", self.run.seed, stream("reward"), replicates, windows)[..., 0]
-                )
 
-        in_parallel(
-            fill, jobs, self.run.threads if all(isinstance(job[0], Expression) for job in jobs) else 1
-        )
+        in_parallel(fill, jobs, self.run.threads if all(isinstance(r, Expression) for r, _ in jobs) else 1)
+        self.add_reward_noise(out, windows)
 
     def per_neuron(self, expression: Callable[[Any], str], after_reset: bool = False) -> np.ndarray:
         """An expression of each layer's group over (lane, neuron), in the starting state."""
@@ -148,6 +172,10 @@ class Batch:
                 statements, {**self.engine.units, **self.lanes.starting_values(group)}
             )["_value"]
         return values
+
+    def spans(self) -> np.ndarray:
+        """Each neuron's distance from its reset to its threshold, over (lane, neuron)."""
+        return np.abs(self.per_neuron(lambda group: group.level, after_reset=True) - self.thresholds())
 
     def thresholds(self) -> np.ndarray:
         """As the engine rounds them, so that a drive is above its threshold exactly when there was a spike."""

@@ -72,8 +72,7 @@ def true_effects(
     graph = Graph(network)
     turns, cyclic = rounds(graph, chosen), graph.on_cycle()
     for batch, chunks in run.batches(replaying=True):
-        threshold = batch.thresholds()
-        distance = np.abs(batch.per_neuron(lambda group: group.level, after_reset=True) - threshold)
+        threshold, distance = batch.thresholds(), batch.spans()
         width = BAND * distance if band is None else np.full_like(distance, band)
         bands[batch.span] = width[:, chosen]
         for windows in chunks:

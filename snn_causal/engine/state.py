@@ -1,0 +1,40 @@
+"""The fused engine's state as named arrays over lanes, which say nothing of how it lays them out."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from .fused import FusedEngine
+
+
+def _queues(engine: FusedEngine) -> Iterator[tuple[str, np.ndarray, int]]:
+    """Each delayed group's ring of recent spikes over (tile, slot, count and elements), and its size."""
+    for name, place in engine.layout.groups.items():
+        if place.depth > 1:
+            cells = engine.cells[:, place.queue : place.queue + place.depth * place.slot]
+            yield name, cells.reshape(len(cells), place.depth, place.slot), place.size
+
+
+def saved_state(engine: FusedEngine) -> dict[str, np.ndarray]:
+    """Variables over (lane, element), and the spikes of recent steps over (step mod depth, lane, element)."""
+    keys = [(group, name) for group, code in engine.program.groups.items() for name in code.state]
+    state = {".".join(key): engine.read(key) for key in keys}
+    for name, ring, size in _queues(engine):
+        flags = np.zeros((ring.shape[1], len(ring), engine.layout.per_tile * size), np.int8)
+        for tile, slot in np.ndindex(ring.shape[:2]):
+            count, *elements = ring[tile, slot].astype(int)
+            flags[slot, tile, elements[:count]] = 1
+        state[name] = flags.reshape(len(flags), -1, size)[:, : engine.lanes.count]
+    return state
+
+
+def load_state(engine: FusedEngine, state: Mapping[str, np.ndarray], windows: int) -> None:
+    """Carry on from `saved_state`, which was taken after so many windows."""
+    engine.step = windows * engine.lanes.steps
+    keys = [(group, name) for group, code in engine.program.groups.items() for name in code.state]
+    engine.write({key: state[".".join(key)][:, None] for key in keys})
+    for name, ring, _ in _queues(engine):
+        for tile, slot in np.ndindex(ring.shape[:2]):
+            first = tile * engine.layout.per_tile
+            elements = np.flatnonzero(state[name][slot, first : first + engine.layout.per_tile])
+            ring[tile, slot, : len(elements) + 1] = [len(elements), *elements]

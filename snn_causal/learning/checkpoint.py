@@ -1,0 +1,71 @@
+"""All that a learner holds, in one netCDF file, so that a resumed run equals an unbroken one."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..engine.state import load_state, saved_state
+from ..trials import load_dataset, save_dataset
+from .curves import History
+
+FORMAT = ("snn_causal.checkpoint", 1)
+Arrays = dict[str, np.ndarray]
+
+
+def _sections(history: History) -> dict[str, Arrays]:
+    learner = history.learner
+    progress = {"index": np.array(learner.index), "interval": np.array(history.interval)}
+    return {
+        "progress": progress | {"rate": learner.rate, "problems": learner.problems.astype(str)},
+        "engine": saved_state(learner.engine),
+        "rule": learner.rule.state,
+        "task": learner.task.state,
+        "weights": {some.name: some.values for some in learner.weights},
+        "direction": {
+            some.name: total for some, total in zip(learner.weights, history.direction, strict=True)
+        },
+        "open": history.open,
+        "points": _stacked(history.points),
+        "waiting": _stacked(list(learner.waiting)),
+    }
+
+
+def _stacked(records: list[Arrays]) -> Arrays:
+    return {name: np.stack([record[name] for record in records]) for name in (records[0] if records else ())}
+
+
+def _unstacked(arrays: Arrays) -> list[Arrays]:
+    return [dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)]
+
+
+def save_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> None:
+    arrays = {
+        f"{section}:{name}": a for section, part in _sections(history).items() for name, a in part.items()
+    }
+    variables = {name: ([f"{name}:{axis}" for axis in range(np.ndim(a))], a) for name, a in arrays.items()}
+    save_dataset(xr.Dataset(variables, attrs=identity), path, *FORMAT, overwrite=True)
+
+
+def load_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> None:
+    stored = load_dataset(path, *FORMAT)
+    if others := [name for name, value in identity.items() if str(stored.attrs.get(name)) != str(value)]:
+        raise ValueError(
+            f"{path} is of a run with another {others[0]}; restore that, or choose another place"
+        )
+    sections: dict[str, Arrays] = {name: {} for name in _sections(history)}
+    for key, variable in stored.data_vars.items():
+        section, _, name = str(key).partition(":")
+        sections[section][name] = np.array(variable.values)
+    learner, progress = history.learner, sections["progress"]
+    learner.index, history.interval = int(progress["index"]), int(progress["interval"])
+    learner.rate, learner.problems = progress["rate"], progress["problems"].astype(object)
+    load_state(learner.engine, sections["engine"], learner.index)
+    learner.rule.state.update(sections["rule"])
+    learner.task.state.update(sections["task"])
+    for some in learner.weights:
+        some.values[...] = sections["weights"][some.name]
+    history.direction = [sections["direction"][some.name] for some in learner.weights]
+    history.open, history.points = sections["open"], _unstacked(sections["points"])
+    learner.waiting.extend(_unstacked(sections["waiting"]))

@@ -1,0 +1,158 @@
+"""`learn`: from a network and a rule to learning curves."""
+
+import hashlib
+import json
+import os
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..model.network import Network
+from ..model.units import seconds
+from ..simulation.run import as_network
+from ..support.checks import number, whole
+from ..support.progress import progress_bar
+from ..support.provenance import versions
+from .checkpoint import load_checkpoint, save_checkpoint
+from .curves import History, as_dataset
+from .learner import Learner
+from .rule import Rule
+from .rules import make_rule
+from .task import Task
+
+SAVE_EVERY = 30.0  # seconds on the clock
+PILOT_WINDOWS, PILOT_STEP = 500, 1e-3
+
+
+def learn(
+    network: Network | Task,
+    rule: Any = "discontinuity",
+    duration: Any = 500.0,
+    runs: int | None = None,
+    seed: int = 0,
+    *,
+    rate: Any = None,
+    decay: Any = None,
+    start: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = True,
+    time_limit: float | None = None,
+    precision: Any = "float32",
+    threads: int | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> xr.Dataset:
+    """Learn for `duration` in each of `runs` independent runs, and give the curves.
+
+    rule        "discontinuity", "observed", "perturbation" or "rstdp", with `options`; or a `Rule`.
+    rate        One, or one a run. By default the network's own for this rule, or else one at which a
+                step changes the weights by about a thousandth.
+    decay       The time by which the rate has halved: it falls as 1/(1 + t/decay).
+    start       Starting weights, for all runs or over (run, weight).
+    checkpoint  A file to resume from if it exists, and to save to every 30 s and at the end.
+    resume      With False, start afresh and replace that file.
+    time_limit  Seconds on the clock after which to stop early.
+
+    A run whose reward is not finite, or whose weights diverge, stops there: `problem` says why.
+    """
+    task = network if isinstance(network, Task) else Task(as_network(network))
+    if runs is None:
+        runs = max(len(start) if np.ndim(start) == 2 else 1, np.size(rate) if rate is not None else 1)
+    made = make_rule(rule, options)
+    running = {"seed": seed, "precision": precision, "threads": threads}
+    new = partial(Learner, task, [task.network], made, whole("runs", runs, 1), start, duration, **running)
+    history = History(learner := new())
+    decay = None if decay is None else seconds("decay", decay)
+    deadline = np.inf if time_limit is None else number("time_limit", time_limit, 0)
+    learner.rate = rates(rate, [task.network], made, new, learner.runs)
+    settings = _settings(learner, task, decay)
+    if checkpoint is not None and resume and Path(checkpoint).exists():
+        load_checkpoint(history, Path(checkpoint), settings)
+        if learner.index > learner.run.windows:
+            reached = learner.index * task.network.window
+            raise ValueError(
+                f"duration is {duration}, but {checkpoint} has reached {reached:g} s; give at least that"
+            )
+    save = None if checkpoint is None else partial(save_checkpoint, history, Path(checkpoint), settings)
+    with progress_bar("learning", learner.run.windows - learner.index, progress) as advance:
+        train(history, decay, deadline, save, advance)
+    if len(stopped := np.flatnonzero(learner.problems != "")):
+        cause = f"run {stopped[0]} {learner.problems[stopped[0]]}"
+        warnings.warn(f"{len(stopped)} of {learner.runs} runs ended early; {cause}", stacklevel=2)
+    task.state = learner.task.state
+    reached = round(learner.index * task.network.window, 12)
+    return as_dataset(history, {**settings, "duration": reached, "versions": versions()})
+
+
+def rates(
+    rate: Any, networks: list[Network], rule: Rule, new: Callable[[], Learner], runs: int
+) -> np.ndarray:
+    """Each run's rate: as given, or the network's default, or from a pilot run with frozen weights."""
+    if rate is None and all(rule.name in network.learning.rates for network in networks):
+        rate = np.repeat([network.learning.rates[rule.name] for network in networks], runs // len(networks))
+    if rate is None:
+        pilot, power = new(), np.zeros(runs)
+        size = sum(np.square(some.values.reshape(runs, -1)).sum(axis=1) for some in pilot.weights)
+        with np.errstate(all="ignore"):
+            for _ in range(PILOT_WINDOWS if pilot.weights else 0):
+                power += sum(
+                    np.square(change.reshape(runs, -1), dtype=float).sum(axis=1) for change in pilot.step()[2]
+                )
+            rate = np.nan_to_num(PILOT_STEP * np.sqrt(size * PILOT_WINDOWS / power), posinf=0)
+        if pilot.weights and not (rate > 0)[pilot.problems == ""].all():
+            raise ValueError(
+                "rate has no default here, since the weights or their first updates are all 0; give one"
+            )
+    if np.ndim(rate) > 1 or np.size(rate) not in (1, runs):
+        raise ValueError(f"rate has shape {np.shape(rate)}; give one, or one for each of {runs} runs")
+    return np.array([number("rate", one, 0) for one in np.broadcast_to(rate, runs).tolist()])
+
+
+def train(
+    history: History,
+    decay: float | None = None,
+    time_limit: float = np.inf,
+    save: Callable[[], None] | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> None:
+    """Take the learner to the end of its duration, or until no run is left."""
+    learner = history.learner
+    started = saved = time.monotonic()
+    with np.errstate(all="ignore"):  # a run that overflows is stopped with its cause
+        while learner.index < learner.run.windows and not all(learner.problems):
+            history.add(
+                *learner.step(1 / (1 + learner.index * learner.network.window / decay) if decay else 1.0)
+            )
+            if progress:
+                progress(1)
+            if (now := time.monotonic()) - started >= time_limit:
+                break
+            if save and now - saved > SAVE_EVERY:
+                save()
+                saved = time.monotonic()
+    if save:
+        save()
+
+
+def _settings(learner: Learner, task: Task, decay: float | None) -> dict[str, Any]:
+    """What shapes a run, but for its length."""
+    shared = {name: learner.run.settings[name] for name in ("model", "dt", "window", "seed", "precision")}
+    start = hashlib.sha256(b"".join(some.values.tobytes() for some in learner.weights)).hexdigest()
+    return shared | {
+        "network": task.network.json,
+        "goal": task.network.goal,
+        "task": type(task).__name__,
+        "rule": learner.rule.name,
+        "options": json.dumps(learner.rule.settings, default=repr),
+        "runs": learner.runs,
+        "batch": task.batch,
+        "rates": json.dumps(list(dict.fromkeys(learner.rate.tolist()))),
+        "decay": decay or 0.0,
+        "start": start,
+    }

@@ -1,0 +1,79 @@
+"""What is learned: the stimulus, the reward and its baseline."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.network import Network
+from ..model.reward import SUMMARIES, evaluate_reward
+from ..support.checks import choice
+from .weights import Gains, Synaptic, Weights
+from .window import Window
+
+BASELINE_WINDOWS = 200
+
+
+class Task:
+    """By default, the network's own stimulus, reward and `learning`. A subclass can replace each.
+
+    Each run shows `batch` stimuli at once. Keep what the task learns or counts (a read-out, the place in
+    a data set) as arrays in `self.state`, which checkpoints store.
+    """
+
+    batch = 1
+    state: dict[str, np.ndarray]
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    @property
+    def trials_differ(self) -> bool:
+        return bool(self.network.stimulus.count) or type(self).show is not Task.show
+
+    def weights(self, networks: list[Network], runs: int) -> list[Weights]:
+        """What learns, for `runs` runs of each of the networks, which differ only in numbers."""
+        network = networks[0]
+        projections = {p.name: p for p in network.projections if not p.plasticity or p.plasticity.frozen}
+        layers = [layer.name for layer in network.layers if "w" in layer.values]
+        bounds: dict[str, Any] = {
+            name: tuple(pair.value.tolist()) for name, pair in network.learning.weights.items()
+        }
+        return [
+            Synaptic(projections[name], network, runs * len(networks), limits)
+            if choice("learning.weights: name", name, [*projections, *layers]) in projections
+            else Gains(name, networks, runs, limits)
+            for name, limits in (
+                bounds or dict.fromkeys(projections if network.projections else layers)
+            ).items()
+        ]
+
+    def start(self, runs: int) -> dict[str, np.ndarray]:
+        """The first `state`."""
+        shape = (runs, max(self.network.stimulus.count, 1))
+        return {"baseline": np.zeros(shape), "seen": np.zeros(shape)}
+
+    def show(self, index: int) -> dict[str, np.ndarray]:
+        """What window `index` shows, over (run, batch, ...). A name like "layer.x" sets that parameter."""
+        return {}
+
+    def reward(self, window: Window, rewards: list[tuple[Any, slice]]) -> np.ndarray:
+        """Over (run, batch). `rewards` are the networks' own, each with its stretch of lanes."""
+        summaries = {name: array for name, array in window.arrays().items() if name in SUMMARIES}
+        lanes = {name: array.reshape(1, -1, *array.shape[2:]) for name, array in summaries.items()}
+        parts = [
+            evaluate_reward(reward, {n: a[:, part] for n, a in lanes.items()}) for reward, part in rewards
+        ]
+        return np.concatenate(parts, axis=1).reshape(window.spikes.shape[:2])
+
+    def baseline(self, window: Window, reward: np.ndarray) -> np.ndarray:
+        """The expected reward: a running mean, for each stimulus, of the windows before this one."""
+        mean, seen = self.state["baseline"], self.state["seen"]
+        expected = np.empty_like(reward)
+        for showing, value in enumerate(reward.T):
+            labels = window.extra.get("stimulus")
+            place: Any = (slice(None), 0) if labels is None else (np.arange(len(mean)), labels[:, showing])
+            count, before = seen[place] + 1, mean[place]
+            expected[:, showing] = np.where(count > 1, before, value)
+            mean[place] = before + (value - before) / np.minimum(count, BASELINE_WINDOWS)
+            seen[place] = count
+        return expected

@@ -1,0 +1,38 @@
+"""What a network learns, as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..support.checks import number, shown
+from .frozen import Description, Table, mapping
+from .units import NONE, as_quantity
+
+
+@dataclass(frozen=True, eq=False)
+class Learning(Description):
+    """`weights` gives the (lowest, highest) value of each projection that learns, by its name, or of
+    a layer's input gains, by the layer's. By default all projections learn, or with none, all gains.
+
+    `rates` holds a default rate for each rule by name. `spike_reward` is a layer and a reward for
+    each stimulus: R-STDP then gets that one step after each of the layer's spikes, in place of the
+    window's reward.
+    """
+
+    weights: Mapping[str, Any] = field(default_factory=dict)
+    rates: Mapping[str, float] = field(default_factory=dict)
+    spike_reward: tuple[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        given = mapping("learning.weights", self.weights).items()
+        bounds = {name: as_quantity(f"learning.weights.{name}", pair) for name, pair in given}
+        for name, pair in bounds.items():
+            if pair.value.shape != (2,) or pair.value[0] >= pair.value[1]:
+                raise ValueError(f"learning.weights.{name} is {pair}; give the lowest and the highest weight")
+        rates = mapping("learning.rates", self.rates).items()
+        self._settle(weights=Table(bounds), rates=Table({n: number(f"rate of {n}", r, 0) for n, r in rates}))
+        if self.spike_reward is not None:
+            if not isinstance(self.spike_reward, tuple | list) or len(self.spike_reward) != 2:
+                raise TypeError(f"learning.spike_reward is {shown(self.spike_reward)}; give (layer, rewards)")
+            layer, rewards = self.spike_reward
+            self._settle(spike_reward=(layer, as_quantity("learning.spike_reward", rewards, NONE).value))

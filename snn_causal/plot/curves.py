@@ -1,0 +1,50 @@
+"""Learning curves."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from .styling import COLORS, GREY, LABELS, axes, literal
+
+POINTS = 50
+MOST_WEIGHTS, NAMED_WEIGHTS = 200, 6
+
+
+def band(ax: Axes, x: np.ndarray, runs: np.ndarray, **style: Any) -> None:
+    """The mean over the first axis, with its standard error shaded."""
+    values = xr.DataArray(runs, dims=("run", "x"))
+    mean, count = values.mean("run"), values.count("run")
+    (line,) = ax.plot(x, mean, **style)
+    if len(runs) > 1:
+        error = np.sqrt(((values - mean) ** 2).sum("run") / (count * (count - 1)).where(count > 1))
+        ax.fill_between(x, mean - error, mean + error, color=line.get_color(), alpha=0.2, linewidth=0)
+
+
+def learning(*curves: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """The reward against time for results of `learn`: the mean over runs ± its standard error."""
+    ax = axes(ax)
+    for result in curves:
+        reward = result.reward.isel(time=slice(1, None))
+        reward = reward.coarsen(time=max(reward.sizes["time"] // POINTS, 1), boundary="trim").mean()  # type: ignore[attr-defined]
+        label = literal(LABELS.get(result.rule, result.rule))
+        band(ax, reward.time.values, reward.values, color=COLORS.get(result.rule, GREY), label=label)
+        ax.set(xlabel="time (s)", ylabel="cost" if result.goal == "minimize" else "reward")
+    ax.legend()
+    return ax
+
+
+def weights(curves: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """Weights against time: a few as means over runs ± their standard errors, many as the first run's."""
+    ax, count, time = axes(ax), curves.sizes["weight"], curves.time.values
+    if count <= NAMED_WEIGHTS:
+        for place, color in enumerate(colormaps["viridis"](np.linspace(0, 0.8, count))):
+            band(ax, time, curves.weights.values[..., place], color=color, label=f"weight {place}")
+        ax.legend()
+    else:
+        some = curves.weights.values[0, :, :: -(-count // MOST_WEIGHTS)]
+        ax.plot(time, some, color=GREY, linewidth=0.5, alpha=0.5)
+    ax.set(xlabel="time (s)", ylabel="weight" if count <= NAMED_WEIGHTS else "weights of run 0")
+    return ax
