@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from . import estimate, learn, run
+from . import estimate, learn, run, sweep
 
 app = typer.Typer(
     help="Causal credit assignment in spiking networks by the spiking discontinuity.",
@@ -14,6 +14,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(estimate.estimate)
+app.command()(sweep.sweep)
 app.command()(learn.learn)
 
 

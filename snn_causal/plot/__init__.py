@@ -12,3 +12,5 @@ from .jump import discontinuity as discontinuity
 from .styling import COLORS as COLORS
 from .styling import LABELS as LABELS
 from .styling import style as style
+from .sweep import sweep as sweep
+from .sweep import sweep_overview as sweep_overview

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..learning.rule import Rule
 from ..model.network import Network
 from ..model.reward import Expression
 from ..model.units import NONE, TIME, Quantity, as_quantity, unit_name
@@ -21,7 +22,7 @@ from .identity import fingerprint, name_of
 MAX_POINTS = 10_000_000
 LONGEST_KEY = 200
 _RANGE = ("from", "to", "count", "step", "scale")
-_TIMES = ("window", "dt", "duration", "trace_tau", "refractory", "delay")
+_TIMES = ("window", "dt", "duration", "trace_tau", "refractory", "delay", "decay")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ class Axis:
         counted = all(isinstance(value, int) for value in self.values)
         return self.name, np.array(self.values if counted else [number.value for number in numbers]), units
 
+    def require_distinct(self) -> None:
+        key, count = Counter(self.keys).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"axis {self.at(self.keys.index(key))} comes {count} times; give it once")
+
     def at(self, place: int) -> str:
         """One of its points, for a message."""
         return f"{self.name} = {_label(self.values[place])}"
@@ -70,10 +76,8 @@ def make_axis(name: Any, given: Any) -> Axis:
         raise ValueError(f"axis {name} has {len(given):,} values; give from 1 to {MAX_POINTS:,}")
     items = given.to_numpy() if hasattr(given, "to_numpy") else given
     axis = Axis(name, tuple(item.item() if isinstance(item, np.generic) else item for item in items))
-    if len(axis) > 1 and not any(map(callable, axis.values)):
-        key, count = Counter(axis.keys).most_common(1)[0]
-        if count > 1:
-            raise ValueError(f"axis {axis.at(axis.keys.index(key))} comes {count} times; give it once")
+    if not any(callable(getattr(value, "reward", value)) for value in axis.values):
+        axis.require_distinct()  # functions are compared only where they are stored
     return axis
 
 
@@ -127,13 +131,17 @@ def key_of(value: Any) -> str:
         text = json.dumps((found.value + 0.0).tolist())
     elif isinstance(value, list | tuple | np.ndarray):
         text = f"[{', '.join(map(key_of, value))}]"
-    else:
+    elif isinstance(value, str | bool | np.generic | None):
         text = "auto" if value is None else str(value)
+    else:
+        text = fingerprint(value)
     return text if len(text) <= LONGEST_KEY else f"sha256 {hashlib.sha256(text.encode()).hexdigest()[:32]}"
 
 
 def _label(value: Any) -> str:
     if isinstance(value, Network):
+        return value.name
+    if isinstance(value, Rule):
         return value.name
     if callable(value) and not isinstance(value, Expression):
         return name_of(value)

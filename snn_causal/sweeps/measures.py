@@ -10,7 +10,8 @@ from ..model.network import Network
 from ..simulation.record import record, with_eligibility
 from ..simulation.run import Run, lane_groups
 from ..simulation.truth import true_effects
-from .plan import ACTIVITY, TRUTH, Plan
+from .learning import companions, learned
+from .plan import ACTIVITY, LEARNING, TRUTH, Plan
 from .tasks import Task
 
 Arrays = dict[str, np.ndarray]
@@ -58,6 +59,24 @@ def _blocks(plan: Plan, task: Task, points: np.ndarray, threads: int, tick: Tick
 
     for group in lane_groups(networks, plan.precision, plan.engine):
         lanes, found = [networks[place] for place in group], {}
+        if plan.learning:
+            settings = [plan.learning_at(places[place]) for place in group]
+            running = {
+                "duration": duration,
+                "seed": plan.seed,
+                "precision": plan.precision,
+                "threads": threads,
+            }
+            for some in companions(lanes, settings):
+                ended = learned(
+                    [lanes[at] for at in some],
+                    [settings[at] for at in some],
+                    plan.replicates,
+                    tick,
+                    **running,
+                )
+                yield Block(points[group][some], task.shape.neurons, {LEARNING: ended})
+            continue
         if task.measures != (TRUTH,):
             found = _from_trials(plan, task, run(list(map(with_eligibility, lanes))), tick)
         if TRUTH in task.measures:

@@ -3,14 +3,17 @@
 import logging
 import os
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 
 import xarray as xr
 
 from ..support.progress import progress_bar
 from ..support.threads import thread_count
-from .plan import Plan, make_plan
+from .axes import key_of
+from .identity import name_of
+from .plan import Plan
+from .request import make_plan
 from .shapes import shapes_of
 from .store import Store
 from .table import Table
@@ -32,6 +35,7 @@ def sweep(
     *,
     settings: Mapping[str, Any] | None = None,
     estimate: Mapping[str, Any] | None = None,
+    learn: Mapping[str, Any] | None = None,
     pool: bool = True,
     truth: bool = True,
     neurons: Any = None,
@@ -50,6 +54,8 @@ def sweep(
     settings  Of the model, at every point.
     estimate  Options of `sc.estimate`, at every point. `method` may be a list, and is always a
               dimension; by default it holds "discontinuity" and "observed".
+    learn     Options of `sc.learn`, such as {"rule": "observed", "rate": 0.01}. Points then learn instead,
+              and these options can be axes. `rule` may be a list, and is always a dimension.
     pool      With False, estimates and activity keep a `replicate` dimension. The truth is pooled.
     truth     With False, skip the replay, which costs about four simulations.
     neurons   Keep only these. By default all, or a seeded sample where replay is costly.
@@ -67,12 +73,21 @@ def sweep(
         engine,
         settings=settings,
         estimate=estimate,
+        learn=learn,
         pool=pool,
         truth=truth,
         neurons=neurons,
         precision=precision,
     )
     return carry_out(plan, out, client, threads, progress)
+
+
+def _named(value: Any) -> str:
+    """Only a stored sweep insists on knowing what its reward reads."""
+    try:
+        return key_of(value)
+    except TypeError:
+        return name_of(value)
 
 
 def resumed(plan: Plan, out: Folder) -> tuple[Table, Store | None]:
@@ -87,9 +102,7 @@ def resumed(plan: Plan, out: Folder) -> tuple[Table, Store | None]:
 def carry_out(plan: Plan, out: Folder, client: Any, threads: int | None, progress: bool) -> xr.Dataset:
     workers = thread_count(threads) if client is None else cluster_threads(client) or EXPECTED_THREADS
     table, store = resumed(plan, out)
-    settings = {"model": "not recorded: its reward can't be compared between runs"}
-    with suppress(TypeError):  # only a stored sweep insists on knowing its reward
-        settings = plan.identity()
+    settings = plan.identity(_named)
     if sample := next((shape for shape in table.shapes if shape.sampled), None):
         _log.warning(
             "replay is costly in this network, so a seeded sample of %d neurons is used", len(sample.neurons)

@@ -14,7 +14,12 @@ from ..simulation.batch import window_summaries
 from ..simulation.record import with_eligibility
 from ..simulation.run import Run, count_windows
 from ..simulation.sample import affordable_neurons
-from .plan import Plan, check_names
+from .axes import key_of
+from .learning import checked_rule, learner
+from .plan import Plan
+from .request import check_names
+
+HISTORY = 1024  # cells that a learning weight's curves take
 
 
 class Shape(NamedTuple):
@@ -23,8 +28,9 @@ class Shape(NamedTuple):
     points: np.ndarray
     chosen: Any  # the `neurons` argument of their runs
     sampled: bool
-    neurons: np.ndarray
-    layers: np.ndarray
+    neurons: np.ndarray  # or in a sweep of learning, weights
+    layers: np.ndarray  # or their owners
+    windows: int
     cells: int  # neuron-windows in one point's trials
     steps: int  # neuron-steps in one point's simulation
 
@@ -59,7 +65,8 @@ def _along(plan: Plan, corner: tuple[int, ...], axis: int) -> Iterator[tuple[int
 
 def _likeness(plan: Plan, place: tuple[int, ...]) -> tuple[Any, ...]:
     network, windows = _checked(plan, place)
-    return sharing_key(network), windows
+    learning = [(key, key_of(value)) for key, value in plan.learning_at(place).items() if key != "rate"]
+    return sharing_key(network), windows, *learning
 
 
 def _checked(plan: Plan, place: tuple[int, ...]) -> tuple[Network, int]:
@@ -69,6 +76,8 @@ def _checked(plan: Plan, place: tuple[int, ...]) -> tuple[Network, int]:
             summaries = dict.fromkeys(window_summaries(network), np.zeros((1, 1)))
             summaries |= dict.fromkeys(("trace", "spikes"), np.zeros((1, 1, network.size)))
             evaluate_reward(network.reward, summaries)
+        if plan.learning:
+            checked_rule(plan.learning_at(place))
         return network, count_windows(network, plan.settings(place)["duration"])
     except (ValueError, TypeError) as error:
         point = ", ".join(axis.at(at) for axis, at in zip(plan.axes, place, strict=True))
@@ -84,6 +93,19 @@ def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
         raise ValueError(f"method 'rstdp' needs spiking input, and {network.name} has none; drop the method")
     duration = plan.settings(corner)["duration"]
     run = Run([network], duration, plan.replicates, plan.seed, plan.engine, plan.precision)
+    steps = run.lanes * windows * network.steps * network.size
+    if plan.learning:
+        learning = learner(
+            [network],
+            plan.learning_at(corner),
+            plan.replicates,
+            duration=duration,
+            seed=plan.seed,
+            precision=plan.precision,
+        )
+        owners = np.array([some.name for some in learning.weights for _ in range(some.values[0].size)], str)
+        cells = run.lanes * max(len(owners), network.size) * HISTORY
+        return Shape(points, None, False, np.arange(len(owners)), owners, windows, cells, steps)
     chosen = affordable_neurons(network, plan.seed) if plan.neurons is None else plan.neurons
     neurons = run.neurons(chosen)
     return Shape(
@@ -92,6 +114,7 @@ def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
         sampled=plan.neurons is None and len(neurons) < network.size,
         neurons=neurons,
         layers=run.labels(neurons)["layer"][1],
+        windows=windows,
         cells=run.lanes * windows * len(neurons),
-        steps=run.lanes * windows * network.steps * network.size,
+        steps=steps,
     )

@@ -12,6 +12,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from .plan import Plan
 
 FORMAT = ("snn_causal.sweep", 1)
 RESULTS = ("results.nc", "results.csv", "results.png")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, NotImplementedError, RuntimeError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, OSError, RuntimeError)
 
 
 class Store:
@@ -37,8 +38,7 @@ class Store:
         self.parts = self.folder / "parts"
         self.settings = {"format": FORMAT[0], "format_version": FORMAT[1], **plan.identity()}
         for axis in plan.axes:
-            if len(set(axis.keys)) < len(axis):
-                raise ValueError(f"axis {axis.name} holds the same value twice; give it once")
+            axis.require_distinct()
         nearest = next(path for path in (self.folder, *self.folder.absolute().parents) if path.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise ValueError(f"out: {nearest} is no folder that can be written to; choose another")
@@ -108,6 +108,8 @@ class Store:
                 continue
             except _DAMAGE:
                 logging.getLogger("snn_causal").warning("%s is damaged; its points run again", path)
+                with suppress(OSError):
+                    path.rename(path.with_suffix(".damaged"))
                 continue
             if len(block.points):
                 yield block
@@ -129,5 +131,6 @@ class Store:
         """Results of an earlier grid are replaced. Their numbers stay in the parts."""
         self._claim()
         save_dataset(results, self.folder / RESULTS[0], *FORMAT, overwrite=True)
-        order = [name for name in (*self.plan.order, "replicate", "neuron") if name in results.dims]
-        save_csv(results.to_dataframe(order).reset_index(), self.folder / RESULTS[1], overwrite=True)
+        order = [name for name in (*self.plan.order, "replicate", self.plan.column) if name in results.dims]
+        table = results.to_dataframe(order).reset_index()
+        save_csv(table[[*results.coords, *results.data_vars]], self.folder / RESULTS[1], overwrite=True)

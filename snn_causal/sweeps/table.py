@@ -10,7 +10,7 @@ import xarray as xr
 from ..simulation.run import require_memory
 from ..support.provenance import versions
 from .measures import ESTIMATES, TRUTHS, Block
-from .plan import ACTIVITY, TRUTH, Plan, measure_of
+from .plan import ACTIVITY, LEARNING, TRUTH, Plan, measure_of
 from .shapes import Shape
 
 ABSENT = "this neuron is not recorded at this point"
@@ -32,6 +32,11 @@ _OF_MEASURE = {
         **dict.fromkeys(("rate", "trace_mean", "trace_sd"), Variable(units="Hz")),
         "mean_reward": Variable(by_neuron=False),
     },
+    LEARNING: {
+        "final_weights": Variable(),
+        **dict.fromkeys(("final_reward", "mean_reward", "learning_rate"), Variable(by_neuron=False)),
+        "problem": Variable(ABSENT, by_neuron=False),
+    },
     TRUTH: {
         **dict.fromkeys(TRUTHS, Variable(by_replicate=False)),
         "truth_problem": Variable(ABSENT, by_replicate=False),
@@ -44,7 +49,7 @@ class Table:
         self.plan, self.shapes = plan, shapes
         self.neurons = np.unique(np.concatenate([shape.neurons for shape in shapes]))
         self.variables = {measure: _OF_MEASURE.get(measure, _OF_ESTIMATOR) for measure in plan.measures}
-        taken = {"neuron", "layer", "replicate"}.union(*self.variables.values())
+        taken = {plan.column, "layer", "owner", "replicate"}.union(*self.variables.values())
         if clash := taken.intersection(plan.order):
             name = clash.pop()
             raise ValueError(f"axis {name} has the name of a result; put its owner first, as in layer.{name}")
@@ -79,7 +84,8 @@ class Table:
                 if variable.blank is ABSENT:  # equal reasons share one string
                     texts, which = np.unique(values, return_inverse=True)
                     values = texts.astype(object)[which].reshape(values.shape)
-                place = np.ix_(block.points, range(values.shape[1]), columns if variable.by_neuron else [0])
+                across = columns if variable.by_neuron else np.arange(1)
+                place = np.ix_(block.points, np.arange(values.shape[1]), across)
                 self.arrays[measure][name][place] = values
             self.done[measure][block.points] = True
 
@@ -115,7 +121,7 @@ class Table:
     def _labelled(self, values: np.ndarray, variable: Variable, axes: tuple[Any, ...]) -> xr.Variable:
         sizes = {axis.name: len(axis) for axis in axes}
         inner = {"replicate": self.plan.replicates} if variable.by_replicate and not self.plan.pool else {}
-        inner |= {"neuron": len(self.neurons)} if variable.by_neuron else {}
+        inner |= {self.plan.column: len(self.neurons)} if variable.by_neuron else {}
         attrs = {"units": variable.units} if variable.units else {}
         labelled = xr.Variable((*sizes, *inner), values.reshape([*sizes.values(), *inner.values()]), attrs)
         return labelled.transpose(*(name for name in self.plan.order if name in sizes), *inner)
@@ -123,5 +129,6 @@ class Table:
     def _neuron_labels(self) -> dict[str, Any]:
         """Neurons have a `layer` only if it is the same at every point."""
         pairs = {pair for shape in self.shapes for pair in zip(shape.neurons, shape.layers, strict=True)}
-        layers = {"layer": ("neuron", [str(layer) for _, layer in sorted(pairs)])}
-        return {"neuron": self.neurons} | (layers if len(pairs) == len(self.neurons) else {})
+        name = "owner" if self.plan.learning else "layer"
+        layers = {name: (self.plan.column, [str(layer) for _, layer in sorted(pairs)])}
+        return {self.plan.column: self.neurons} | (layers if len(pairs) == len(self.neurons) else {})

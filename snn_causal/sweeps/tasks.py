@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .plan import TRUTH
+from .plan import LEARNING, TRUTH
 from .shapes import Shape
 
 MOST_CELLS = 2**22  # neuron-windows of trials in memory at once, about 100 MB with the estimators' copies
@@ -29,14 +29,17 @@ class Task(NamedTuple):
 def tasks_for(shapes: list[Shape], done: Mapping[str, np.ndarray], workers: int) -> list[Task]:
     """`done` says, for each measure, which points have it."""
     missing = ~np.array(list(done.values())).T
-    left = missing.any(axis=1)
+    left = missing.sum(axis=1) > 0
     total = sum(shape.steps * int(left[shape.points].sum()) for shape in shapes)
     steps = min(max(total // (TASKS_A_WORKER * workers), FEWEST_STEPS), MOST_STEPS)
+    if LEARNING in done:  # each window has a fixed cost, which more lanes share
+        steps = total
     tasks = []
     for shape in shapes:
         points = shape.points[left[shape.points]]
         size = max(min(MOST_CELLS // shape.cells, steps // shape.steps, MOST_POINTS), 1)
-        size = 2 ** (size.bit_length() - 1)  # fills the vector units
+        if size < len(points):
+            size = 2 ** (size.bit_length() - 1)  # fills the vector units
         needs, kind = np.unique(missing[points], axis=0, return_inverse=True)
         for number, need in enumerate(needs):
             measures = tuple(measure for measure, needed in zip(done, need, strict=True) if needed)

@@ -22,18 +22,19 @@ class _Stopped(BaseException):
     """Ends a task whose sweep has ended. It is no Exception, so it is never taken for a point's failure."""
 
 
-def side_by_side(plan: Plan, tasks: list[Task], threads: int) -> int:
-    """How many tasks run at once. Users' functions and Brian2 stay in the calling thread."""
+def side_by_side(plan: Plan, tasks: list[Task], threads: int) -> bool:
+    """Whether each thread takes tasks of its own. Otherwise they share one task at a time.
+
+    Users' functions and Brian2 stay in the calling thread, and learning would only wait for the GIL.
+    """
     values = [*plan.fixed.values(), *(value for axis in plan.axes for value in axis.values)]
     rewards = (getattr(value, "reward", value) for value in values)
-    if plan.engine == "brian2" or any(callable(r) and not isinstance(r, Expression) for r in rewards):
-        return 1
-    return max(min(threads, len(tasks)), 1)
+    functions = any(callable(reward) and not isinstance(reward, Expression) for reward in rewards)
+    return 1 < threads <= len(tasks) and not (functions or plan.learning or plan.engine == "brian2")
 
 
 def here(plan: Plan, tasks: list[Task], threads: int) -> Finished:
-    together = side_by_side(plan, tasks, threads)
-    if together < threads or together == 1:
+    if not side_by_side(plan, tasks, threads):
         yield from ((task, compute(plan, task, threads)) for task in tasks)
         return
     stopped = threading.Event()
@@ -42,7 +43,7 @@ def here(plan: Plan, tasks: list[Task], threads: int) -> Finished:
         if stopped.is_set():
             raise _Stopped
 
-    pool = ThreadPoolExecutor(together)
+    pool = ThreadPoolExecutor(threads)
     try:
         running = {pool.submit(compute, plan, task, 1, tick): task for task in tasks}
         for future in as_completed(running):

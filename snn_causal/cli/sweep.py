@@ -1,0 +1,97 @@
+"""`snn-causal sweep`: a grid of settings from a file, to a table and a picture in a folder."""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .options import Threads
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from ..sweeps.plan import Plan
+
+
+def sweep(
+    file: Annotated[Path, typer.Argument(help="A TOML file with a model and a grid.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where work is stored. Running again resumes.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, such as tcp://127.0.0.1:8786.")
+    ] = None,
+    threads: Threads = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Give the points, time and memory, and write nothing.")
+    ] = False,
+) -> None:
+    """Simulate and estimate, or learn, at every point of a grid."""
+    if out is None and not dry_run:
+        raise ValueError("--out is missing; give a folder for the results, or add --dry-run")
+
+    from ..sweeps.files import load_plan
+    from ..sweeps.running import carry_out
+    from ..sweeps.store import RESULTS
+
+    plan = load_plan(file)
+    if dry_run or out is None:
+        _foretell(plan, out, threads)
+        return
+    try:
+        with _connected(scheduler) as client:
+            results = carry_out(plan, out, client, threads, progress=True)
+        _draw(results, out / RESULTS[2])
+    except KeyboardInterrupt:
+        typer.echo(f"Stopped. Finished work is kept in {out}; run the same command to resume.", err=True)
+        raise typer.Exit(130) from None
+    print(f"{_grid(plan)}. Saved in {out}: {', '.join(RESULTS)}")
+    if count := int((results.problem != "").sum()):
+        print(
+            f"{count:,} of {results.problem.size:,} rows have a problem; the column of that name says which."
+        )
+
+
+def _grid(plan: "Plan") -> str:
+    axes = " × ".join(f"{axis.name} ({len(axis):,})" for axis in plan.axes) or "no axis of the model"
+    estimators = f", with {len(plan.estimators):,} estimators at each" if len(plan.estimators) > 1 else ""
+    return f"{plan.points:,} point{'s' * (plan.points > 1)}: {axes}{estimators}"
+
+
+def _foretell(plan: "Plan", out: Path | None, threads: int | None) -> None:
+    from ..support.threads import thread_count
+    from ..sweeps.forecast import forecast
+
+    cores = thread_count(threads)
+    left, seconds, size = forecast(plan, out, cores)
+    unit, length = ("h", 3600) if seconds > 5400 else ("min", 60) if seconds > 90 else ("s", 1)
+    print(_grid(plan))
+    print(f"To run: {left:,} ({plan.points - left:,} are stored)")
+    print(f"Time: about {seconds / length:,.1f} {unit} on {cores} of this machine's cores")
+    print(f"Memory: about {size / 1e9:,.1f} GB")
+
+
+def _connected(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("--scheduler needs Dask; run: pip install 'snn-causal[cluster]'") from None
+    try:
+        return Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"--scheduler {address}: {error}; give the address that `dask scheduler` prints"
+        ) from None
+
+
+def _draw(results: "xr.Dataset", path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from .. import plot
+    from ..support.files import atomic
+
+    with plot.style(), atomic(path, overwrite=True) as scratch:
+        plot.sweep_overview(results, Figure()).savefig(scratch, dpi=150)

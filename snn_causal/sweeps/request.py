@@ -1,0 +1,115 @@
+"""From the arguments of `sweep` to a plan."""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..estimators.options import flag
+from ..model import presets
+from ..model.files import build_network, own_arguments
+from ..model.frozen import mapping
+from ..model.settings import keys
+from ..support.checks import choice, whole
+from .axes import MAX_POINTS, make_axis
+from .learning import learning_keys
+from .plan import ESTIMATOR_KEYS, PRESET_SEED, Plan
+
+METHODS = ("discontinuity", "observed")
+
+
+def make_plan(
+    model: Any = "two_neuron",
+    grid: Mapping[str, Any] | None = None,
+    duration: Any = 100.0,
+    replicates: int = 1,
+    seed: int = 0,
+    engine: str = "fused",
+    *,
+    settings: Mapping[str, Any] | None = None,
+    estimate: Mapping[str, Any] | None = None,
+    learn: Mapping[str, Any] | None = None,
+    pool: bool = True,
+    truth: bool = True,
+    neurons: Any = None,
+    precision: Any = "float32",
+) -> Plan:
+    """The arguments are those of `sweep`."""
+    grid = dict(mapping("grid", {} if grid is None else grid))
+    settings = dict(mapping("settings", {} if settings is None else settings))
+    estimate = dict(mapping("estimate", {} if estimate is None else estimate))
+    for key in estimate:
+        choice("estimate: key", key, ESTIMATOR_KEYS)
+    given = estimate if learn is None else dict(mapping("learn", learn))
+    _check_placement(grid, settings, given)
+    compared, usual = ("method", METHODS) if learn is None else ("rule", METHODS[0])
+    values = grid.pop(compared, given.pop(compared, usual))
+    grid[compared] = values if isinstance(values, list | tuple | np.ndarray) else [values]
+    learning: tuple[str, ...] = ()
+    estimating = ESTIMATOR_KEYS
+    if learn is not None:
+        if estimate or neurons is not None or engine != "fused":
+            raise ValueError("learn came with estimate, neurons or engine, which it can't use; drop those")
+        learning, estimating, pool, truth = learning_keys(grid["rule"]), (), False, False
+        for key in given:
+            choice("learn: key", key, learning)
+    for key in settings:
+        if key in (*learning, *estimating):
+            table = "learn" if learning else "estimate"
+            raise ValueError(
+                f"settings has {key}; give it under {table}, or name its owner, as in layer.{key}"
+            )
+    if isinstance(grid.get("model"), list | tuple):
+        grid["model"] = list(map(_loaded, grid["model"]))
+    axes = [make_axis(name, values) for name, values in grid.items()]
+    if (points := math.prod(map(len, axes))) > MAX_POINTS:
+        raise ValueError(f"grid has {points:,} combinations; the limit is {MAX_POINTS:,}, so split the sweep")
+    fixed = {"model": _loaded(model), "duration": duration, **settings, **(given if learning else {})}
+    return Plan(
+        tuple(axis for axis in axes if axis.name not in estimating),
+        tuple(axis for axis in axes if axis.name in estimating),
+        tuple(grid),
+        {key: value for key, value in fixed.items() if key not in grid},
+        estimate,
+        learning,
+        whole("replicates", replicates, 1, 2**32),
+        whole("seed", seed, 0, 9e18),
+        flag("pool", pool),
+        flag("truth", truth),
+        neurons,
+        engine,
+        precision,
+    )
+
+
+def _loaded(model: Any) -> Any:
+    """A model file is read once and here, so that workers need not see it."""
+    if isinstance(model, str | os.PathLike) and model not in presets.__all__:
+        return build_network(model, {})
+    return model
+
+
+def _check_placement(grid: dict[str, Any], settings: dict[str, Any], options: dict[str, Any]) -> None:
+    for key in [*settings, *options]:
+        if key in grid:
+            raise ValueError(f"{key} is both an axis and a fixed setting; give it once")
+    if "seed" in grid or "seed" in settings or "replicates" in grid:
+        raise ValueError(
+            "seed and replicates belong to the whole sweep; for other noise, raise replicates and set pool to"
+            f" false, and for a preset's random weights, use {PRESET_SEED}"
+        )
+    for key in settings:
+        if key in ("model", "duration"):
+            raise ValueError(f"settings has {key}; give it beside the grid")
+
+
+def check_names(plan: Plan) -> None:
+    """Refuse a misspelt axis, and propose the nearest of all that can be one."""
+    model = plan.settings([0] * len(plan.axes))["model"]
+    own = [PRESET_SEED if name == "seed" else name for name in own_arguments(model)]
+    known = [*own, *(plan.learning or ESTIMATOR_KEYS), "model", "duration", *keys(build_network(model, {}))]
+    for axis in plan.axes:
+        choice("axis", re.sub(r"\[.*\]$", "", axis.name), dict.fromkeys(known))
