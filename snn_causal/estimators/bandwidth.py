@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .local import Sides, both, fit, step, variance
+from .local import Sides, both, fit, scores, step
 from .survey import Survey
 
-REGULARISATION = 3.0  # variances of the bias estimate added to its square, so that it is never near zero
+REGULARISATION = 2.0  # a squared bias counts as at least this many variances of its estimate
 
 
 def optimal_widths(
@@ -15,19 +15,18 @@ def optimal_widths(
 
     A fit's bias depends on the next derivative, whose fit needs a bandwidth too. So the chain starts
     from a global polynomial three orders up, and each step chooses the bandwidth of the step below.
+    They add a regularising term to the squared bias. Here it is a floor, so that curvature that is
+    only noise does not move the bandwidth.
     """
     start = survey.bounded(survey.pilot)
-    higher = fit(sides, outcome, np.full_like(start, np.inf), order + 3, kernel)
-    doubt = np.zeros_like(start)
-    widths: list[np.ndarray] = []
+    widths = [np.full_like(start, np.inf)]
     for degree, power in ((order + 2, order + 2), (order + 1, order + 1), (order, 0)):
-        if widths:
-            higher = fit(sides, outcome, widths[-1], degree + 1, kernel)
-            doubt = variance(sides, outcome, kernel, higher, degree + 1)
         pilot = fit(sides, outcome, start, degree, kernel)
+        higher = fit(sides, outcome, widths[-1], degree + 1, kernel)
+        noise = both(scores(sides, outcome, kernel, pilot, power).variance)
         leakage = pilot.leakage[..., power]
-        noise = both(variance(sides, outcome, kernel, pilot, power))
-        bias = step(leakage * higher.coefficients[..., -1]) ** 2 + REGULARISATION * both(leakage**2 * doubt)
+        doubt = both(leakage**2 * scores(sides, outcome, kernel, higher, degree + 1).variance)
+        bias = np.maximum(step(leakage * higher.coefficients[..., -1]) ** 2, REGULARISATION * doubt)
         factor = ((2 * power + 1) * noise / (2 * (degree + 1 - power) * bias)) ** (1 / (2 * degree + 3))
         widths.append(survey.bounded(start[:, 0] * np.where(np.isnan(factor), 1.0, factor)))
-    return widths[2], np.maximum(widths[1], widths[2])
+    return widths[-1], np.maximum(widths[-2], widths[-1])

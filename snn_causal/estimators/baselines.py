@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from . import problems
-from .options import Z_95, Options
+from .inference import student_95
+from .options import Options
 from .runs import Batch
 
 GAIN_Z = 4.0  # R-STDP's denominator must be this many standard errors from zero
@@ -35,7 +36,7 @@ def baseline(batch: Batch, options: Options) -> dict[str, np.ndarray]:
     effect = updates.sum(axis=1) / gain
     freedom = np.count_nonzero(sizes, axis=1) - 1.0
     se = _error_of_sum(updates - effect[:, None] * gains, freedom) / abs(gain)
-    reach = se * (Z_95 + (Z_95**3 + Z_95) / (4 * freedom) + 2.82 / freedom**2)  # Student's t, by its series
+    reach = se * student_95(freedom)
     counts = np.stack([count - above, above], axis=1)
 
     verdict = problems.Verdict(len(run))

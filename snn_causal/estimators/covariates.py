@@ -29,6 +29,7 @@ class Covariates:
         self.runs = runs
         self.which, self.reached = downstream(runs.arrays.get("connections"), runs.neurons)
         self.prepared = [self._prepare(run) for run in range(runs.shape[0])]
+        self.only_named = not self.prepared[0].derived
         self._parts: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
 
     def _prepare(self, run: int) -> _Run:
@@ -65,11 +66,25 @@ class Covariates:
             if neuron not in self.reached[self.which[neuron]]:
                 own = activity.part(np.array([neuron]))
                 beyond, reached = beyond - own, reached + own
-            own_before = self.runs.earlier(self.runs.arrays["trace"][run, :, neuron])
             now, before = beyond[windows], np.nan_to_num(self.runs.earlier(reached)[windows])
-            columns += [now, before, now**2, now * before, before**2, own_before[windows]]
-            columns.append(self.runs.earlier(beyond)[windows])
+            columns += [now, before, now**2, now * before, before**2, self.runs.earlier(beyond)[windows]]
+            columns += self._own_state(run, neuron, windows)
         return np.nan_to_num(np.array(columns, np.float64)), derived + len(columns) - len(shared)
+
+    def _own_state(self, run: int, neuron: int, windows: np.ndarray) -> list[np.ndarray]:
+        """The neuron's last trace, and how near it last came to a spike, which foretells when the next comes."""
+        trace, drive = (
+            self.runs.earlier(self.runs.arrays[name][run, :, neuron])[windows] for name in ("trace", "drive")
+        )
+        margin = drive - self.runs.threshold[run, neuron]
+        return [trace, np.minimum(margin, 0), margin <= 0]
+
+    def includes(self, neurons: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """For each pair, whether the other's activity in the same window is a covariate of the neuron."""
+        beyond = [
+            other not in self.reached[self.which[each]] for each, other in zip(neurons, others, strict=True)
+        ]
+        return np.array(beyond) & ("trace" in self.runs.arrays)
 
     def _divided(self, run: int, which: int, activity: Prediction) -> tuple[np.ndarray, np.ndarray]:
         """The prediction's parts from outside and inside a set of reached neurons. Neighbours share them."""

@@ -8,9 +8,10 @@ from . import problems
 from .adjustment import Adjustment
 from .bandwidth import optimal_widths
 from .covariates import Covariates
-from .local import Sides, both, fit, jump, split, step, variance
+from .inference import Z_95, in_pieces, jump, student_95
+from .local import Sides, both, fit, scores, split, step
 from .neighbours import Neighbours
-from .options import Z_95, Options
+from .options import Options
 from .runs import Batch
 from .survey import survey
 
@@ -30,27 +31,30 @@ def discontinuity(
     """Every variable of the estimate, over the batch's units."""
     source, (run, _) = batch.source, batch.units
     order, kernel, margin = options.order, options.kernel, batch.margin()
+    first_row = run * source.shape[1]
     width = bias_width = np.tile(options.bandwidth or (np.inf, np.inf), (len(run), 1))
-    sides = split(margin, width, run * source.shape[1])
+    sides = split(margin, width, first_row)
     reward = source.reward.ravel()[sides.row]
     spiked, fuzzy = _spiking(batch, margin, sides)
     adjustment = Adjustment(batch, sides, covariates, options) if covariates else None
 
     def design(width: np.ndarray) -> Design:
         outcomes = [reward] if spiked is None else [reward, spiked]
-        return _sharpened(
-            sides, adjustment.apply(outcomes, width) if adjustment else outcomes, fuzzy, width, options
-        )
+        outcomes = adjustment.apply(outcomes, width) if adjustment else outcomes
+        return _sharpened(sides, outcomes, fuzzy, width, options)
 
     drive = survey(margin, kernel) if options.check or not options.bandwidth else None
     if drive and not options.bandwidth:
-        width, bias_width = optimal_widths(
-            sides, design(drive.bounded(drive.pilot)).outcome, drive, order, kernel
-        )
+        rough = design(drive.bounded(drive.pilot))
+        width, bias_width = optimal_widths(sides, rough.outcome, drive, order, kernel)
     sharp = design(width)
-    found = jump(sides, sharp.outcome, width, bias_width, order, kernel)
+    # Once covariates have taken the noise away, slow drift of the effect itself can be most of the error.
+    drifting = covariates and not (options.bandwidth and covariates.only_named)
+    pieces = in_pieces(sides, first_row, source.shape[1]) if drifting else None
+    found = jump(sides, sharp.outcome, (width, bias_width), order, kernel, pieces)
     inflation = adjustment.inflation(found.counts) if adjustment else 1.0
-    centre, reach = sharp.ratio + found.corrected, Z_95 * inflation * found.robust_se
+    quantile = Z_95 if options.bandwidth else student_95(found.freedom)
+    centre, reach = sharp.ratio + found.corrected, quantile * inflation * found.robust_se
     result = {
         "effect": sharp.ratio + found.size,
         "se": inflation * found.se,
@@ -69,16 +73,17 @@ def discontinuity(
     problems.infinite_drive(verdict, sides.infinite)
     problems.one_sided(verdict, margin, found.counts)
     if drive and options.check:
-        placebo = jump(sides, source.previous_reward.ravel()[sides.row], width, bias_width, order, kernel)
+        placebo = jump(sides, source.previous_reward.ravel()[sides.row], (width, bias_width), order, kernel)
         result["placebo_z"] = placebo.corrected / placebo.robust_se
         result["mass_points"] = drive.mass_points
         result["density_ratio"], result["density_z"] = drive.density_ratio, drive.density_z
         problems.too_few(verdict, found.counts)
         problems.irregular_drive(verdict, drive, width)
-        if neighbours:
-            closest = neighbours.closest(batch, sides, width)
-            result["co_crossing"] = closest.share
-            problems.co_crossing(verdict, closest, source.neurons)
+    if neighbours:
+        closest = neighbours.closest(batch, sides, width)
+        result["co_crossing"] = closest.share
+        removed = covariates.includes(batch.units[1], closest.neuron) if covariates else False
+        problems.co_crossing(verdict, closest, removed, source.neurons)
     problems.weak_first_stage(verdict, sharp.first_stage, sharp.first_stage_se, options.check)
     return verdict.applied(result)
 
@@ -106,7 +111,7 @@ def _sharpened(
     reward, spiked = outcomes
     of_reward, of_spiking = (fit(sides, each, width, options.order, options.kernel) for each in outcomes)
     first_stage = np.where(fuzzy, step(of_spiking.coefficients[..., 0]), 1.0)
-    se = np.where(fuzzy, np.sqrt(both(variance(sides, spiked, options.kernel, of_spiking, 0))), 0.0)
+    se = np.where(fuzzy, np.sqrt(both(scores(sides, spiked, options.kernel, of_spiking, 0).variance)), 0.0)
     divisor = np.where(abs(first_stage) > problems.NO_FIRST_STAGE, first_stage, np.nan)
     ratio = np.where(fuzzy, step(of_reward.coefficients[..., 0]) / divisor, 0.0)
     return Design((reward - sides.spread(ratio) * spiked) / sides.spread(divisor), ratio, first_stage, se)

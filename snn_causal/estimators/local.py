@@ -36,6 +36,14 @@ class Fit(NamedTuple):
     leakage: np.ndarray  # each coefficient's bias for a unit coefficient of the next power
 
 
+class Scores(NamedTuple):
+    """Sums over windows of their shares in an estimate's error."""
+
+    totals: np.ndarray  # (unit, side, piece of the side's stretch)
+    variance: np.ndarray  # the sum of squares
+    fourths: np.ndarray
+
+
 def split(margin: np.ndarray, reach: np.ndarray, first_row: np.ndarray) -> Sides:
     """Sort the windows of `margin`, over (unit, window), into sides. Those beyond `reach` are left out."""
     units = len(margin)
@@ -57,12 +65,12 @@ def fit(sides: Sides, outcome: np.ndarray, width: np.ndarray, order: int, kernel
     return Fit(width, count.reshape(-1, 2), table[..., :terms], table[..., terms], table[..., terms + 1])
 
 
-def variance(
+def scores(
     sides: Sides, outcome: np.ndarray, kernel: str, main: Fit, power: int, pilot: Fit | None = None
-) -> np.ndarray:
-    """The HC1 variance of `main`'s coefficient of `power`.
+) -> Scores:
+    """Each window's share in the error of `main`'s coefficient of `power`, with HC1's correction.
 
-    With a `pilot`, it is the variance after the bias that the pilot implies has been subtracted.
+    With a `pilot`, it is the error that is left after the bias that the pilot implies is subtracted.
     """
     judge, terms = pilot or main, main.coefficients.shape[-1]
     curves, widths = np.zeros((*main.width.shape, 3, loops.TERMS)), np.empty((*main.width.shape, 2))
@@ -72,18 +80,14 @@ def variance(
         curves[..., 1, : terms + 1] = -main.leakage[..., power, None] * pilot.inverse[..., terms, :]
         terms += 1
     curves[..., 2, :terms] = judge.coefficients
-    total = np.empty(main.width.size)
+    counts = np.maximum(main.counts, judge.counts)
+    curves[..., :2, :] *= np.sqrt(counts / np.where(counts > terms, counts - terms, np.nan))[..., None, None]
+    sums, flat = np.empty((3, len(sides.bounds) - 1)), curves.reshape(-1, 3, loops.TERMS)
     loops.loop(loops.sandwich, loops.SANDWICH)(
-        sides.distance,
-        outcome,
-        sides.bounds,
-        widths.reshape(-1, 2),
-        *KERNELS[kernel],
-        curves.reshape(-1, 3, loops.TERMS),
-        total,
+        sides.distance, outcome, sides.bounds, widths.reshape(-1, 2), *KERNELS[kernel], flat, sums
     )
-    count = np.maximum(main.counts, judge.counts)
-    return total.reshape(-1, 2) * count / np.where(count > terms, count - terms, np.nan)
+    totals, squares, fourths = sums.reshape(3, len(counts), 2, -1)
+    return Scores(totals, squares.sum(axis=2), fourths.sum(axis=2))
 
 
 def step(values: np.ndarray) -> np.ndarray:
@@ -94,29 +98,3 @@ def step(values: np.ndarray) -> np.ndarray:
 def both(values: np.ndarray) -> np.ndarray:
     """Above plus below."""
     return values[:, 1] + values[:, 0]
-
-
-class Jump(NamedTuple):
-    """The step at the threshold: conventional, and robust bias-corrected."""
-
-    size: np.ndarray
-    se: np.ndarray
-    corrected: np.ndarray
-    robust_se: np.ndarray
-    counts: np.ndarray
-
-
-def jump(
-    sides: Sides, outcome: np.ndarray, width: np.ndarray, bias_width: np.ndarray, order: int, kernel: str
-) -> Jump:
-    """Calonico, Cattaneo and Titiunik's (2014) estimates: a fit of one order more measures the bias."""
-    main = fit(sides, outcome, width, order, kernel)
-    pilot = fit(sides, outcome, bias_width, order + 1, kernel)
-    size = step(main.coefficients[..., 0])
-    return Jump(
-        size,
-        np.sqrt(both(variance(sides, outcome, kernel, main, 0))),
-        size - step(main.leakage[..., 0] * pilot.coefficients[..., -1]),
-        np.sqrt(both(variance(sides, outcome, kernel, main, 0, pilot))),
-        main.counts,
-    )

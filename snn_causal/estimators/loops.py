@@ -21,7 +21,7 @@ loop: Any = cache(compiled)
 
 SPLIT = "void(f8[:, ::1], f8[:, ::1], i8[::1], f8[::1], i8[::1], i8[::1], i8[:, ::1])"
 FIT = "void(f8[::1], f8[::1], i8[::1], f8[::1], f8, f8, f8[:, :, ::1], f8[:, ::1], i8[::1], f8[:, ::1])"
-SANDWICH = "void(f8[::1], f8[::1], i8[::1], f8[:, ::1], f8, f8, f8[:, :, ::1], f8[::1])"
+SANDWICH = "void(f8[::1], f8[::1], i8[::1], f8[:, ::1], f8, f8, f8[:, :, ::1], f8[:, ::1])"
 
 
 def split(margin: Any, reach: Any, first_row: Any, distance: Any, row: Any, bounds: Any, odd: Any) -> None:
@@ -103,8 +103,8 @@ def fit(
 
 
 @register_jitable(**VECTORISED)
-def _squared_scores(x: Any, y: Any, widths: Any, linear: float, square: float, curves: Any) -> float:
-    total, reach = 0.0, max(widths[0], widths[1])
+def _scores(x: Any, y: Any, widths: Any, linear: float, square: float, curves: Any) -> Any:
+    total, squares, fourths, reach = 0.0, 0.0, 0.0, max(widths[0], widths[1])
     for at in range(x.size):
         first = second = fitted = 0.0
         for power in range(TERMS):
@@ -113,18 +113,22 @@ def _squared_scores(x: Any, y: Any, widths: Any, linear: float, square: float, c
             fitted = fitted * x[at] + curves[2, TERMS - 1 - power]
         first *= _weight(x[at], widths[0], linear, square)
         second *= _weight(x[at], widths[1], linear, square)
-        score = (first + second) * (y[at] - fitted)
-        total += score * score if x[at] < reach else 0.0
-    return total
+        score = (first + second) * (y[at] - fitted) if x[at] < reach else 0.0
+        total += score
+        squares += score * score
+        fourths += (score * score) * (score * score)
+    return total, squares, fourths
 
 
 def sandwich(
     x: Any, y: Any, bounds: Any, widths: Any, linear: float, square: float, curves: Any, out: Any
 ) -> None:
-    """Σ (influence × residual)² on each stretch.
+    """Sum the scores, influence × residual, and their second and fourth powers. A side may be in pieces.
 
     The influence is the sum of two kernel-weighted polynomials; the third of `curves` is the fit.
     """
-    for side in range(out.size):
-        start, stop = bounds[side], bounds[side + 1]
-        out[side] = _squared_scores(x[start:stop], y[start:stop], widths[side], linear, square, curves[side])
+    pieces = out.shape[1] // widths.shape[0]
+    for piece in range(out.shape[1]):
+        start, stop, side = bounds[piece], bounds[piece + 1], piece // pieces
+        sums = _scores(x[start:stop], y[start:stop], widths[side], linear, square, curves[side])
+        out[0, piece], out[1, piece], out[2, piece] = sums

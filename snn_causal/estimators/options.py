@@ -12,7 +12,6 @@ from ..support.checks import choice, shown, whole
 METHODS = ("discontinuity", "observed", "rstdp")
 # A window at distance u bandwidths weighs 1 - a u - b u², for (a, b):
 KERNELS = {"triangular": (1.0, 0.0), "uniform": (0.0, 0.0), "epanechnikov": (0.0, 1.0)}
-Z_95 = 1.959963984540054  # the normal quantile of a 95% interval
 
 
 @dataclass(frozen=True)

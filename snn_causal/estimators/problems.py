@@ -9,7 +9,8 @@ from .runs import Batch
 from .survey import FEWEST_VALUES, FEWEST_WINDOWS, Survey
 
 DENSITY_Z, DENSITY_RATIO = 3.3, 1.1  # a density jump is both this sure and this large
-CO_CROSSING_Z, CO_CROSSING_SHARE = 3.3, 0.05
+CO_CROSSING_Z, CO_CROSSING_SHARE = 3.3, 0.12
+CO_CROSSING_ADJUSTED = 0.3  # the share allowed where the neighbour's activity is a covariate
 FIRST_STAGE_Z, NO_FIRST_STAGE = 4.0, 1e-9
 ALL_MISSING = "too few windows: every one has a missing value"
 SIDES = ("below the threshold", "above")
@@ -104,9 +105,10 @@ def weak_first_stage(verdict: Verdict, size: np.ndarray, se: np.ndarray, check: 
     )
 
 
-def co_crossing(verdict: Verdict, closest: Closest, labels: np.ndarray) -> None:
+def co_crossing(verdict: Verdict, closest: Closest, removed: np.ndarray | bool, labels: np.ndarray) -> None:
+    allowed = np.where(removed, CO_CROSSING_ADJUSTED, CO_CROSSING_SHARE)
     verdict.refuse(
-        (closest.share > CO_CROSSING_SHARE) & (closest.share > CO_CROSSING_Z * closest.se),
+        (closest.share > allowed) & (closest.share > CO_CROSSING_Z * closest.se),
         lambda unit: (
             f"co-crossing neighbour: neuron {labels[closest.neuron[unit]]} crosses its threshold "
             f"together with this one, and {closest.share[unit]:.0%} of its effect would count here"

@@ -28,7 +28,7 @@ class Runs:
     def threshold(self) -> np.ndarray:
         """Over (run, neuron), rounded as the drive is, so that a tie stays a tie."""
         rounded = np.asarray(self.arrays["threshold"], self.arrays["drive"].dtype)
-        return np.broadcast_to(rounded, self.shape[::2]).astype(np.float64)
+        return np.broadcast_to(rounded, self.shape[::2]).astype(np.float64, order="C")
 
     @cached_property
     def reward(self) -> np.ndarray:
