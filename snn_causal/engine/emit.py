@@ -1,17 +1,20 @@
 """The fused time loop: a program's statements, evaluated on values that emit vector instructions."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..model.equations import Statement
-from ..model.expressions import evaluate, tree
+from ..model.expressions import evaluate, names_in, tree
 from ..model.schedule import COMMON, Group, Pathway, Schedule
 from .functions import functions, truth
 from .layout import GroupPlace, PathwayPlace, stride
 from .noise import stream
 from .philox import fill
 from .program import Program
-from .simd import F64, I32, WIDTH, Memory, Value, Variable, each_flag, loop, vector, when
+from .simd import F64, I32, WIDTH, Memory, Value, Variable, constant, each_flag, loop, vector, when
+
+_IDLE = {"held_steps": -math.inf, "forced_step": math.nan}  # values that LLVM folds away
 
 
 class Frame(NamedTuple):
@@ -54,7 +57,7 @@ class Emitter:
             PathwayPlace(*row[: len(PathwayPlace._fields)]) for row in rows[len(schedule.groups) :]
         ]
 
-    def steps(self, first: Value, count: Value, fresh: Value) -> None:
+    def steps(self, first: Value, count: Value, fresh: Value, replaying: Value) -> None:
         """Emit `count` steps within one window. With `fresh`, the noise at hand is not these steps'."""
         groups, codes = self.schedule.groups, self.program.groups
         before_first = first % self.frame.window_steps
@@ -71,7 +74,12 @@ class Emitter:
             for group in groups:
                 code = codes[group.name]
                 triggers = any(pathway.trigger == group.name for pathway in self.schedule.pathways)
-                self._sweep(group, [*code.before, *([] if code.waits else code.after)], triggers)
+                statements = [*code.before, *([] if code.waits else code.after)]
+                if group.level:
+                    with when(replaying):
+                        self._sweep(group, statements, triggers)
+                with when(replaying ^ 1 if group.level else replaying.like(1)):
+                    self._sweep(group, statements, triggers, live=True)
             for pathway, route in zip(self.schedule.pathways, self.routes, strict=True):
                 self._deliver(pathway, route)
             for group in groups:
@@ -134,10 +142,13 @@ class Emitter:
     def _slot(self, place: GroupPlace, step: Value) -> Memory:
         return self.frame.cells + (place.queue + step % place.depth * place.slot)
 
-    def _sweep(self, group: Group, statements: list[Statement], triggers: bool = False) -> None:
-        """Emit one pass over the group's vectors. With `triggers`, it queues the spikes."""
+    def _sweep(self, group: Group, statements: list[Statement], triggers: bool = False, live: bool = False) -> None:
+        """Emit one pass over the group's vectors. With `triggers`, it queues the spikes.
+
+        A `live` pass is no replay, so it drops the work that only interventions need.
+        """
         code, place = self.program.groups[group.name], self.places[group.name]
-        written = [name for name in code.state if name in dict(statements)]
+        written = [name for name in code.state if name in dict(statements) and not (live and name == "peak_step")]
         if not written and not triggers:
             return
         own, common = self._drawn(group), self._drawn(self.schedule.by_name[COMMON])
@@ -146,9 +157,13 @@ class Emitter:
         with loop(place.vectors) as number:
             first, cells = number * WIDTH, self.frame.cells + (place.cells + number * stride(len(code.rows)))
 
+            fixed = self.frame.cells + (place.cells + number * (1 - place.alike) * stride(len(code.rows)))
+
             def load(name: str) -> Value:
+                if live and (idle := [_IDLE[n] for n in names_in(code.fixed.get(name, "0")) if n in _IDLE]):
+                    return constant(self.builder, idle[0], self.real, WIDTH)
                 if name in code.rows:
-                    return (cells + code.rows.index(name) * WIDTH).load(WIDTH)
+                    return ((fixed if name in code.fixed else cells) + code.rows.index(name) * WIDTH).load(WIDTH)
                 if name in own:
                     return (own[name] + first).load(WIDTH)
                 if name in group.common_draws:

@@ -69,6 +69,7 @@ def functions(builder: ir.IRBuilder, real: ir.Type, width: int) -> dict[str, Any
         "exp": _exp,
         "exprel": lambda x: x.equals(0).choose(x.like(1), _libm("expm1")(x) / x),
         "clip": _clip,
+        "fma": lambda a, b, c: a.call("fmuladd", b, c),
         "plain": lambda x: x,
     }
     return {

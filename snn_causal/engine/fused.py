@@ -68,7 +68,12 @@ class FusedEngine:
         }
         for (name, variable), value in start.items():
             self._names[name][variable] = value  # type: ignore[assignment]
-        self.write(self._rows(start, everything=True))
+        rows = self._rows(start, everything=True)
+        self.write(rows)
+        for group, code in self.program.groups.items():
+            shapes = {np.shape(rows[group, row]) or (1, 1, 1) for row in code.fixed}
+            repeats = self.layout.fold == 1 and WIDTH % max(lanes.sizes[group], 1) == 0
+            self.layout.mark_alike(group, all(lanes == 1 and (size == 1 or repeats) for lanes, _, size in shapes))
 
     def _rows(self, values: Arrays, everything: bool = False) -> dict[Key, np.ndarray]:
         """The rows that follow from new values of variables and parameters."""
@@ -88,6 +93,9 @@ class FusedEngine:
     def _port(self, keys: tuple[Key, ...]) -> _Port:
         if keys not in self._ports:
             rows = np.array([self.layout.row(key) for key in keys], np.int64).reshape(-1, 3)
+            for group, row in keys:
+                if row in self.program.groups[group].fixed:
+                    self.layout.mark_alike(group, False)
             ends = (rows[:, 2].cumsum() * WIDTH).tolist()
             places = [
                 (start, self.layout.groups[key[0]].size) for start, key in zip([0, *ends], keys, strict=False)
@@ -96,10 +104,11 @@ class FusedEngine:
         return self._ports[keys]
 
     def _spread(self, rows: Arrays, windows: int) -> dict[Key, np.ndarray]:
-        shapes = {key: (self.lanes.count, windows, self.lanes.sizes[key[0]]) for key in rows}
-        return {
-            key: np.broadcast_to(np.asarray(row, self.lanes.dtype), shapes[key]) for key, row in rows.items()
-        }
+        spread = {}
+        for key, row in rows.items():
+            shape, row = (self.lanes.count, windows, self.lanes.sizes[key[0]]), np.asarray(row, self.lanes.dtype, "C")
+            spread[key] = row if row.shape == shape else np.broadcast_to(row, shape)
+        return spread
 
     def _transfer(self, packed: np.ndarray, arrays: Arrays, window: int, tile: int, inward: bool) -> None:
         layout = self.layout

@@ -24,6 +24,10 @@ class Term(NamedTuple):
         )
         return Term(self.number * other.number, over, under, varying)
 
+    def rank(self) -> tuple[bool, bool]:
+        """Noise comes first, where a neuron and its copy share the work. Bare variables come last."""
+        return not self.varying.lstrip("(").startswith("xi_"), not (self.over or self.under)
+
     @property
     def coefficient(self) -> str:
         return "".join([repr(self.number), *(f"*({f})" for f in self.over), *(f"/({f})" for f in self.under)])
@@ -46,18 +50,16 @@ class Hoister:
         return self._sum(self._terms(tree(node) if isinstance(node, str) else node))
 
     def _sum(self, terms: list[Term]) -> str:
-        """Noise comes first, where a neuron and its copy share the work. Bare variables come last."""
+        """Products fuse with sums only here, within one expression, so equal expressions round alike."""
         constant = " + ".join(sorted(term.coefficient for term in terms if not term.varying))
-        parts = [self.row(constant)] if constant else []
-        for term in sorted(
-            terms, key=lambda t: (not t.varying.lstrip("(").startswith("xi_"), not (t.over or t.under))
-        ):
-            if term.varying:
-                plain = term.coefficient == "1.0"
-                parts.append(
-                    f"({term.varying})" if plain else f"{self.row(term.coefficient)}*({term.varying})"
-                )
-        return " + ".join(parts) or "0.0"
+        total = constant and self.row(constant)
+        for term in sorted((term for term in terms if term.varying), key=Term.rank):
+            if term.coefficient == "1.0":
+                total = f"{total} + ({term.varying})" if total else f"({term.varying})"
+            else:
+                factor = self.row(term.coefficient)
+                total = f"fma({factor}, {term.varying}, {total})" if total else f"{factor}*({term.varying})"
+        return total or "0.0"
 
     def _terms(self, node: ast.expr) -> list[Term]:
         match node:
@@ -101,7 +103,7 @@ class Hoister:
 
         match node:
             case ast.BinOp(base, ast.Pow(), ast.Constant(2 | 3 | 4 as power)):
-                return "*".join([f"({self.rewrite(base)})"] * int(power))
+                return "*".join([f"({self.rewrite(base)})"] * int(power.real))
             case ast.BinOp(left, op, right):
                 node = ast.BinOp(inner(left), op, inner(right))
             case ast.Compare(left, ops, [right]):

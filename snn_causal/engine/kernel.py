@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from ..support.cache import compiled
 from .emit import Emitter, Frame
 from .lanes import Lanes
 from .program import Program
-from .simd import WIDTH, Value, Variable, array_memory, loop
+from .simd import I32, WIDTH, Memory, Value, Variable, array_memory, loop, vector
 
 LIVE, KEEP, REWIND = range(3)
 _kernels: dict[tuple[str, str], Any] = {}
-_steps: Any = None  # each kernel has its own
+_steps: Any = None  # each compiled copy of a function has its own
+_INWARD = False
 
 
 @intrinsic(prefer_literal=True)
@@ -58,7 +60,7 @@ def _advance(  # type: ignore[no-untyped-def]
             fresh = k == 0 or starts[k] != starts[k - 1] + span
             _steps(
                 (cells, counters, table, links, weights, noise),
-                (dt, seed, window_steps, first, tile * counters.shape[1], starts[k], span, fresh),
+                (dt, seed, window_steps, first, tile * counters.shape[1], starts[k], span, fresh, mode == REWIND),
             )
             _exchange(cells, first, tapped_rows, tapped, (tile * starts.size + k) * tapped.shape[2], False)
 
@@ -93,30 +95,46 @@ def kernel(lanes: Lanes, program: Program) -> Any:
     return _kernels[key]
 
 
+@intrinsic
+def _copy_run(typing: Any, source: Any, at: Any, target: Any, to: Any, count: Any) -> Any:
+    """Copy along the last axis, which is contiguous, or in the source one repeated value."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
+        starts = []
+        for kind, array, index in ((source, given[0], given[1]), (target, given[2], given[3])):
+            view = context.make_array(kind)(context, builder, array)
+            first = cgutils.get_item_pointer(context, builder, kind, view, cgutils.unpack_tuple(builder, index))
+            moves = Value(builder, builder.extract_value(view.strides, 2)).differs(0)
+            starts.append((Memory(builder, first, context.get_data_type(kind.dtype)), moves))
+        (read, moves), (write, _), length = *starts, Value(builder, given[4])
+        places = vector([length.like(place).to(I32) for place in range(WIDTH)])
+        with loop((length + (WIDTH - 1)) // WIDTH) as number:
+            inside = places < (length - number * WIDTH).to(I32).spread()
+            values = (read + number * WIDTH).load_some(inside & moves.spread(), read.load().spread())
+            (write + number * WIDTH).store_some(inside, values)
+
+    return types.none(source, at, target, to, types.int64), emit
+
+
 def _transfer(packed, offset, table, first_piece, per_tile, fold, size):  # type: ignore[no-untyped-def]
     """Copy one variable between `packed`, over (tile, window, cell), and (lane, window, element)."""
     for tile in range(packed.shape[0]):
-        for within in range(per_tile):
-            lane, piece = divmod(first_piece + tile * per_tile + within, fold)
-            if lane < table.shape[0]:
-                cell, element = np.uint64(offset + within * size), np.uint64(piece * size)
-                for window in range(packed.shape[1]):
-                    for k in range(np.uint64(max(min(size, table.shape[2] - piece * size), 0))):
-                        _copy(packed, (tile, window, cell + k), table, (lane, window, element + k))
-
-
-@register_jitable(_nrt=False)
-def _copy(source: Any, at: Any, target: Any, to: Any) -> None:
-    target[to] = source[at]
-
-
-@register_jitable(_nrt=False)
-def _copy_back(target: Any, to: Any, source: Any, at: Any) -> None:
-    target[to] = source[at]
+        for block in range(0, packed.shape[1], 32):  # so that both sides stay in the cache
+            lane, piece = divmod(first_piece + tile * per_tile, fold)
+            for within in range(per_tile):
+                count = min(size, table.shape[2] - piece * size)
+                if lane < table.shape[0] and count > 0:
+                    for window in range(block, min(block + 32, packed.shape[1])):
+                        here, there = (tile, window, offset + within * size), (lane, window, piece * size)
+                        if _INWARD:
+                            _copy_run(table, there, packed, here, count)
+                        else:
+                            _copy_run(packed, here, table, there, count)
+                lane, piece = (lane + 1, 0) if piece + 1 == fold else (lane, piece + 1)
 
 
 @cache
 def transfer(real: np.dtype, outside: np.dtype, inward: bool) -> Any:
     table = f"Array({outside.name}, 3, 'A', readonly={inward})"
     signature = f"void({real.name}[:, :, ::1], int64, {table}, int64, int64, int64, int64)"
-    return compiled(_transfer, signature, _copy=_copy_back if inward else _copy)
+    return compiled(_transfer, signature, _INWARD=inward)

@@ -35,6 +35,7 @@ class GroupPlace(NamedTuple):
     queue: Any  # a ring of recent steps, each a count and then the elements that spiked
     depth: Any
     slot: Any
+    alike: Any = 0  # whether the first vector's fixed rows serve for all, which spares the cache
 
 
 class PathwayPlace(NamedTuple):
@@ -147,6 +148,9 @@ class Layout:
         return PathwayPlace(
             len(delays), *map(self._links.add, tables), self._weights.add(synapses.weight[order])
         )  # type: ignore[call-arg]
+
+    def mark_alike(self, group: str, alike: bool) -> None:
+        self.table[list(self.groups).index(group), GroupPlace._fields.index("alike")] = alike
 
     def row(self, key: Key) -> tuple[int, int, int]:
         """A variable's first cell, the cells between its vectors, and their count."""

@@ -57,7 +57,7 @@ def update_method(group: Group) -> Callable[..., str]:
             try:
                 code = b2.StateUpdateMethod.apply_stateupdater(equations, variables, name)
                 break
-            except b2.UnsupportedEquationsException as error:
+            except b2.stateupdaters.base.UnsupportedEquationsException as error:
                 if name == last:
                     raise ValueError(f"method {name!r} can't integrate these equations: {error}") from None
         return _DRAWN_NOISE.sub(lambda line: f"{line[1]} = dt**.5*({dict(group.noises)[line[1]]})", code)

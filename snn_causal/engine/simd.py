@@ -147,6 +147,18 @@ class Memory:
     def store(self, value: Value) -> None:
         self.builder.store(value.to(self.element).raw, self._as(value.width), align=4)
 
+    def _masked(self, verb: str, result: ir.Type, *arguments: Any) -> Any:
+        name = f"llvm.masked.{verb}.v{WIDTH}{self.element.intrinsic_name}.p0"
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
+
+    def load_some(self, flags: Value, others: Value) -> Value:
+        """A vector from the cells whose flags are set, and from `others` elsewhere."""
+        return flags.wrap(self._masked("load", others.raw.type, self._as(WIDTH), I32(2), flags.raw, others.raw))
+
+    def store_some(self, flags: Value, values: Value) -> None:
+        self._masked("store", ir.VoidType(), values.to(self.element).raw, self._as(WIDTH), I32(2), flags.raw)
+
     def index(self, offset: Any = 0) -> Value:
         """The whole number in one cell."""
         return (self + offset).load().to(I64)

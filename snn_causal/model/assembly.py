@@ -155,7 +155,7 @@ def _check_names(pathway: Pathway, groups: dict[str, Group]) -> None:
 
 def numbers(network: Network) -> dict[tuple[str, str], np.ndarray]:
     """The value of each (group, variable), for all its elements or for each. What is not listed is 0."""
-    values: dict[tuple[str, str], np.ndarray] = {}
+    values: dict[tuple[str, str], np.ndarray] = {(COMMON, "steps"): np.asarray(network.steps)}
     for name, group in network.groups.items():
         own: dict[str, object] = {key: value.value for key, value in group.values.items()}
         if isinstance(group, Poisson):

@@ -10,7 +10,7 @@ from .equations import Equation, Statement, inlined, parse_equations, parse_stat
 from .expressions import names_in, substitute, tree
 from .margin import margin
 from .neuron import Neuron
-from .schedule import COMMON, RUNAWAY, Draw, Group
+from .schedule import COMMON, Draw, Group
 from .units import TIME, Quantity
 
 _DECAY = "exp(-dt/trace_tau)"
@@ -27,7 +27,6 @@ forced_step : 1  # and a spike at this one
 _OPENING = "spike_count = 0; peak_drive = no_drive"
 _PREPARE = """
 level = {free_level}
-level = choose(level < {runaway}, level, {runaway})
 rising = (spike_count > 0 or not_refractory) and not level <= peak_drive
 peak_drive = choose(rising, level, peak_drive)
 peak_step = choose(rising, window_step, peak_step)
@@ -46,10 +45,10 @@ def _statements(text: str) -> tuple[Statement, ...]:
 def common_group(inputs: tuple[str, ...]) -> Group:
     return Group(
         COMMON,
-        (Equation("common_sum", "parameter"),),
+        (Equation("common_sum", "parameter"), Equation("steps", "parameter")),
         draws=(Draw("common_draw", "normal"), *(Draw(f"{name}_shared_draw", "uniform") for name in inputs)),
         opening=_statements("common_sum = 0"),
-        prepare=_statements("common_sum += common_draw"),
+        prepare=_statements("common_sum += common_draw/sqrt(steps)"),
     )
 
 
@@ -119,7 +118,7 @@ def layer_group(
             prepare.append(f"{floored} = choose({floored} < {variable}_floor, {variable}_floor, {floored})")
     # Until the window's first spike the copy is the neuron, bit for bit, so drive and spiking agree.
     prepare += [f"{copy} = choose(spike_count > 0, {copy}, {variable})" for variable, copy in free.items()]
-    prepare.append(_PREPARE.format(free_level=substitute(level, free), runaway=RUNAWAY, decay=_DECAY))
+    prepare.append(_PREPARE.format(free_level=substitute(level, free), decay=_DECAY))
     for variable, kind in inboxes:
         inbox, unit = f"{variable}_{kind}_inbox", Quantity(neuron.settings[variable].value, dims[variable])
         if kind == "trace":
@@ -128,7 +127,7 @@ def layer_group(
         equations.append(Equation(inbox, "parameter", unit.dims))
         arrival = f"{inbox}*{_JUMP}" if kind == "trace" else inbox
         receive += [f"{fed} += {arrival}" for fed in (variable, *filter(None, [free.get(variable)]))]
-        receive.append(f"{inbox} = 0")
+        receive.append(f"{inbox} *= 0")
 
     noises = []
     for noise in neuron.noises:

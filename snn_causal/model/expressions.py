@@ -32,7 +32,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 }
 _PLAIN = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.And, ast.Or, ast.Not, ast.Load, *OPERATORS)
 
-# Brian2's functions as NumPy has them, and the two that the package's own statements add:
+# Brian2's functions as NumPy has them, and those that the package's own statements add:
 # choose(condition, a, b) selects, and plain(x) is x in SI units, without them.
 NUMPY: dict[str, Callable[..., Any]] = {
     **{
@@ -44,11 +44,12 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "int": lambda x: np.trunc(x * 1.0),
     "choose": np.where,
     "plain": lambda x: x,
+    "fma": lambda a, b, c: a * b + c,
     "And": np.logical_and,
     "Or": np.logical_or,
     "Not": np.logical_not,
 }
-BRIAN_FUNCTIONS = (*(name for name in NUMPY if name.islower()), "rand", "randn", "poisson", "timestep")
+BRIAN_FUNCTIONS = (*(name for name in NUMPY if name.islower() and name != "fma"), "rand", "randn", "poisson", "timestep")
 
 
 def parse(field: str, text: str, functions: Collection[str], also: tuple[type, ...] = ()) -> ast.expr:

@@ -13,7 +13,7 @@ from .expressions import NUMPY, evaluate, names_in, parse
 from .units import NONE, as_quantity
 
 SUMMARIES = ("trace", "spikes", "stimulus", "common_noise", "shared_spikes")
-BLOCK_CELLS = 2**16
+BLOCK_CELLS = 2**15
 Reward = Callable[..., Any]
 
 

@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 from .equations import Equation, Statement
 
 COMMON = "common"  # the group with one element a replicate, which holds the shared noise
-RUNAWAY = 1e30  # the drive of a neuron whose equations blew up
 
 
 class Draw(NamedTuple):

@@ -80,7 +80,14 @@ class Batch:
 
     def blank(self, name: str, windows: int) -> np.ndarray:
         dtype = spike_dtype(self.network) if name == "spikes" else self.run.dtype
-        return np.zeros((self.lanes.count, windows, self.network.size), dtype)
+        return np.zeros((self.lanes.count, windows, self.network.size)[: 2 + (name in VARIABLES)], dtype)
+
+    def taps(self, summaries: Summaries) -> dict[Key, np.ndarray]:
+        """The engine's variables that fill these arrays."""
+        tap: dict[Key, np.ndarray] = {}
+        for name, array in summaries.items():
+            tap |= self.by_layer(VARIABLES[name], array) if name in VARIABLES else {(COMMON, "common_sum"): array[..., None]}
+        return tap
 
     def advance(
         self,
@@ -97,22 +104,11 @@ class Batch:
         `feed` and `tap` go to the engine beside the stimulus and the summaries.
         """
         network, shape = self.network, (self.lanes.count, len(windows))
-        made = {
-            name: self.blank(name, len(windows))
-            for name in names
-            if name in VARIABLES and name not in (into or ())
-        }
-        made |= into or {}
-        asked, tap = (
-            tap or {},
-            {
-                key: view
-                for name, array in made.items()
-                for key, view in self.by_layer(VARIABLES[name], array).items()
-            },
-        )
-        if "common_noise" in names:
-            tap[COMMON, "common_sum"] = np.empty((*shape, 1), self.run.dtype)
+        made = dict(into or {})
+        for name in set(names).difference(made):
+            if name in VARIABLES or name == "common_noise":
+                made[name] = self.blank(name, len(windows))
+        asked, tap = tap or {}, self.taps(made)
         shared = [(source.name, "shared_count") for source in network.inputs if "shared_spikes" in names]
         tap |= {key: np.empty((*shape, network.groups[key[0]].size), self.run.dtype) for key in shared}
         if network.stimulus.count:
@@ -121,8 +117,6 @@ class Batch:
         self.engine.advance(len(windows), {**asked, **tap}, feed, keep=keep, progress=progress)
         for key in asked.keys() & tap.keys():
             asked[key][...] = tap[key]
-        if "common_noise" in names:
-            made["common_noise"] = tap[COMMON, "common_sum"][..., 0] / network.steps**0.5
         if shared:
             made["shared_spikes"] = sum(tap[key].sum(axis=2) for key in shared) / sum(
                 s.size for s in network.inputs

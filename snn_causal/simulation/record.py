@@ -10,15 +10,16 @@ import xarray as xr
 from ..model.graph import Graph
 from ..model.network import Network
 from ..model.plasticity import eligibility
-from ..model.schedule import RUNAWAY
 from ..support.progress import progress_bar
+from ..support.threads import in_parallel
 from ..trials.table import assemble
-from .batch import Summaries, spike_dtype, window_summaries
+from .batch import Batch, Summaries, spike_dtype, window_summaries
 from .replay import exact_drives, rounds
 from .run import Run, as_network, require_memory
 from .sample import affordable_count
 from .traces import record_traces
 
+RUNAWAY = 1e30  # the drive of a spike whose equations blew up
 FEEDBACK = "feedback: its spike can come back to it within a window; simulate it with neurons=[...] for the exact drive"
 BLEW_UP = "no usable margin: its equations run away above threshold, or dt is too long for them"
 
@@ -106,18 +107,32 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
         threshold[points[batch.span]] = batch.thresholds()[:, chosen]
         for windows in chunks:
             parts = {name: array[batch.span, windows.start : windows.stop] for name, array in arrays.items()}
-            direct = {name: part for name, part in parts.items() if part.ndim == 3 and neurons is None}
+            direct = {name: part for name, part in parts.items() if name == "common_noise" or (part.ndim == 3 and neurons is None)}
             made = batch.advance(windows, parts, direct, keep=bool(turns), progress=progress)
             exact_drives(batch, made, turns)
             batch.rewards(made, windows, parts["reward"])
             for name in made.keys() - direct.keys():
                 parts[name][...] = made[name][..., chosen] if made[name].ndim == 3 else made[name]
-            if np.fmax.reduce(parts["drive"], axis=None) >= RUNAWAY / 2:
-                lane, neuron = (parts["drive"] >= RUNAWAY / 2).any(axis=1).nonzero()
+            if not all(in_parallel(_finite, [parts["drive"], parts["reward"]], run.threads)):
+                lane, neuron = np.nonzero(_blown_up(batch, parts, chosen))
                 problem[points[batch.span][lane], neuron] = BLEW_UP
-            if np.isinf(parts["reward"]).any():
-                raise ValueError("the reward is infinite in some windows; check its logarithms and divisions")
     for point, lag in enumerate(other.reward_lag for other in run.networks):
         if lag:  # the run ends before these rewards arrive
             arrays["reward"][point * run.replicates : (point + 1) * run.replicates, -lag:] = np.nan
     return arrays | {"threshold": threshold, "drive_problem": problem, "connections": graph.edges}
+
+
+def _finite(array: np.ndarray) -> bool:
+    return bool(np.isfinite(array).all())
+
+
+def _blown_up(batch: Batch, parts: Summaries, chosen: np.ndarray) -> np.ndarray:
+    """For each (lane, neuron), whether its drive overflowed. A window spent refractory rightly has none."""
+    if np.isinf(parts["reward"]).any():
+        raise ValueError("the reward is infinite in some windows; check its logarithms and divisions")
+    drive, spiked = parts["drive"], parts["spikes"] > 0
+    period = batch.per_neuron(lambda group: group.refractory if group.refractory == "refractory_period" else "1e9")
+    may_rest = (period > batch.network.window)[:, None, chosen]
+    wild = np.isinf(drive) | (np.isnan(drive) & (spiked | ~may_rest))
+    drive[wild] = np.where(spiked[wild], RUNAWAY, np.nan)
+    return np.any(wild, axis=1)

@@ -70,10 +70,7 @@ def replay(
                 neurons if len(neurons) < batch.network.size or (np.diff(neurons) < 0).any() else slice(None),
             ] = chosen
             feed |= batch.by_layer(variable, everyone)
-        tap = {
-            key: view for name in made for key, view in batch.by_layer(VARIABLES[name], made[name]).items()
-        }
-        batch.engine.advance(len(windows), tap, feed, rewind=windows)
+        batch.engine.advance(len(windows), batch.taps(made), feed, rewind=windows)
     return Arm(made, picked.cumsum() - 1)
 
 

@@ -134,11 +134,13 @@ class Run:
     ) -> Iterator[tuple[Batch, list[range]]]:
         """Each batch, ready to start, and the chunks of windows to take it through.
 
-        A chunk's length follows from the network alone, so a lane's numbers don't depend on its company.
+        A reward sees the same blocks of windows whatever a lane's company, so its numbers are the same.
         """
         network = self.network
         width = sum(group.size for group in network.groups.values()) * (network.steps if each_step else 1)
         length = int(np.clip(CHUNK_CELLS // width, 1, 2048))
+        if not replaying:  # few lanes go further at a time
+            length = max(length, BATCH_CELLS // 2 // (width * self.lanes))
         if not (each_step or all(isinstance(other.reward, Expression) for other in self.networks)):
             length += -length % block_windows(network.size)
         chunks = [range(first, min(first + length, self.windows)) for first in range(0, self.windows, length)]

@@ -1,10 +1,11 @@
 """Running independent jobs on this machine's cores."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .checks import whole
 
@@ -26,13 +27,26 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> list[Result]:
-    """`work` on each job, in order. `work` must not itself call this with several threads."""
+    """`work` on each job, in order."""
     jobs = list(jobs)
     if threads == 1 or len(jobs) <= 1:
         return [work(job) for job in jobs]
-    futures = [_pool(threads, os.getpid()).submit(work, job) for job in jobs]
+    results: list[Any] = [None] * len(jobs)
+    pending = iter(range(len(jobs)))
+
+    def drain() -> None:
+        try:
+            for place in pending:
+                results[place] = work(jobs[place])
+        finally:
+            deque(pending, maxlen=0)  # after a failure or Ctrl-C, no further job starts
+
+    helpers = [_pool(threads - 1, os.getpid()).submit(drain) for _ in range(min(threads, len(jobs)) - 1)]
     try:
-        return [future.result() for future in futures]
-    except BaseException:
-        wait([future for future in futures if not future.cancel()])
-        raise
+        drain()  # the caller works too, since waking a thread takes as long as a small job
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return results
