@@ -88,11 +88,14 @@ def _runs(
     }
     if table["drive"].dtype != np.float32:
         table["drive"] = table["drive"].astype(np.float64, copy=False)
+    if "spikes" in table and table["spikes"].dtype != np.int16:
+        table["drive"] = np.where(np.isnan(table["spikes"]), np.nan, table["drive"])
+        table["spikes"] = (table["spikes"] > 0).astype(np.int16)
     adjusted = options.adjust and "covariates" in table
     for name in ("reward", "covariates") if adjusted else ("reward",):
         if np.isinf(table[name]).any():
             raise ValueError(f"{name} holds an infinite value; give finite numbers, or NaN for a missing one")
-    usable = ~np.isnan(table["reward"])
+    usable = ~np.isnan(table["reward"], order="C")
     if adjusted:
         usable &= ~np.isnan(table["covariates"]).any(axis=2)
     if within is not None:

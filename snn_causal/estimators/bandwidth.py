@@ -6,6 +6,7 @@ from .local import Sides, both, fit, scores, step
 from .survey import Survey
 
 REGULARISATION = 2.0  # a squared bias counts as at least this many variances of its estimate
+WIDEST_PILOT = 1.25  # bandwidths; with a wider bias correction, intervals cover less often
 
 
 def optimal_widths(
@@ -29,4 +30,4 @@ def optimal_widths(
         bias = np.maximum(step(leakage * higher.coefficients[..., -1]) ** 2, REGULARISATION * doubt)
         factor = ((2 * power + 1) * noise / (2 * (degree + 1 - power) * bias)) ** (1 / (2 * degree + 3))
         widths.append(survey.bounded(start[:, 0] * np.where(np.isnan(factor), 1.0, factor)))
-    return widths[-1], np.maximum(widths[-2], widths[-1])
+    return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1])

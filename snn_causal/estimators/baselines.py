@@ -19,7 +19,7 @@ GAIN_Z = 4.0  # R-STDP's denominator must be this many standard errors from zero
 
 def baseline(batch: Batch, options: Options) -> dict[str, np.ndarray]:
     """Every variable of the estimate, over the batch's units."""
-    arrays, run, margin = batch.source.arrays, batch.units[0], batch.margin()
+    arrays, run, margin = batch.source.arrays, batch.units[0], batch.margins()[0]
     timed, recorded = options.method == "rstdp", "spikes" in arrays
     # Spikes need no drive, so a neuron with no usable margin still has an observed dependence.
     used = batch.source.usable[run] & (~np.isnan(margin) | (np.isnan(margin).all(axis=1)[:, None] & recorded))

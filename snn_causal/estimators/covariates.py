@@ -72,7 +72,7 @@ class Covariates:
         return np.nan_to_num(np.array(columns, np.float64)), derived + len(columns) - len(shared)
 
     def _own_state(self, run: int, neuron: int, windows: np.ndarray) -> list[np.ndarray]:
-        """The neuron's last trace, and how near it last came to a spike, which foretells when the next comes."""
+        """The neuron's last trace, and its last miss, which foretells when in the window a spike comes."""
         trace, drive = (
             self.runs.earlier(self.runs.arrays[name][run, :, neuron])[windows] for name in ("trace", "drive")
         )

@@ -30,18 +30,15 @@ def discontinuity(
 ) -> dict[str, np.ndarray]:
     """Every variable of the estimate, over the batch's units."""
     source, (run, _) = batch.source, batch.units
-    order, kernel, margin = options.order, options.kernel, batch.margin()
+    order, kernel, (margin, fuzzy) = options.order, options.kernel, batch.margins()
     first_row = run * source.shape[1]
     width = bias_width = np.tile(options.bandwidth or (np.inf, np.inf), (len(run), 1))
     sides = split(margin, width, first_row)
-    reward = source.reward.ravel()[sides.row]
-    spiked, fuzzy = _spiking(batch, margin, sides)
+    raw = [source.reward.ravel()[sides.row], *([_spiked(batch, sides)] if fuzzy.any() else [])]
     adjustment = Adjustment(batch, sides, covariates, options) if covariates else None
 
     def design(width: np.ndarray) -> Design:
-        outcomes = [reward] if spiked is None else [reward, spiked]
-        outcomes = adjustment.apply(outcomes, width) if adjustment else outcomes
-        return _sharpened(sides, outcomes, fuzzy, width, options)
+        return _sharpened(sides, adjustment.apply(raw, width) if adjustment else raw, fuzzy, width, options)
 
     drive = survey(margin, kernel) if options.check or not options.bandwidth else None
     if drive and not options.bandwidth:
@@ -88,18 +85,11 @@ def discontinuity(
     return verdict.applied(result)
 
 
-def _spiking(batch: Batch, margin: np.ndarray, sides: Sides) -> tuple[np.ndarray | None, np.ndarray]:
-    """Whether each window of `sides` has a spike (None if crossing always tells), and the fuzzy units."""
-    if "spikes" not in batch.source.arrays:
-        return None, np.zeros(len(margin), bool)
-    spiked = batch.by_unit("spikes") > 0
-    fuzzy = (spiked != (margin > 0)).any(axis=1)
-    if fuzzy.any():
-        fuzzy &= ((spiked != (margin > 0)) & ~np.isnan(margin)).any(axis=1)
-    if not fuzzy.any():
-        return None, fuzzy
-    offsets = (np.arange(len(margin)) - batch.units[0]) * margin.shape[1]
-    return spiked.ravel()[sides.row + sides.spread(offsets)].astype(np.float64), fuzzy
+def _spiked(batch: Batch, sides: Sides) -> np.ndarray:
+    """Whether each window of `sides` has a spike."""
+    spikes = batch.by_unit("spikes")
+    offsets = (np.arange(len(spikes)) - batch.units[0]) * spikes.shape[1]
+    return (spikes.ravel()[sides.row + sides.spread(offsets)] > 0).astype(np.float64)
 
 
 def _sharpened(

@@ -51,7 +51,7 @@ def _error(found: Scores) -> np.ndarray:
 
 
 def in_pieces(sides: Sides, first_row: np.ndarray, windows: int) -> Sides:
-    """`sides` with each stretch cut at the same times: into 30 pieces for 5,000 windows, 250 for a million."""
+    """`sides` with each stretch cut at the same times: 30 pieces for 5,000 windows, 251 for a million."""
     count = round(windows**0.4)
     edges = np.arange(count) * windows // count
     starts = [

@@ -46,7 +46,8 @@ def split(margin: Any, reach: Any, first_row: Any, distance: Any, row: Any, boun
 @register_jitable(**VECTORISED)
 def _weight(distance: float, width: float, linear: float, square: float) -> float:
     scaled = distance * (1.0 / width)
-    return 1.0 - scaled * (linear + square * scaled) if distance < width else 0.0
+    weight = 1.0 - scaled * (linear + square * scaled)
+    return weight if distance < width else 0.0
 
 
 @register_jitable(**VECTORISED)
@@ -103,17 +104,26 @@ def fit(
 
 
 @register_jitable(**VECTORISED)
+def _curve(c: Any) -> Any:
+    """The TERMS coefficients as a tuple, which a loop keeps in registers."""
+    return c[0], c[1], c[2], c[3], c[4], c[5]
+
+
+@register_jitable(**VECTORISED)
+def _value(c: Any, x: float) -> float:
+    return c[0] + x * (c[1] + x * (c[2] + x * (c[3] + x * (c[4] + x * c[5]))))
+
+
+@register_jitable(**VECTORISED)
 def _scores(x: Any, y: Any, widths: Any, linear: float, square: float, curves: Any) -> Any:
-    total, squares, fourths, reach = 0.0, 0.0, 0.0, max(widths[0], widths[1])
+    first, second, fitted = _curve(curves[0]), _curve(curves[1]), _curve(curves[2])
+    narrow, wide = widths[0], widths[1]
+    total, squares, fourths, reach = 0.0, 0.0, 0.0, max(narrow, wide)
     for at in range(x.size):
-        first = second = fitted = 0.0
-        for power in range(TERMS):
-            first = first * x[at] + curves[0, TERMS - 1 - power]
-            second = second * x[at] + curves[1, TERMS - 1 - power]
-            fitted = fitted * x[at] + curves[2, TERMS - 1 - power]
-        first *= _weight(x[at], widths[0], linear, square)
-        second *= _weight(x[at], widths[1], linear, square)
-        score = (first + second) * (y[at] - fitted) if x[at] < reach else 0.0
+        distance = x[at] if x[at] < reach else reach  # far out, a polynomial could overflow
+        influence = _value(first, distance) * _weight(distance, narrow, linear, square)
+        influence += _value(second, distance) * _weight(distance, wide, linear, square)
+        score = influence * (y[at] - _value(fitted, distance))
         total += score
         squares += score * score
         fourths += (score * score) * (score * score)

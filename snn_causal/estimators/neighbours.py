@@ -17,7 +17,7 @@ from .loops import VECTORISED, loop
 from .runs import Batch, Runs
 
 SCALE_WINDOWS = 512  # that set each neuron's scale
-SCREEN_WINDOWS = 96  # on which all neighbours are ranked; the first is then measured on the rest
+SCREEN_WINDOWS = 96  # on which all neighbours are ranked; the first is then measured on more
 MEASURE_WINDOWS = 20_000
 
 
@@ -60,8 +60,14 @@ class Neighbours:
 
 @register_jitable(**VECTORISED)
 def _leak(offset: float) -> float:
-    size = abs(offset)
-    return (1 - size) * (1 - size) * (1 - 4 * size) if size < 1 else 0.0
+    size = abs(offset) if abs(offset) < 1 else 1.0  # also where it is NaN
+    return (1 - size) * (1 - size) * (1 - 4 * size)
+
+
+@register_jitable(**VECTORISED)
+def _add_leaks(scores: Any, drive: Any, threshold: Any, gain: Any, zoom: float, shift: float) -> None:
+    for other in range(scores.size):
+        scores[other] += _leak((drive[other] - threshold[other]) * gain[other] * zoom + shift)
 
 
 def _closest(
@@ -77,9 +83,7 @@ def _closest(
         at, stop, seen = bounds[2 * unit], bounds[2 * unit + 1], 0
         while at < stop and seen < SCREEN_WINDOWS and scores.size > 2:
             if distance[at] < width:
-                values, shift = drive[row[at]], distance[at] / width
-                for other in range(scores.size):
-                    scores[other] += _leak((values[other] - threshold[other]) * gain[other] * zoom + shift)
+                _add_leaks(scores, drive[row[at]], threshold, gain, zoom, distance[at] / width)
                 seen += 1
             at += 1
         best = 0 if own else 1

@@ -3,11 +3,20 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from .loops import loop
+
 BATCH = 2**17  # windows × neurons that a batch aims for
 LARGEST_BATCH = 2**21  # up to here, a batch takes a whole cache line of neurons
+TILE = 32  # windows that are transposed together
+
+_MARGINS = (
+    "void(Array({}, 3, 'A', readonly=True), Array(int16, 3, 'A', readonly=True), f8[::1], b1[:, ::1], "
+    "f8[:, ::1], b1[::1])"
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,7 @@ class Runs:
     @cached_property
     def reward(self) -> np.ndarray:
         """Less each run's first, which no effect depends on: a large offset then costs no digits."""
-        reward = self.arrays["reward"].astype(np.float64, copy=False)
+        reward = np.ascontiguousarray(self.arrays["reward"], np.float64)
         return reward - np.take_along_axis(reward, self.usable.argmax(axis=1)[:, None], axis=1)
 
     @cached_property
@@ -83,9 +92,27 @@ class Batch:
         block = np.ascontiguousarray(self.source.arrays[name][self.runs, :, self.neurons])
         return np.ascontiguousarray(block.transpose(0, 2, 1)).reshape(-1, block.shape[1])
 
-    def margin(self) -> np.ndarray:
-        """Drive less threshold over (unit, window); NaN in windows that can't be used."""
-        margin = self.by_unit("drive") - self.source.threshold[self.runs, self.neurons].reshape(-1, 1)
-        if not self.source.usable[self.runs].all():
-            margin[~self.source.usable[self.units[0]]] = np.nan
-        return margin
+    def margins(self) -> tuple[np.ndarray, np.ndarray]:
+        """Drive less threshold over (unit, window), NaN where unusable; and whose spikes ever disagree."""
+        arrays, block = self.source.arrays, (self.runs, slice(None), self.neurons)
+        drive = arrays["drive"][block]
+        spikes = arrays["spikes"][block] if "spikes" in arrays else np.broadcast_to(np.int16(0), drive.shape)
+        margin, fuzzy = np.empty((len(self.units[0]), drive.shape[1])), np.zeros(len(self.units[0]), bool)
+        threshold = self.source.threshold[self.runs, self.neurons].ravel()
+        loop(_margins, _MARGINS.format(drive.dtype.name))(
+            drive, spikes, threshold, self.source.usable[self.runs], margin, fuzzy
+        )
+        return margin, fuzzy & ("spikes" in arrays)
+
+
+def _margins(drive: Any, spikes: Any, threshold: Any, usable: Any, margin: Any, fuzzy: Any) -> None:
+    runs, windows, neurons = drive.shape
+    for run in range(runs):
+        for start in range(0, windows, TILE):
+            for neuron in range(neurons):
+                unit, disagrees = run * neurons + neuron, False
+                for window in range(np.uint64(start), np.uint64(min(start + TILE, windows))):
+                    value = drive[run, window, neuron] - threshold[unit] if usable[run, window] else np.nan
+                    margin[unit, window] = value
+                    disagrees |= ((spikes[run, window, neuron] > 0) != (value > 0)) & (value == value)
+                fuzzy[unit] |= disagrees
