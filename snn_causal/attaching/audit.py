@@ -96,7 +96,7 @@ def _noise_problems(group: Any, plan: Plan, mirrored: list[Any]) -> Iterator[str
         for statement in needed_for(plan.touched, statements_of(runner)):
             calls, read = random_calls(statement.value, runner), names_in(statement.expression)
             if plan.starved and calls - IMITATED:
-                yield f"the draws of {min(calls - IMITATED)}() that a refractory neuron misses can't be imitated"
+                yield f"the draws of {min(calls - IMITATED)}() missed while refractory can't be imitated"
             if calls or (read & drawn and runner is not group.state_updater):
                 drawn.add(statement.target)
                 if read & {*plan.touched, "lastspike"}:

@@ -27,10 +27,14 @@ def echoes(
     graph = sum((sparse.csr_array((np.ones(len(e[0]), bool), e), (size, size)) for e in ends), nothing)
     component = connected_components(graph, connection="strong")[1]
     asked = np.isin(component, component[neurons])
-    graded = {link.source.name for link in found if not link.pathways}  # these pass on more than spikes
+    on_loops = [asked[pre] & (component[pre] == component[post]) for pre, post in ends]
+    graded = {  # these groups pass on more than their spikes
+        link.source.name
+        for link, looping in zip(found, on_loops, strict=True)
+        if looping.any() and not link.pathways
+    }
     gains, unsized = nothing, []
-    for link, (pre, post) in zip(found, ends, strict=True):
-        looping = asked[pre] & (component[pre] == component[post])
+    for link, (pre, post), looping in zip(found, ends, on_loops, strict=True):
         if not looping.any():
             continue
         gain = np.full(len(pre), np.nan)
@@ -48,7 +52,7 @@ def echoes(
 def loop_gain(gains: sparse.csr_array, neurons: np.ndarray) -> np.ndarray:
     """For each neuron, the larger of two measures of the loops through it.
 
-    One is the signed sum over all loops of up to four synapses, which catches many weak loops. A loop of
+    One is the signed sum over all loops, which catches many weak loops. A loop of
     k synapses counts 1/(k − 1)!, the chance that its other neurons are ready to spike in its order.
     The other is the strongest loop of any length, if it reaches LIMIT, which no sign can cancel.
     """
@@ -66,9 +70,22 @@ def loop_gain(gains: sparse.csr_array, neurons: np.ndarray) -> np.ndarray:
         out, back = gains[chosen], backward[chosen]
         out_two, back_two = (out @ gains).toarray(), (back @ backward).toarray()
         out, back = out.toarray(), back.toarray()
-        summed = out[np.arange(len(rows)), chosen] + (
-            (out + out_two / 2) * back + out_two * back_two / 6
-        ).sum(1)
+        two, three, four = (
+            np.sum(a * b, axis=1) for a, b in ((out, back), (out_two, back), (out_two, back_two))
+        )
+        summed = out[np.arange(len(rows)), chosen] + two + _longer_loops(two, three, four)
         reach = np.exp(-dijkstra(costs, indices=chosen, limit=-np.log(LIMIT)))
         result[rows] = np.maximum(np.abs(summed), (reach * np.abs(back)).max(axis=1))
     return result
+
+
+def _longer_loops(two: np.ndarray, three: np.ndarray, four: np.ndarray) -> np.ndarray:
+    """The weighted sum over loops of three or more synapses, from the plain sums for two, three and four.
+
+    It stops at four, unless the sums alternate at a steady ratio. That is a population damping itself,
+    where the first terms can be large while the whole series is small, so it is summed to its end.
+    """
+    with np.errstate(all="ignore"):
+        ratio = four.astype(float) / three
+        damped = (ratio < -1) & (np.abs(np.log2(ratio * two / three)) < 1)
+        return np.where(damped, three * (np.expm1(ratio) - ratio) / ratio**2, three / 2 + four / 6)

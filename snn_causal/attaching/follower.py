@@ -11,9 +11,10 @@ from functools import partial
 from typing import Any
 
 from ..model.expressions import substitute
+from ..model.margin import TIE
 from . import draws
 from .plan import Plan
-from .reading import needed_for, random_calls, statements_of
+from .reading import inlined, needed_for, random_calls, statements_of
 from .slots import Code
 
 RUNAWAY = 10  # a stable follower stays within this many spans of the real neuron for each spike
@@ -69,16 +70,20 @@ def watch(group: Any, plan: Plan, decay: float) -> Code:
     code = Code().set(_rec_trace=f"_rec_trace * {decay!r}")
     if not plan.margin:
         return code
-    real, free = code.let(plan.margin), code.let(substitute(plan.margin, _followed(group, plan)))
+    own = _followed(group, plan)
+    real, free = code.let(plan.margin), code.let(substitute(plan.margin, own))
+    # Brian2 and compilers rearrange sums, so at a tie only the condition itself gives the sign.
+    holds = code.let(substitute(inlined(group.events["spike"], group.variables), own))
+    signed = code.let(f"_choose({holds}, clip({free}, {TIE}, inf), clip({free}, -inf, 0))")
     able = f"({SPIKED} or not_refractory)" if "lastspike" in group.variables else "True"
     near = f"abs({free} - {real}) <= {RUNAWAY} * _rec_span * _rec_fired"
     code.set(
         _rec_span=f"_choose(abs({real}) > _rec_span, abs({real}), _rec_span)",
         _rec_lost=f"_rec_lost or ({SPIKED} and not ({near}))",
-        _rec_peak=f"_choose({able} and not _rec_lost and {free} > _rec_peak, {free}, _rec_peak)",
+        _rec_peak=f"_choose({able} and not _rec_lost and {signed} > _rec_peak, {signed}, _rec_peak)",
     )
     if "lastspike" in group.variables:
-        code.set(_rec_earlier_spike=_followed(group, plan)["lastspike"])
+        code.set(_rec_earlier_spike=own["lastspike"])
     return code
 
 
@@ -96,19 +101,16 @@ def lift(plan: Plan) -> tuple[Code, Code, Code, Code]:
 
     The four stages are apart so that several recorders can share a neuron.
     """
-    save = Code().set(_rec_was_free="not_refractory", **{f"_rec_kept_{name}": name for name in plan.gated})
     arrived = {
         f"_rec_gap_{name}": f"_rec_gap_{name} + _choose(_rec_was_free or not {SPIKED}, 0,"
         f" {name} - _rec_kept_{name})"
         for name in plan.starved
     }
-    undone = {name: f"_choose(_rec_was_free, {name}, _rec_kept_{name})" for name in plan.gated}
-    return (
-        save,
-        Code().set(not_refractory="True"),
-        Code().set(**arrived),
-        Code().set(**undone, not_refractory="_rec_was_free"),
-    )
+    # No temporaries here: one of the default precision could round the user's variable.
+    save = Code("_rec_was_free = not_refractory", *(f"_rec_kept_{name} = {name}" for name in plan.gated))
+    undone = (f"{name} = _choose(_rec_was_free, {name}, _rec_kept_{name})" for name in plan.gated)
+    undo = Code(*undone, "not_refractory = _rec_was_free")
+    return save, Code("not_refractory = True"), Code().set(**arrived), undo
 
 
 def missed_poisson(inputs: Iterable[Any]) -> Code:

@@ -47,7 +47,9 @@ def plan_for(group: Any) -> Plan:
         "no usable margin: the reset changes nothing that the threshold reads, so the threshold only"
         " detects a spike that something else makes"
     )
-    return Plan(distance, "" if reset else problem, frozenset(relevant), touched, gated, reset)
+    return Plan(
+        distance, "" if reset else problem, frozenset(relevant & set(variables)), touched, gated, reset
+    )
 
 
 def _definitions(group: Any) -> Iterable[tuple[str, str]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from brian2 import BrianObject, Network, NeuronGroup, Subgroup
+from brian2 import BrianObject, Network, NeuronGroup, SpatialNeuron, Subgroup
 
 from ..model.units import seconds, whole_steps
 from ..support.checks import shown
@@ -28,11 +28,14 @@ def attach(group: Any, window: Any, neurons: Any = None, trace_tau: Any = 0.04) 
     `window` and `trace_tau` are times (a plain number is seconds). `neurons` lists indices into `group`;
     the default is all. The network's spikes and random numbers are the same with it as without.
     """
-    if not isinstance(whole_group(group) if isinstance(group, Subgroup) else group, NeuronGroup):
-        raise TypeError(f"group is {shown(group)}; give a Brian2 NeuronGroup, or a slice of one")
+    whole = whole_group(group) if isinstance(group, Subgroup) else group
+    if not isinstance(whole, NeuronGroup) or isinstance(whole, SpatialNeuron):
+        raise TypeError(
+            f"group is {shown(group)}; give a Brian2 NeuronGroup of point neurons, or a slice of one"
+        )
     if not isinstance(group.events.get("spike"), str):
         raise ValueError(f"group {group.name} never spikes; give it a threshold, such as 'v > 1'")
-    if "gsl" in str(whole_group(group).method_choice):
+    if "gsl" in str(whole.method_choice):
         raise ValueError(
             f"group {group.name} uses a GSL method, which can't be followed; use one such as 'rk4'"
         )
@@ -71,7 +74,7 @@ class Recorder(BrianObject):
 
     def before_run(self, run_namespace: Any) -> None:
         group, plan = self._whole, self._plan
-        if group.clock.dt_ != self._dt or plan_for(group) != plan:
+        if group.clock.dt_ != self._dt or plan_for(group) != plan or not self._schedule.is_current(plan):
             raise ValueError(
                 f"the dt or code of {group.name} changed after attach; attach once they are final"
             )
@@ -80,7 +83,8 @@ class Recorder(BrianObject):
             raise ValueError(f"group {group.name} is inactive; deactivate its recorder too")
         if plan.margin and (calls := random_calls(plan.margin, threshold)):
             plan = replace(plan, margin="", problem=f"no usable margin: the threshold calls {min(calls)}()")
-        self._objects = objects = self._within_windows()
+        objects = self._within_windows()
+        self._objects = list(dict.fromkeys([*self._objects, *objects]))
         mirrored = [runner for runner in self._schedule.mirrored if runner.active]
         known = [*mirrored, threshold, group.resetter.get("spike")]
         found = (

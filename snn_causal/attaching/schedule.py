@@ -8,7 +8,7 @@ from typing import Any
 from . import follower
 from .audit import LIFTED, Audit
 from .plan import Plan
-from .reading import own_runners
+from .reading import own_runners, statements_of
 from .slots import Code, Slot
 from .tally import shared_variables
 
@@ -21,6 +21,7 @@ class Schedule:
 
     def __init__(self, name: str, group: Any) -> None:
         self.slots: list[Slot] = []
+        self._places: list[tuple[Any, tuple[str, float]]] = []
         self._name, self._group = name, group
         self.mirrored = own_runners(group)
         together = defaultdict(list)
@@ -35,11 +36,19 @@ class Schedule:
         self._poisson = self._slot(group.clock, "synapses", 0)
         self._count, self._clear = (self._slot(group.clock, "after_end", LAST + k) for k in (2, 3))
 
+    def is_current(self, plan: Plan) -> bool:
+        """Whether the group's code still stands where the slots were put."""
+        late = [runner for runner in own_runners(self._group) if runner not in self.mirrored]
+        written = {statement.target for runner in late for statement in statements_of(runner)}
+        moved = any((runner.when, runner.order) != place for runner, place in self._places)
+        return not moved and written.isdisjoint(plan.touched)
+
     def _slot(self, clock: Any, when: str, order: float) -> Slot:
         self.slots.append(Slot(f"{self._name}_slot{len(self.slots)}", clock, when, order))
         return self.slots[-1]
 
     def _beside(self, runner: Any, side: int) -> Slot:
+        self._places.append((runner, (runner.when, runner.order)))
         return self._slot(runner.clock, runner.when, runner.order + side * BESIDE)
 
     def fill(

@@ -37,6 +37,8 @@ def tally_for(group: Any, followed: np.ndarray, steps: int, copies: dict[str, An
         codeobj_class=group.codeobj_class,
         name=name,
     )
+    tally.add_attribute("group")  # Brian2 warns of an unused object unless it is part of another
+    tally.group = name
     tally.variables["is_followed_neuron"].set_value(np.isin(np.arange(len(group)), followed))
     tally.variables["peak"].set_value(np.full(len(group), -np.inf))
     tally.variables["stream"].set_value(np.random.default_rng(0).integers(1, MODULUS, len(group)))

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 from brian2 import BrianObject, Synapses
+from brian2.core.variables import ArrayVariable
 from brian2.groups.group import CodeRunner
 
-from .reading import POST, PRE, statements_of, whole_group
+from ..model.expressions import names_in
+from .reading import POST, PRE, inlined, statements_of, whole_group
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,9 @@ def links(objects: list[Any]) -> Iterator[Link]:
 def _linked(item: Any) -> Iterator[tuple[str, Any]]:
     """The linked variables that spikes could change, each with the group that holds it."""
     for name in sorted(getattr(item, "_linked_variables", ())):
-        variable = item.variables[name]
-        for part in sorted(getattr(variable, "identifiers", ())) or [name]:
+        for part in sorted(names_in(inlined(name, item.variables))):
             found = item.variables.get(part)
-            if hasattr(found, "size") and not (found.constant or found.scalar and found.read_only):
+            if isinstance(found, ArrayVariable) and not (found.constant or found.scalar):
                 yield part, whole_group(found.owner)
 
 
