@@ -1,5 +1,6 @@
 """Results on disk: versioned netCDF, and CSV that is safe to open in a spreadsheet."""
 
+import io
 import os
 from pathlib import Path
 
@@ -27,9 +28,12 @@ def save_dataset(dataset: xr.Dataset, path: Place, name: str, version: int, over
         "format_version": version,
     }
     # HDF5 does not survive a failed write, so it writes to memory and Python writes to disk.
-    content = marked.to_netcdf(engine="h5netcdf")
+    # `to_netcdf` would ask any Dask cluster in this process for a lock, which fails for a buffer.
+    content = io.BytesIO()
+    with xr.backends.H5NetCDFStore.open(content, mode="w", lock=False) as store:
+        marked.dump_to_store(store)
     with atomic(path, overwrite) as scratch:
-        scratch.write_bytes(content)
+        scratch.write_bytes(content.getbuffer())
 
 
 def _storable(value: object) -> object:
@@ -87,5 +91,7 @@ def save_csv(table: pd.DataFrame, path: Place, overwrite: bool = False) -> None:
 
 
 def _as_text(value: object) -> object:
-    risky = isinstance(value, str) and (value.lstrip()[:1] in tuple("=+-@") or value[:1] in ("\t", "\r"))
-    return f"'{value}" if risky else value
+    if not isinstance(value, str):
+        return value
+    text = value.replace("\r", "\n")  # a bare carriage return would not be quoted, and would start a row
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
