@@ -1,5 +1,6 @@
 """`snn-causal sweep`: a grid of settings from a file, to a table and a picture in a folder."""
 
+import warnings
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -32,13 +33,19 @@ def sweep(
         raise ValueError("--out is missing; give a folder for the results, or add --dry-run")
 
     from ..sweeps.files import load_plan
+
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: typer.echo(f"note: {message}", err=True)  # type: ignore[assignment]
+        if dry_run or out is None:
+            _foretell(load_plan(file), out, threads)
+        else:
+            _run(load_plan(file), out, scheduler, threads)
+
+
+def _run(plan: "Plan", out: Path, scheduler: str | None, threads: int | None) -> None:
     from ..sweeps.running import carry_out
     from ..sweeps.store import RESULTS
 
-    plan = load_plan(file)
-    if dry_run or out is None:
-        _foretell(plan, out, threads)
-        return
     try:
         with _connected(scheduler) as client:
             results = carry_out(plan, out, client, threads, progress=True)

@@ -72,7 +72,7 @@ def draw_lines(ax: Axes, results: xr.Dataset, variable: str, x: str, legend: boo
         else:
             band = [part.ci_low, part.ci_high] if variable == "effect" else []
         if band and numeric and len(across) > 1:
-            ax.fill_between(across, *band, color=color, alpha=0.15, linewidth=0)
+            ax.fill_between(across, band[0], band[1], color=color, alpha=0.15, linewidth=0)
         elif band:
             ax.vlines(across, band[0], band[1], color=color, linewidth=0.7)
     if variable == "effect" and "at_threshold" in results:

@@ -48,19 +48,20 @@ def learner(networks: list[Network], settings: Mapping[str, Any], runs: int, **r
     return Learner(Task(networks[0]), networks, checked_rule(settings), runs, start, **running)
 
 
-def companions(networks: list[Network], settings: list[dict[str, Any]]) -> list[list[int]]:
-    """Among lanes of one run, those that learn together just as each would alone."""
+def companions(
+    lane_groups: list[list[int]], networks: list[Network], settings: list[dict[str, Any]]
+) -> list[list[int]]:
+    """The groups, cut so that each point learns in company just as it would alone."""
     groups: dict[Any, list[int]] = {}
-    for place, (network, own) in enumerate(zip(networks, settings, strict=True)):
-        # Gains without stated bounds take them from their start, and functions see all lanes at once.
-        gains = (
-            ()
-            if network.learning.weights
-            else tuple(x.values["w"].value.tobytes() for x in network.layers if "w" in x.values)
-        )
-        apart = None if isinstance(network.reward, Expression) else place
-        key = (network.learning, network.reward_lag, own.get("rate") is None, gains, apart)
-        groups.setdefault(key, []).append(place)
+    for group in lane_groups:
+        for place in group:
+            network = networks[place]
+            # Gains without stated bounds take them from their start, and functions see all lanes at once.
+            gains = [layer.values["w"].value.tobytes() for layer in network.layers if "w" in layer.values]
+            bounds = () if network.learning.weights else tuple(gains)
+            apart = group[0] if isinstance(network.reward, Expression) else -1 - place
+            key = (apart, network.learning, bounds, network.reward_lag, settings[place].get("rate") is None)
+            groups.setdefault(key, []).append(place)
     return list(groups.values())
 
 
@@ -68,7 +69,7 @@ def learned(
     networks: list[Network],
     settings: list[dict[str, Any]],
     runs: int,
-    tick: Callable[[float], None] | None,
+    tick: Callable[[float], None],
     **running: Any,
 ) -> dict[str, np.ndarray]:
     """How each run ended, over (point, run, weight or 1). A run that stopped early has no reward."""

@@ -1,6 +1,7 @@
 """One task's work: run its points as lanes, and reduce their trials to a few numbers each."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,10 @@ from ..simulation.run import Run, lane_groups
 from ..simulation.truth import true_effects
 from .learning import companions, learned
 from .plan import ACTIVITY, LEARNING, TRUTH, Plan
-from .tasks import Task
+from .tasks import REPLAY_COST, Task
 
 Arrays = dict[str, np.ndarray]
-Tick = Callable[[float], None]
+Tick = Callable[[float], None]  # is told of work as it is done, in the units of `Task.work`
 ESTIMATES = ("effect", "se", "ci_low", "ci_high", "bandwidth_below", "bandwidth_above", "n_below", "n_above")
 TRUTHS = ("at_threshold", "at_threshold_se", "average", "average_se")
 BLOCK_CELLS = 2**16
@@ -34,7 +35,7 @@ class Outcome(NamedTuple):
     failures: dict[int, str]  # the reason, by point
 
 
-def compute(plan: Plan, task: Task, threads: int = 1, tick: Tick | None = None) -> Outcome:
+def compute(plan: Plan, task: Task, threads: int = 1, tick: Tick = lambda work: None) -> Outcome:
     """If a run fails, its halves are tried, so that only the points at fault go without numbers."""
     outcome, pending = Outcome([], {}), [task.shape.points]
     while pending:
@@ -50,43 +51,44 @@ def compute(plan: Plan, task: Task, threads: int = 1, tick: Tick | None = None) 
     return outcome
 
 
-def _blocks(plan: Plan, task: Task, points: np.ndarray, threads: int, tick: Tick | None) -> Iterator[Block]:
+def _blocks(plan: Plan, task: Task, points: np.ndarray, threads: int, tick: Tick) -> Iterator[Block]:
     places = plan.places(points).tolist()
-    networks, duration = list(map(plan.network, places)), plan.settings(places[0])["duration"]
-
-    def run(lanes: list[Network]) -> Run:
-        return Run(lanes, duration, plan.replicates, plan.seed, plan.engine, plan.precision, threads)
-
-    for group in lane_groups(networks, plan.precision, plan.engine):
-        lanes, found = [networks[place] for place in group], {}
-        if plan.learning:
-            settings = [plan.learning_at(places[place]) for place in group]
-            running = {
-                "duration": duration,
-                "seed": plan.seed,
-                "precision": plan.precision,
-                "threads": threads,
-            }
-            for some in companions(lanes, settings):
-                ended = learned(
-                    [lanes[at] for at in some],
-                    [settings[at] for at in some],
-                    plan.replicates,
-                    tick,
-                    **running,
-                )
-                yield Block(points[group][some], task.shape.neurons, {LEARNING: ended})
-            continue
-        if task.measures != (TRUTH,):
-            found = _from_trials(plan, task, run(list(map(with_eligibility, lanes))), tick)
-        if TRUTH in task.measures:
-            truth = true_effects(run(lanes), task.shape.chosen, progress=tick)
-            found[TRUTH] = {name: truth[name][:, None] for name in TRUTHS}
-            found[TRUTH]["truth_problem"] = truth["problem"][:, None]
-        yield Block(points[group], task.shape.neurons, found)
+    networks = plan.networks(places)
+    duration = plan.settings(places[0])["duration"]
+    running = {"duration": duration, "seed": plan.seed, "precision": plan.precision, "threads": threads}
+    groups = lane_groups(networks, plan.precision, plan.engine)
+    if not plan.learning:
+        run = partial(Run, replicates=plan.replicates, engine=plan.engine, **running)
+        for group in groups:
+            found = _measured(plan, task, [networks[at] for at in group], run, tick)
+            yield Block(points[group], task.shape.neurons, found)
+        return
+    settings = list(map(plan.learning_at, places))
+    for group in companions(groups, networks, settings):
+        lanes, own = [networks[at] for at in group], [settings[at] for at in group]
+        each_window = _scaled(tick, len(group) * task.shape.steps / task.shape.windows)
+        ended = learned(lanes, own, plan.replicates, each_window, **running)
+        yield Block(points[group], task.shape.neurons, {LEARNING: ended})
 
 
-def _from_trials(plan: Plan, task: Task, run: Run, tick: Tick | None) -> dict[str, Arrays]:
+def _scaled(tick: Tick, factor: float) -> Tick:
+    return lambda amount: tick(amount * factor)
+
+
+def _measured(
+    plan: Plan, task: Task, networks: list[Network], run: Callable[[list[Network]], Run], tick: Tick
+) -> dict[str, Arrays]:
+    found, steps = {}, networks[0].steps * networks[0].size
+    if task.measures != (TRUTH,):
+        found = _from_trials(plan, task, run(list(map(with_eligibility, networks))), _scaled(tick, steps))
+    if TRUTH in task.measures:
+        truth = true_effects(run(networks), task.shape.chosen, progress=_scaled(tick, REPLAY_COST * steps))
+        found[TRUTH] = {name: truth[name][:, None] for name in TRUTHS}
+        found[TRUTH]["truth_problem"] = truth["problem"][:, None]
+    return found
+
+
+def _from_trials(plan: Plan, task: Task, run: Run, tick: Tick) -> dict[str, Arrays]:
     trials = record(run, task.shape.chosen, tick)
     pooled = plan.replicates if plan.pool else 1
     for name in ("threshold", "drive_problem"):

@@ -2,16 +2,16 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ..estimators import Options
-from ..model.files import build_network
+from ..model.files import build_network, own_arguments
 from ..model.network import Network
 from ..support.provenance import versions
 from .axes import Axis, key_of
@@ -58,10 +58,26 @@ class Plan:
         return {**self.fixed, **{a.name: a.values[at] for a, at in zip(self.axes, place, strict=True)}}
 
     def network(self, place: Any) -> Network:
-        settings = self.settings(place)
+        return self.networks([place])[0]
+
+    def networks(self, places: Iterable[Any]) -> list[Network]:
+        """A preset is built once for each value of its own arguments, since changing it costs far less."""
+        own_of, bases, networks = cache(own_arguments), {}, []
         others = ("model", "duration", *self.learning)
-        own = {"seed" if k == PRESET_SEED else k: v for k, v in settings.items() if k not in others}
-        return build_network(settings["model"], own)
+        for place in places:
+            settings = self.settings(place)
+            model = settings["model"]
+            rest = {"seed" if k == PRESET_SEED else k: v for k, v in settings.items() if k not in others}
+            own = {
+                name: rest.pop(name)
+                for name in (own_of(model) if isinstance(model, str) else ())
+                if name in rest
+            }
+            key = (id(model), *map(id, own.values()))  # the plan keeps these alive
+            if key not in bases:
+                bases[key] = build_network(model, own)
+            networks.append(bases[key].set(rest) if rest else bases[key])
+        return networks
 
     def learning_at(self, place: Any) -> dict[str, Any]:
         return {key: value for key, value in self.settings(place).items() if key in self.learning}

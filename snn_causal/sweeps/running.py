@@ -1,7 +1,7 @@
 """`sweep`: check, resume, run what is left, and label the numbers."""
 
-import logging
 import os
+import warnings
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
@@ -22,7 +22,6 @@ from .workers import cluster_threads, here, on_cluster
 
 Folder = str | os.PathLike[str] | None
 EXPECTED_THREADS = 64  # of a cluster whose workers are still in the queue
-_log = logging.getLogger("snn_causal")
 
 
 def sweep(
@@ -63,6 +62,7 @@ def sweep(
     client    A `dask.distributed.Client`. By default this machine's cores do the work.
 
     Every point uses `seed` and replicates 0 to n − 1, so it equals `simulate` and `estimate` there.
+    Pick a method with `.sel({"method": "observed"})`: as a keyword, `method` means something else to xarray.
     """
     plan = make_plan(
         model,
@@ -104,24 +104,28 @@ def carry_out(plan: Plan, out: Folder, client: Any, threads: int | None, progres
     table, store = resumed(plan, out)
     settings = plan.identity(_named)
     if sample := next((shape for shape in table.shapes if shape.sampled), None):
-        _log.warning(
-            "replay is costly in this network, so a seeded sample of %d neurons is used", len(sample.neurons)
-        )
+        count = len(sample.neurons)
+        warnings.warn(f"replay is costly here, so this is a seeded sample of {count} neurons", stacklevel=3)
     tasks = tasks_for(table.shapes, table.done, workers)
-    finished = here(plan, tasks, workers) if client is None else on_cluster(plan, tasks, client)
-    with closing(finished), progress_bar("sweeping", sum(task.work for task in tasks), progress) as advance:
-        for task, outcome in finished:
-            for block in outcome.blocks:
-                if store:
-                    store.save(block)
-                table.add(block)
-            table.fail(outcome.failures)
-            advance(task.work)
+    with progress_bar("sweeping", sum(task.work for task in tasks), progress) as advance:
+        finished = (
+            here(plan, tasks, workers, advance)
+            if client is None
+            else on_cluster(plan, tasks, client, advance)
+        )
+        with closing(finished):
+            for outcome in finished:
+                for block in outcome.blocks:
+                    if store:
+                        store.save(block)
+                    table.add(block)
+                table.fail(outcome.failures)
     if table.failures:
         reason = table.failures[min(table.failures)]
         if not any(done.any() for done in table.done.values()):
             raise ValueError(f"every point failed; the first: {reason}")
-        _log.warning("%d of %d points failed; the first: %s", len(table.failures), plan.points, reason)
+        count = len(table.failures)
+        warnings.warn(f"{count:,} of {plan.points:,} points failed; the first: {reason}", stacklevel=3)
     results = table.dataset(settings)
     if store:
         store.publish(results)

@@ -5,10 +5,10 @@ points by their values, not their places, so it serves any grid on the same axes
 """
 
 import json
-import logging
 import os
 import shutil
 import uuid
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -36,6 +36,7 @@ class Store:
     def __init__(self, folder: str | os.PathLike[str], plan: Plan) -> None:
         self.folder, self.plan = Path(folder), plan
         self.parts = self.folder / "parts"
+        self.damaged: list[Path] = []
         self.settings = {"format": FORMAT[0], "format_version": FORMAT[1], **plan.identity()}
         for axis in plan.axes:
             axis.require_distinct()
@@ -104,12 +105,11 @@ class Store:
         for path in sorted(self.parts.glob("[!.]*.npz")):
             try:
                 block = self._read(path, places)
-            except FileNotFoundError:  # another sweep has just set it aside
+            except FileNotFoundError:  # it was damaged, and another sweep has set it aside
                 continue
             except _DAMAGE:
-                logging.getLogger("snn_causal").warning("%s is damaged; its points run again", path)
-                with suppress(OSError):
-                    path.rename(path.with_suffix(".damaged"))
+                warnings.warn(f"{path} is damaged; its points run again", stacklevel=5)
+                self.damaged.append(path)
                 continue
             if len(block.points):
                 yield block
@@ -130,6 +130,9 @@ class Store:
     def publish(self, results: xr.Dataset) -> None:
         """Results of an earlier grid are replaced. Their numbers stay in the parts."""
         self._claim()
+        for path in self.damaged:
+            with suppress(OSError):
+                path.rename(path.with_suffix(".damaged"))
         save_dataset(results, self.folder / RESULTS[0], *FORMAT, overwrite=True)
         order = [name for name in (*self.plan.order, "replicate", self.plan.column) if name in results.dims]
         table = results.to_dataframe(order).reset_index()

@@ -1,4 +1,4 @@
-"""Where tasks run: on this machine's threads, or on a Dask cluster. Both yield them as they finish."""
+"""Where tasks run: on this machine's threads, or on a Dask cluster. Both yield outcomes as they come."""
 
 import threading
 from collections.abc import Generator
@@ -10,11 +10,11 @@ from typing import Any
 from ..model.reward import Expression
 from ..support.checks import shown
 from ..support.provenance import versions
-from .measures import Outcome, compute
+from .measures import Outcome, Tick, compute
 from .plan import Plan
 from .tasks import Task
 
-Finished = Generator[tuple[Task, Outcome], None, None]
+Finished = Generator[Outcome, None, None]
 _brian2_runs = threading.Lock()  # Brian2's runtime keeps global state
 
 
@@ -33,21 +33,22 @@ def side_by_side(plan: Plan, tasks: list[Task], threads: int) -> bool:
     return 1 < threads <= len(tasks) and not (functions or plan.learning or plan.engine == "brian2")
 
 
-def here(plan: Plan, tasks: list[Task], threads: int) -> Finished:
+def here(plan: Plan, tasks: list[Task], threads: int, advance: Tick) -> Finished:
     if not side_by_side(plan, tasks, threads):
-        yield from ((task, compute(plan, task, threads)) for task in tasks)
+        yield from (compute(plan, task, threads, advance) for task in tasks)
         return
-    stopped = threading.Event()
+    stopped, turn = threading.Event(), threading.Lock()
 
-    def tick(_: float) -> None:
+    def tick(work: float) -> None:
         if stopped.is_set():
             raise _Stopped
+        with turn:
+            advance(work)
 
     pool = ThreadPoolExecutor(threads)
     try:
-        running = {pool.submit(compute, plan, task, 1, tick): task for task in tasks}
-        for future in as_completed(running):
-            yield running.pop(future), future.result()
+        for future in as_completed(pool.submit(compute, plan, task, 1, tick) for task in tasks):
+            yield future.result()
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
@@ -59,7 +60,7 @@ def cluster_threads(client: Any) -> int:
     return sum(client.nthreads().values())
 
 
-def on_cluster(plan: Plan, tasks: list[Task], client: Any) -> Finished:
+def on_cluster(plan: Plan, tasks: list[Task], client: Any, advance: Tick) -> Finished:
     """Results come back here, so workers need no shared disk. Dask reruns a lost worker's tasks."""
     from distributed import KilledWorker, as_completed
 
@@ -72,7 +73,8 @@ def on_cluster(plan: Plan, tasks: list[Task], client: Any) -> Finished:
             except KilledWorker:
                 reason = "each worker that ran this point died; give workers more memory, and run again"
                 outcome = Outcome([], dict.fromkeys(running[future].shape.points.tolist(), reason))
-            yield running.pop(future), outcome
+            advance(running.pop(future).work)
+            yield outcome
             future.release()
     finally:
         for future in running:

@@ -1,0 +1,38 @@
+"""A point of a learning sweep is the same as `learn` at that point."""
+
+from itertools import product
+
+import numpy as np
+import xarray as xr
+
+import snn_causal as sc
+
+
+def test_each_point_equals_learn(tmp_path):
+    grid = {"rate": [30, 100], "weights[0]": [8, 16], "bandwidth": [0.2, 0.4]}
+    learn = {"rule": ["discontinuity", "observed"], "decay": 3}
+    results = sc.sweep("banana", grid, 5, 2, 4, learn=learn, out=tmp_path)
+    assert results.final_weights.dims == (*grid, "rule", "replicate", "weight")
+    for rate, weight, width, rule in product(*grid.values(), learn["rule"]):
+        options = {"bandwidth": width} if rule == "discontinuity" else {}
+        alone = sc.learn(sc.presets.banana((weight, 4)), rule, 5, 2, 4, rate=rate, decay=3, **options)
+        point = results.sel({"rate": rate, "weights[0]": weight, "bandwidth": width, "rule": rule})
+        np.testing.assert_array_equal(point.final_weights, alone.weights.isel(time=-1))
+        np.testing.assert_allclose(point.mean_reward, alone.reward.mean("time"))
+        np.testing.assert_allclose(point.final_reward, alone.reward.sel(time=[4.75, 5]).mean("time"))
+    xr.testing.assert_identical(sc.sweep("banana", grid, 5, 2, 4, learn=learn, out=tmp_path), results)
+
+
+def test_default_bounds_and_rates_do_not_depend_on_the_company():
+    results = sc.sweep("two_neuron", {"weights[0]": [10, 16], "correlation": [0, 0.5]}, 2, learn={})
+    alone = sc.learn(sc.presets.two_neuron((10, 9), 0.5), duration=2)
+    point = results.sel({"weights[0]": 10, "correlation": 0.5, "rule": "discontinuity"})
+    np.testing.assert_array_equal(point.final_weights, alone.weights.isel(time=-1))
+    np.testing.assert_array_equal(point.learning_rate, alone.rate)
+
+
+def test_a_run_that_diverges_has_a_reason_and_no_reward():
+    results = sc.sweep("banana", {"rate": [100, 1e12]}, 5, learn={"rule": sc.rules.Observed()}).squeeze()
+    assert results.rule == "observed"
+    assert results.final_reward.notnull().values.tolist() == [True, False]
+    assert "diverged" in results.problem.values[1]
