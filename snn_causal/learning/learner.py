@@ -127,7 +127,7 @@ class Learner:
             window = Window.of(self.index - 1 - lag, self.waiting.popleft())
             arrived = window.extra.pop("reward")
         window.advantage = (arrived - self.task.baseline(window, arrived))[..., None]
-        changes = self.rule.changes(window, self.weights)
+        changes = self.task.optimise(self.rule.changes(window, self.weights))
         self._apply(
             [change * pace.astype(change.dtype).reshape(-1, *[1] * (change.ndim - 1)) for change in changes]
         )
@@ -143,8 +143,8 @@ class Learner:
             if any(self.problems):
                 step[self.problems != ""] = 0
             some.values += step
-            if np.isfinite(some.bounds).any():
-                np.clip(some.values, *some.bounds, out=some.values)
+            if some.bounds != (-np.inf, np.inf):
+                np.minimum(np.maximum(some.values, some.bounds[0]), some.bounds[1], out=some.values)
 
     def _stop(self, runs: np.ndarray, cause: str) -> None:
         if runs.any():

@@ -125,7 +125,7 @@ def train(
     learner = history.learner
     started = saved = time.monotonic()
     with np.errstate(all="ignore"):  # a run that overflows is stopped with its cause
-        while learner.index < learner.run.windows and not all(learner.problems):
+        while learner.index < learner.run.windows and not (all(learner.problems) or learner.task.done):
             history.add(
                 *learner.step(1 / (1 + learner.index * learner.network.window / decay) if decay else 1.0)
             )

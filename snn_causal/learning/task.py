@@ -30,6 +30,15 @@ class Task:
     def trials_differ(self) -> bool:
         return bool(self.network.stimulus.count) or type(self).show is not Task.show
 
+    @property
+    def done(self) -> bool:
+        """Whether to stop before the duration ends, as at the end of a data set."""
+        return False
+
+    def optimise(self, changes: list[np.ndarray]) -> list[np.ndarray]:
+        """The rule's changes as they are to be applied, before the rate: the place for momentum or scaling."""
+        return changes
+
     def weights(self, networks: list[Network], runs: int) -> list[Weights]:
         """What learns, for `runs` runs of each of the networks, which differ only in numbers."""
         network = networks[0]
