@@ -142,13 +142,17 @@ class Emitter:
     def _slot(self, place: GroupPlace, step: Value) -> Memory:
         return self.frame.cells + (place.queue + step % place.depth * place.slot)
 
-    def _sweep(self, group: Group, statements: list[Statement], triggers: bool = False, live: bool = False) -> None:
+    def _sweep(
+        self, group: Group, statements: list[Statement], triggers: bool = False, live: bool = False
+    ) -> None:
         """Emit one pass over the group's vectors. With `triggers`, it queues the spikes.
 
         A `live` pass is no replay, so it drops the work that only interventions need.
         """
         code, place = self.program.groups[group.name], self.places[group.name]
-        written = [name for name in code.state if name in dict(statements) and not (live and name == "peak_step")]
+        written = [
+            name for name in code.state if name in dict(statements) and not (live and name == "peak_step")
+        ]
         if not written and not triggers:
             return
         own, common = self._drawn(group), self._drawn(self.schedule.by_name[COMMON])
@@ -163,7 +167,9 @@ class Emitter:
                 if live and (idle := [_IDLE[n] for n in names_in(code.fixed.get(name, "0")) if n in _IDLE]):
                     return constant(self.builder, idle[0], self.real, WIDTH)
                 if name in code.rows:
-                    return ((fixed if name in code.fixed else cells) + code.rows.index(name) * WIDTH).load(WIDTH)
+                    return ((fixed if name in code.fixed else cells) + code.rows.index(name) * WIDTH).load(
+                        WIDTH
+                    )
                 if name in own:
                     return (own[name] + first).load(WIDTH)
                 if name in group.common_draws:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.expressions import evaluate, names_in, tree
 from ..support.threads import in_parallel
 from .kernel import KEEP, LIVE, REWIND, kernel, transfer
 from .lanes import Arrays, Key, Lanes
 from .layout import Layout, aligned
 from .program import program
+from .rows import Rows
 from .simd import WIDTH
 
 BUFFER = 2**18  # cells on their way in or out, so that they stay in the cache
@@ -52,50 +52,19 @@ class FusedEngine:
         self._elements = (
             sum(place.vectors for place in self.layout.groups.values()) * WIDTH * self.layout.tiles
         )
-        self._names = {
-            group.name: {"dt": lanes.dt, "no_drive": np.nan, **self.program.units}
-            for group in lanes.schedule.groups
-        }
-        self._reads = {
-            (name, row): names_in(text)
-            for name, code in self.program.groups.items()
-            for row, text in code.fixed.items()
-        }
-        start = {
-            (group.name, eq.name): lanes.values.get((group.name, eq.name), np.zeros((1, 1)))[:, None]
-            for group in lanes.schedule.groups
-            for eq in group.equations
-        }
-        for (name, variable), value in start.items():
-            self._names[name][variable] = value  # type: ignore[assignment]
-        rows = self._rows(start, everything=True)
+        self._rows = Rows(lanes, self.program)
+        rows = self._rows.at_start()
         self.write(rows)
         for group, code in self.program.groups.items():
-            shapes = {np.shape(rows[group, row]) or (1, 1, 1) for row in code.fixed}
+            shapes = {rows[group, row].shape for row in code.fixed}
             repeats = self.layout.fold == 1 and WIDTH % max(lanes.sizes[group], 1) == 0
-            self.layout.mark_alike(group, all(lanes == 1 and (size == 1 or repeats) for lanes, _, size in shapes))
-
-    def _rows(self, values: Arrays, everything: bool = False) -> dict[Key, np.ndarray]:
-        """The rows that follow from new values of variables and parameters."""
-        rows = {key: value for key, value in values.items() if key[1] in self.program.groups[key[0]].state}
-        for (group, row), reads in self._reads.items():
-            changed = {name: values[group, name] for name in reads if (group, name) in values}
-            if changed or everything:
-                text = self.program.groups[group].fixed[row]
-                with np.errstate(all="ignore"):
-                    rows[group, row] = evaluate(tree(text), {**self._names[group], **changed})
-                if everything and not reads & {"no_drive", "inf"} and not np.isfinite(rows[group, row]).all():
-                    raise ValueError(
-                        f"{group}: the equations give no finite number with these values of {', '.join(sorted(reads))}"
-                    )
-        return rows
+            self.layout.mark_alike(
+                group, all(lanes == 1 and (size == 1 or repeats) for lanes, _, size in shapes)
+            )
 
     def _port(self, keys: tuple[Key, ...]) -> _Port:
         if keys not in self._ports:
             rows = np.array([self.layout.row(key) for key in keys], np.int64).reshape(-1, 3)
-            for group, row in keys:
-                if row in self.program.groups[group].fixed:
-                    self.layout.mark_alike(group, False)
             ends = (rows[:, 2].cumsum() * WIDTH).tolist()
             places = [
                 (start, self.layout.groups[key[0]].size) for start, key in zip([0, *ends], keys, strict=False)
@@ -106,7 +75,10 @@ class FusedEngine:
     def _spread(self, rows: Arrays, windows: int) -> dict[Key, np.ndarray]:
         spread = {}
         for key, row in rows.items():
-            shape, row = (self.lanes.count, windows, self.lanes.sizes[key[0]]), np.asarray(row, self.lanes.dtype, "C")
+            shape, row = (
+                (self.lanes.count, windows, self.lanes.sizes[key[0]]),
+                np.asarray(row, self.lanes.dtype, "C"),
+            )
             spread[key] = row if row.shape == shape else np.broadcast_to(row, shape)
         return spread
 
@@ -166,8 +138,12 @@ class FusedEngine:
                 rewind,
             )
             cells[...] = self.cells
+        rows = self._rows.following(feed)
+        for group, row in rows:
+            if row in self.program.groups[group].fixed:
+                self.layout.mark_alike(group, False)
         mode = REWIND if rewind is not None else KEEP if keep else LIVE
-        request = _Request(starts, span, mode, places, cells, self._spread(self._rows(feed), windows), tap)
+        request = _Request(starts, span, mode, places, cells, self._spread(rows, windows), tap)
         per_round = max(ROUND // (self._elements * steps), 1)
         for first in range(0, windows, per_round):
             part = range(first, min(first + per_round, windows))

@@ -30,7 +30,8 @@ class Term(NamedTuple):
 
     @property
     def coefficient(self) -> str:
-        return "".join([repr(self.number), *(f"*({f})" for f in self.over), *(f"/({f})" for f in self.under)])
+        text = "".join([repr(self.number), *(f"*({f})" for f in self.over), *(f"/({f})" for f in self.under)])
+        return text.removeprefix("1.0*")
 
 
 class Hoister:

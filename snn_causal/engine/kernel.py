@@ -60,7 +60,17 @@ def _advance(  # type: ignore[no-untyped-def]
             fresh = k == 0 or starts[k] != starts[k - 1] + span
             _steps(
                 (cells, counters, table, links, weights, noise),
-                (dt, seed, window_steps, first, tile * counters.shape[1], starts[k], span, fresh, mode == REWIND),
+                (
+                    dt,
+                    seed,
+                    window_steps,
+                    first,
+                    tile * counters.shape[1],
+                    starts[k],
+                    span,
+                    fresh,
+                    mode == REWIND,
+                ),
             )
             _exchange(cells, first, tapped_rows, tapped, (tile * starts.size + k) * tapped.shape[2], False)
 
@@ -103,7 +113,9 @@ def _copy_run(typing: Any, source: Any, at: Any, target: Any, to: Any, count: An
         starts = []
         for kind, array, index in ((source, given[0], given[1]), (target, given[2], given[3])):
             view = context.make_array(kind)(context, builder, array)
-            first = cgutils.get_item_pointer(context, builder, kind, view, cgutils.unpack_tuple(builder, index))
+            first = cgutils.get_item_pointer(
+                context, builder, kind, view, cgutils.unpack_tuple(builder, index)
+            )
             moves = Value(builder, builder.extract_value(view.strides, 2)).differs(0)
             starts.append((Memory(builder, first, context.get_data_type(kind.dtype)), moves))
         (read, moves), (write, _), length = *starts, Value(builder, given[4])

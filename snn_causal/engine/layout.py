@@ -150,7 +150,7 @@ class Layout:
         )  # type: ignore[call-arg]
 
     def mark_alike(self, group: str, alike: bool) -> None:
-        self.table[list(self.groups).index(group), GroupPlace._fields.index("alike")] = alike
+        self.table[list(self.groups).index(group), -1] = alike
 
     def row(self, key: Key) -> tuple[int, int, int]:
         """A variable's first cell, the cells between its vectors, and their count."""

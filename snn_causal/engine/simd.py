@@ -154,7 +154,9 @@ class Memory:
 
     def load_some(self, flags: Value, others: Value) -> Value:
         """A vector from the cells whose flags are set, and from `others` elsewhere."""
-        return flags.wrap(self._masked("load", others.raw.type, self._as(WIDTH), I32(2), flags.raw, others.raw))
+        return flags.wrap(
+            self._masked("load", others.raw.type, self._as(WIDTH), I32(2), flags.raw, others.raw)
+        )
 
     def store_some(self, flags: Value, values: Value) -> None:
         self._masked("store", ir.VoidType(), values.to(self.element).raw, self._as(WIDTH), I32(2), flags.raw)

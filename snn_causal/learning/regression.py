@@ -37,26 +37,30 @@ class Discontinuity(Rule):
         return network
 
     def start(self, runs: int, neurons: int) -> dict[str, np.ndarray]:
-        names = ("level", "beta", "slope_above", "slope_below")[
-            : 0 if self._per_trial else 2 + 2 * self.order
-        ]
-        return {name: np.zeros((runs, neurons)) for name in names}
+        """`fit` holds the level, the jump β, and the slopes above and below."""
+        if self._per_trial:
+            return {}
+        fit = np.zeros((2 + 2 * self.order, runs, 1, neurons))
+        return {"fit": fit, "beta": fit[1, :, 0]}
 
     def credit(self, window: Window) -> np.ndarray:
         below, above = self.bandwidth
         near = (window.margin > -below) & (window.margin < above)
         if self._per_trial:
             return near * (2 * window.spiked - 1) * window.advantage.astype(window.margin.dtype)
-        features = [1.0, window.spiked]
+        fit = self.state["fit"]
+        features = np.zeros((len(fit), *near.shape))  # 0 outside the bandwidth
+        features[0], features[1] = near, near * window.spiked
         if self.order:  # in units of the bandwidth, so that slopes are learned as fast as levels
             margin = np.where(near, window.margin, 0)
-            features += [np.maximum(margin, 0) / min(above, 1), np.minimum(margin, 0) / min(below, 1)]
-        terms = list(zip(self.state.values(), features, strict=True))
-        error = window.advantage - sum(coefficient[:, None] * feature for coefficient, feature in terms)
-        step = error * (near * (self.beta_rate / error.shape[1]))
-        for coefficient, feature in terms:
-            coefficient += (step * feature).sum(axis=1)
-        return self.state["beta"][:, None]
+            features[2], features[3] = (
+                np.maximum(margin, 0) / min(above, 1),
+                np.minimum(margin, 0) / min(below, 1),
+            )
+        error = window.advantage - (fit * features).sum(axis=0)
+        steps = features * (error * (self.beta_rate / near.shape[1]))
+        fit += steps if near.shape[1] == 1 else steps.sum(axis=2, keepdims=True)
+        return fit[1]
 
 
 class Observed(Discontinuity):

@@ -3,9 +3,9 @@
 import ast
 import copy
 import operator
-from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import lru_cache, reduce
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import lru_cache, partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..support.checks import choice, shown
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 200
+Formula = Callable[[Mapping[str, Any]], Any]
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -49,7 +50,13 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "Or": np.logical_or,
     "Not": np.logical_not,
 }
-BRIAN_FUNCTIONS = (*(name for name in NUMPY if name.islower() and name != "fma"), "rand", "randn", "poisson", "timestep")
+BRIAN_FUNCTIONS = (
+    *(name for name in NUMPY if name.islower() and name != "fma"),
+    "rand",
+    "randn",
+    "poisson",
+    "timestep",
+)
 
 
 def parse(field: str, text: str, functions: Collection[str], also: tuple[type, ...] = ()) -> ast.expr:
@@ -113,38 +120,62 @@ def substitute(text: str, replacements: Mapping[str, str]) -> str:
     return ast.unparse(Replace().visit(copy.deepcopy(tree(text))))
 
 
-def evaluate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, Any] = NUMPY) -> Any:
-    """The value of a parsed expression, on anything that has Python's operators.
+def formula(
+    node: ast.expr | None, functions: Mapping[str, Any] = NUMPY, known: Mapping[str, Any] | None = None
+) -> Formula:
+    """A parsed expression as a function of its names, on anything that has Python's operators.
 
-    Syntax with no entry in `OPERATORS` is looked up in `functions` by its name in `ast`.
+    Parts that read only `known` names are worked out now. Syntax is looked up in `functions`, by its name
+    in `ast`, before `OPERATORS`.
     """
 
-    def value(node: ast.AST | None) -> Any:
-        match node:
-            case None:
-                return None
-            case ast.Name(name):
-                return names[name]
-            case ast.Constant(number):
-                return functions.get("Constant", np.float64)(number)  # no unbounded integers
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                return apply(op)(value(left), value(right))
-            case ast.UnaryOp(op, operand):
-                return apply(op)(value(operand))
-            case ast.BoolOp(op, values):
-                return reduce(apply(op), map(value, values))
-            case ast.Call(ast.Name(name), arguments):
-                return functions[name](*map(value, arguments))
-            case ast.Subscript(array, index):
-                return apply(node)(value(array), value(index))
-            case ast.Slice(lower, upper, step):
-                return slice(*(None if end is None else int(value(end)) for end in (lower, upper, step)))
-        raise ValueError(f"{ast.unparse(node)} is not arithmetic")
-
-    def apply(op: ast.AST) -> Any:
+    def syntax(op: ast.AST) -> Any:
         return functions.get(type(op).__name__) or OPERATORS[type(op)]
 
-    return value(node)
+    operands: Sequence[ast.expr | None]
+    match node:
+        case None:
+            return _Known(None)
+        case ast.Name(name):
+            return _Known(known[name]) if known and name in known else operator.itemgetter(name)
+        case ast.Constant(number):
+            return _Known(functions.get("Constant", np.float64)(number))  # no unbounded integers
+        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
+            function, operands = syntax(op), [left, right]
+        case ast.UnaryOp(op, operand):
+            function, operands = syntax(op), [operand]
+        case ast.BoolOp(op, operands):
+            function = partial(_fold, syntax(op))
+        case ast.Call(ast.Name(name), operands):
+            function = functions[name]
+        case ast.Subscript(array, index):
+            function, operands = syntax(node), [array, index]
+        case ast.Slice(lower, upper, step):
+            function, operands = syntax(node), [lower, upper, step]
+        case _:
+            raise ValueError(f"{ast.unparse(node)} is not arithmetic")
+    parts = [formula(operand, functions, known) for operand in operands]
+    if all(isinstance(part, _Known) for part in parts):
+        return _Known(function(*(part({}) for part in parts)))
+    if len(parts) == 2:
+        first, second = parts
+        return lambda names: function(first(names), second(names))
+    return lambda names: function(*[part(names) for part in parts])
+
+
+class _Known(NamedTuple):
+    value: Any
+
+    def __call__(self, names: Mapping[str, Any]) -> Any:
+        return self.value
+
+
+def _fold(function: Callable[[Any, Any], Any], *values: Any) -> Any:
+    return reduce(function, values)
+
+
+def evaluate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, Any] = NUMPY) -> Any:
+    return formula(node, functions)(names)
 
 
 def run(statements: Iterable[tuple[str, str]], names: Mapping[str, Any]) -> dict[str, Any]:

@@ -150,6 +150,6 @@ class Stimulus(Description):
             raise ValueError(f"stimulus.values have shapes {sorted(shapes)}; give each one row a stimulus")
         self._settle(values=Table(tables), hold=whole("stimulus.hold", self.hold, 1))
 
-    @property
+    @cached_property
     def count(self) -> int:
         return max((len(table.value) for table in self.values.values()), default=0)

@@ -123,7 +123,7 @@ class Network(Description):
             layer.name: slice(end - layer.size, end) for layer, end in zip(self.layers, ends, strict=True)
         }
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(layer.size for layer in self.layers)
 

@@ -3,13 +3,13 @@
 import ast
 import inspect
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ..support.checks import choice, shown
-from .expressions import NUMPY, evaluate, names_in, parse
+from .expressions import NUMPY, Formula, formula, names_in, parse
 from .units import NONE, as_quantity
 
 SUMMARIES = ("trace", "spikes", "stimulus", "common_noise", "shared_spikes")
@@ -20,10 +20,10 @@ Reward = Callable[..., Any]
 def _index(array: np.ndarray, index: Any) -> np.ndarray:
     if isinstance(index, slice):
         return array[..., index]
+    if isinstance(index, float) and index.is_integer():
+        return array[..., int(index), None]
     if np.any(index != np.floor(index)):
         raise IndexError("an index must be a whole number")
-    if np.ndim(index) == 0:
-        return array[..., int(index), None]
     return array.reshape(len(array), -1)[index[..., 0].astype(np.intp)]  # a row for each stimulus
 
 
@@ -46,6 +46,7 @@ _SYNTAX = {
     **NUMPY,
     **_FUNCTIONS,
     "Subscript": _index,
+    "Slice": lambda *ends: slice(*(None if end is None else int(end) for end in ends)),
     "MatMult": _dot,
     **{op: lambda a, b, test=test: test(a, b) * 1.0 for op, test in (
         ("Gt", np.greater), ("GtE", np.greater_equal), ("Lt", np.less), ("LtE", np.less_equal),
@@ -76,11 +77,18 @@ class Expression:
         names = {name: values.reshape(len(values), -1) for name, values in summaries.items()}
         try:
             with np.errstate(all="ignore"):
-                result = np.asarray(evaluate(self._tree, {**self.constants, **names}, _SYNTAX))
-        except (IndexError, TypeError, ValueError) as error:
+                result = np.asarray(self._formula(names))
+        except (IndexError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"reward {shown(self.text)} does not fit this network: {error}") from None
         result = result[..., 0] if result.shape[-1:] == (1,) else result
         return result if self.reads or result.ndim else np.full(len(summaries["trace"]), result)
+
+    @cached_property
+    def _formula(self) -> Formula:
+        return formula(self._tree, _SYNTAX, self.constants)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Expression, self.text, **self.constants), ()
 
     @cached_property
     def _content(self) -> tuple[Any, ...]:
@@ -114,7 +122,7 @@ def reads(reward: Reward) -> tuple[str, ...]:
 
 def block_windows(neurons: int) -> int:
     """How many windows a reward sees at once. It is fixed, since `s @ U` rounds by the block's size."""
-    return 2 ** max(int(np.log2(BLOCK_CELLS / neurons)), 0)
+    return 2 ** max((BLOCK_CELLS // neurons).bit_length() - 1, 0)
 
 
 def evaluate_reward(reward: Reward, summaries: Mapping[str, np.ndarray]) -> np.ndarray:

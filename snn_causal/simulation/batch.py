@@ -11,7 +11,7 @@ from ..engine import Key, Lanes, start
 from ..engine.noise import draws, stream
 from ..model.expressions import run as run_statements
 from ..model.network import Network
-from ..model.reward import SUMMARIES, Expression, evaluate_reward, reads
+from ..model.reward import BLOCK_CELLS, SUMMARIES, Expression, block_windows, evaluate_reward, reads
 from ..model.schedule import COMMON
 from ..support.threads import in_parallel
 
@@ -86,7 +86,11 @@ class Batch:
         """The engine's variables that fill these arrays."""
         tap: dict[Key, np.ndarray] = {}
         for name, array in summaries.items():
-            tap |= self.by_layer(VARIABLES[name], array) if name in VARIABLES else {(COMMON, "common_sum"): array[..., None]}
+            tap |= (
+                self.by_layer(VARIABLES[name], array)
+                if name in VARIABLES
+                else {(COMMON, "common_sum"): array[..., None]}
+            )
         return tap
 
     def advance(
@@ -143,15 +147,17 @@ class Batch:
         """Fill `out` with each window's reward and its noise. Users' functions run in the calling thread."""
         available = {name: array for name, array in summaries.items() if name in SUMMARIES}
         height = max(REWARD_CELLS // (len(windows) * self.network.size), 1)
+        length = block_windows(self.network.size) * (REWARD_CELLS // BLOCK_CELLS)
         jobs = [
-            (reward, slice(lane, min(lane + height, lanes.stop)))
+            (reward, (slice(lane, min(lane + height, lanes.stop)), slice(window, window + length)))
             for reward, lanes in self.reward_groups
             for lane in range(lanes.start, lanes.stop, height)
+            for window in range(0, len(windows), length)
         ]
 
-        def fill(job: tuple[Any, slice]) -> None:
-            reward, lanes = job
-            out[lanes] = evaluate_reward(reward, {name: array[lanes] for name, array in available.items()})
+        def fill(job: tuple[Any, tuple[slice, slice]]) -> None:
+            reward, part = job
+            out[part] = evaluate_reward(reward, {name: array[part] for name, array in available.items()})
 
         in_parallel(fill, jobs, self.run.threads if all(isinstance(r, Expression) for r, _ in jobs) else 1)
         self.add_reward_noise(out, windows)

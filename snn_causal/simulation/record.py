@@ -107,7 +107,11 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
         threshold[points[batch.span]] = batch.thresholds()[:, chosen]
         for windows in chunks:
             parts = {name: array[batch.span, windows.start : windows.stop] for name, array in arrays.items()}
-            direct = {name: part for name, part in parts.items() if name == "common_noise" or (part.ndim == 3 and neurons is None)}
+            direct = {
+                name: part
+                for name, part in parts.items()
+                if name == "common_noise" or (part.ndim == 3 and neurons is None)
+            }
             made = batch.advance(windows, parts, direct, keep=bool(turns), progress=progress)
             exact_drives(batch, made, turns)
             batch.rewards(made, windows, parts["reward"])
@@ -131,7 +135,9 @@ def _blown_up(batch: Batch, parts: Summaries, chosen: np.ndarray) -> np.ndarray:
     if np.isinf(parts["reward"]).any():
         raise ValueError("the reward is infinite in some windows; check its logarithms and divisions")
     drive, spiked = parts["drive"], parts["spikes"] > 0
-    period = batch.per_neuron(lambda group: group.refractory if group.refractory == "refractory_period" else "1e9")
+    period = batch.per_neuron(
+        lambda group: group.refractory if group.refractory == "refractory_period" else "1e9"
+    )
     may_rest = (period > batch.network.window)[:, None, chosen]
     wild = np.isinf(drive) | (np.isnan(drive) & (spiked | ~may_rest))
     drive[wild] = np.where(spiked[wild], RUNAWAY, np.nan)
