@@ -60,9 +60,9 @@ def _slopes(
     scaled, distance, above = scaled[near], distance[near], above[near]
     powers = [side * distance**power for power in range(options.order + 1) for side in (~above, above)]
     values = np.concatenate([columns[:, near], outcomes[:, near]])
-    table = np.concatenate([powers, values - values[:, :1]]) * np.sqrt(
-        1 - scaled * (linear + square * scaled)
-    )
+    spans = np.where(np.isinf(width), distance.max(), width)  # each side's kernel integrates to the same
+    weights = (1 - scaled * (linear + square * scaled)) / np.where(above, spans[1], spans[0])
+    table = np.concatenate([powers, values - values[:, :1]]) * np.sqrt(weights)
     # einsum, not BLAS, whose rounding depends on the number of threads
     gram = np.einsum("it,jt->ij", table, table)
     sizes, kept = gram.diagonal().copy(), []

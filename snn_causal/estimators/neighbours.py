@@ -18,7 +18,7 @@ from .runs import Batch, Runs
 
 SCALE_WINDOWS = 512  # that set each neuron's scale
 SCREEN_WINDOWS = 96  # on which all neighbours are ranked; the first is then measured on more
-MEASURE_WINDOWS = 20_000
+MEASURE_WINDOWS = 10_000  # weighted
 
 
 class Closest(NamedTuple):
@@ -51,11 +51,8 @@ class Neighbours:
             *(self.drive, source.threshold, self.gain, source.shape[1], run, neuron),
             *(sides.distance, sides.row, sides.bounds, width.min(axis=1), scores, found),
         )
-        neighbour, count, total, squares = found
-        share = total / count
-        return Closest(
-            neighbour.astype(int), share, np.sqrt(np.maximum(squares / count - share**2, 0) / count)
-        )
+        neighbour, weight, total, squares = found
+        return Closest(neighbour.astype(int), total / weight, np.sqrt(squares) / weight)
 
 
 @register_jitable(**VECTORISED)
@@ -98,6 +95,7 @@ def _closest(
                 shift, scale = distance[at] / width, gain[best] * zoom
                 leak = _leak((drive[row[at], best] - threshold[best]) * scale + shift)
                 leak -= _leak((drive[far, best] - threshold[best]) * scale + shift)
-                found[1, unit] += 1
-                found[2, unit] += leak
-                found[3, unit] += leak * leak
+                weight = 1 - shift  # offsets are surest close to the threshold
+                found[1, unit] += weight
+                found[2, unit] += weight * leak
+                found[3, unit] += (weight * leak) * (weight * leak)

@@ -14,3 +14,4 @@ from .styling import LABELS as LABELS
 from .styling import style as style
 from .sweep import sweep as sweep
 from .sweep import sweep_overview as sweep_overview
+from .tables import table as table
