@@ -11,7 +11,7 @@ from brian2.groups.neurongroup import Resetter
 
 from ..model.expressions import names_in
 from .draws import IMITATED
-from .plan import REFRACTORY, Plan
+from .plan import Plan
 from .reading import POST, PRE, Statement, needed_for, random_calls, statements_of, whole_group
 
 LIFTED = (-1e9, -0.5)  # the orders, in the synapses slot, between which refractoriness can be lifted
@@ -118,7 +118,7 @@ def _state_dependence(group: Any, plan: Plan, runners: list[Any]) -> Iterator[tu
             for name in {statement.target, *names_in(statement.value)}
             if name in variables and variables.indices[name] != far
         }
-        altered = {key(name) for name in own if own[name] in {*plan.touched, *REFRACTORY}}
+        altered = {key(name) for name in own if own[name] in plan.changed}
         for _ in code:  # each pass carries the spike's influence at least one statement further
             dependent = [
                 (runner, statement)

@@ -16,6 +16,7 @@ class Plan:
     margin: str  # empty if the threshold has none
     problem: str
     relevant: frozenset[str]  # the margin depends on these
+    changed: frozenset[str]  # a spike changes these
     touched: tuple[str, ...]  # the relevant ones that a spike changes, so the follower has its own
     gated: tuple[str, ...]  # (unless refractory)
     reset: tuple[str, ...]  # the relevant ones that the reset writes, in its order
@@ -31,7 +32,7 @@ def plan_for(group: Any) -> Plan:
     try:
         distance = margin(inlined(group.events["spike"], variables))
     except ValueError as error:
-        return Plan("", str(error), frozenset(), (), (), ())
+        return Plan("", str(error), frozenset(), frozenset(), (), (), ())
     flows = [
         (source, target)
         for target, expression in _definitions(group)
@@ -40,7 +41,7 @@ def plan_for(group: Any) -> Plan:
     relevant = _reached(names_in(distance), [(target, source) for source, target in flows])
     written = [statement.target for statement in statements(group.event_codes.get("spike", ""), variables)]
     reset = tuple(name for name in dict.fromkeys(written) if name in relevant and name in variables)
-    changed = _reached({*reset, *REFRACTORY}, flows)
+    changed = frozenset(_reached({*written, *REFRACTORY}, flows) & set(variables))
     touched = tuple(sorted((changed & relevant & set(group.equations)) - REFRACTORY))
     gated = tuple(name for name in group.equations if getattr(variables[name], "conditional_write", None))
     problem = (
@@ -48,7 +49,13 @@ def plan_for(group: Any) -> Plan:
         " detects a spike that something else makes"
     )
     return Plan(
-        distance, "" if reset else problem, frozenset(relevant & set(variables)), touched, gated, reset
+        distance,
+        "" if reset else problem,
+        frozenset(relevant & set(variables)),
+        changed,
+        touched,
+        gated,
+        reset,
     )
 
 

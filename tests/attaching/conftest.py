@@ -17,23 +17,22 @@ def _numpy_target(monkeypatch):
 
 
 @pytest.fixture
-def compiled(monkeypatch, tmp_path):
-    """Call it to switch to a target that needs a C++ compiler. It returns what builds a finished script."""
+def _quick_compiler(monkeypatch):
+    monkeypatch.setitem(b2.prefs, "codegen.cpp.extra_compile_args_gcc", ["-w", "-O0", "-g0", "-std=c++17"])
+    monkeypatch.setitem(b2.prefs, "devices.cpp_standalone.extra_make_args_unix", ["-j2"])
 
-    def switch(target):
-        monkeypatch.setitem(
-            b2.prefs, "codegen.cpp.extra_compile_args_gcc", ["-w", "-O0", "-g0", "-std=c++17"]
-        )
-        if target == "cython":
-            monkeypatch.setitem(b2.prefs, "codegen.target", "cython")
-            return lambda: None
-        monkeypatch.setitem(b2.prefs, "devices.cpp_standalone.extra_make_args_unix", ["-j2"])
+
+@pytest.fixture
+def standalone(_quick_compiler, tmp_path):
+    """Call it to start a cpp_standalone script. It returns what builds and runs the finished script."""
+
+    def start():
         b2.set_device("cpp_standalone", build_on_run=False)
         b2.device.reinit()
         b2.device.activate(build_on_run=False)
         b2.defaultclock.dt = b2.ms
         return lambda: b2.device.build(directory=str(tmp_path), with_output=False)
 
-    yield switch
+    yield start
     b2.device.reinit()
     b2.set_device("runtime")

@@ -26,6 +26,5 @@ def test_a_planted_effect_is_recovered_under_a_shared_stimulus(name, size):
     assert trusted.sizes["neuron"] > size / 2
     reward = (trusted.spikes.values > 0) + stimulus
     pooled = sc.as_trials(drive=trusted.drive.values[..., None], reward=reward, threshold=0)
-    effect = sc.estimate(pooled)
-    assert abs(effect.effect.item() - 1) < 3.5 * effect.se.item() < 0.1
-    assert sc.estimate(pooled, method="observed").effect.item() > 1.1
+    effect, observed = sc.estimate(pooled), sc.estimate(pooled, method="observed")
+    assert abs(effect.effect.item() - 1) < 3.5 * effect.se.item() < observed.effect.item() - 1

@@ -7,7 +7,7 @@ from brian2 import Hz, ms
 
 import snn_causal as sc
 from experiments.benchmarks.attach_models import MODELS
-from tests.attaching.networks import WINDOW, counts, neurons, run
+from tests.attaching.networks import WINDOW, counts, neurons, recorded, run
 
 SIZE, WINDOWS = 30, 10
 LEAK = "dv/dt = (1.5 * current(t, i) - v) / (8*ms)"
@@ -95,12 +95,22 @@ def test_drive_is_the_peak_without_the_spike(case):
 
 
 @pytest.mark.slow
-def test_compiled_drive_is_the_peak_without_the_spike_over_two_runs(compiled):
-    build = compiled("cpp_standalone")
+def test_standalone_drive_is_the_peak_without_the_spike_over_two_runs(standalone):
+    build = standalone()
     objects, results = against_twin(**next(iter(CASES.values())))
     run(objects, 70).run((WINDOW * WINDOWS - 70) * ms, namespace={})
     build()
     check_equal(*results())
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_quick_compiler")
+def test_cython_gives_the_drive_that_numpy_gives():
+    def drive(target):
+        group = neurons(codeobj_class=target)
+        return recorded(group, steps=100).drive
+
+    np.testing.assert_allclose(drive(b2.CythonCodeObject), drive(b2.NumpyCodeObject), atol=1e-12)
 
 
 def poisson(inputs, rate, weight):
@@ -164,12 +174,11 @@ def test_a_double_voltage_keeps_its_bits_where_the_default_is_single(monkeypatch
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", ["cython", "cpp_standalone"])
-def test_compiled_run_is_unchanged(compiled, target):
+def test_standalone_run_is_unchanged(standalone):
     """Brunel's network has all that could shift the random stream: delta synapses and Poisson input."""
     states = []
     for attached in (False, True):
-        build = compiled(target)
+        build = standalone()
         group, spikes, recorders = classic("brunel", attached)
         build()
         states.append([group.v_[:].tobytes(), spikes.i[:].tobytes(), spikes.t_[:].tobytes()])

@@ -8,7 +8,7 @@ from brian2 import Hz, ms
 import snn_causal as sc
 from tests.attaching.networks import neurons, recorded
 
-GATED = "dv/dt = (1.5 - v) / (10*ms) : 1 (unless refractory)\npush : 1"
+GATED = "dv/dt = (1.5 - v) / (10*ms) : 1 (unless refractory)\npush : 1\nfired : integer"
 
 
 def check_refused(trials, reason):
@@ -54,6 +54,7 @@ def test_adex_at_its_cut_off():
     ("code", "reason"),
     [
         ({"on_pre": "v += 0.1 * (2 - v)"}, "depends on the neuron's own state"),
+        ({"on_pre": "v += 0.1 * int(fired == 0)"}, "depends on the neuron's own state"),
         ({"on_pre": "v = 0.5"}, "depends on the neuron's own state"),
         ({"model": "w : 1", "on_pre": "v += w", "on_post": "w += 0.1"}, "depends on the neuron's own state"),
         ({"model": "push_post = 1 - v_post : 1 (summed)"}, "depends on the neuron's own state"),
@@ -61,7 +62,7 @@ def test_adex_at_its_cut_off():
     ],
 )
 def test_input_that_cannot_be_followed_affects_its_targets_alone(code, reason):
-    group = neurons(4, GATED.replace("1.5", "1.5 + push"), refractory=3 * ms)
+    group = neurons(4, GATED.replace("1.5", "1.5 + push"), reset="v = 0; fired += 1", refractory=3 * ms)
     source = b2.PoissonGroup(2, 200 * Hz)
     synapses = b2.Synapses(source, group[2:], **code)
     synapses.connect()
