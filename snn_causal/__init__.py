@@ -32,6 +32,7 @@ _NAMES = {
     "bias_variance": "estimators",
     "estimate": "estimators",
     "load_trials": "trials",
+    "save_csv": "trials",
     "save_trials": "trials",
     "simulate": "simulation",
     "sweep": "sweeps",

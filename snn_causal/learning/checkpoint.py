@@ -48,15 +48,6 @@ def save_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> N
     save_dataset(xr.Dataset(variables, attrs=identity), path, *FORMAT, overwrite=True)
 
 
-def _restore(state: Arrays, stored: Arrays) -> None:
-    """In place where it can be, since entries may be views of each other."""
-    for name, array in stored.items():
-        if isinstance(state.get(name), np.ndarray) and state[name].shape == array.shape:
-            state[name][...] = array
-        else:
-            state[name] = array
-
-
 def load_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> None:
     stored = load_dataset(path, *FORMAT)
     if others := [name for name, value in identity.items() if str(stored.attrs.get(name)) != str(value)]:
@@ -71,8 +62,8 @@ def load_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> N
     learner.index, history.interval = int(progress["index"]), int(progress["interval"])
     learner.rate, learner.problems = progress["rate"], progress["problems"].astype(object)
     load_state(learner.engine, sections["engine"], learner.index)
-    _restore(learner.rule.state, sections["rule"])
-    _restore(learner.task.state, sections["task"])
+    learner.rule.state.update(sections["rule"])
+    learner.task.state.update(sections["task"])
     for some in learner.weights:
         some.values[...] = sections["weights"][some.name]
     history.direction = [sections["direction"][some.name] for some in learner.weights]

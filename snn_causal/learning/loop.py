@@ -53,7 +53,8 @@ def learn(
     rule        "discontinuity", "observed", "perturbation" or "rstdp", with `options`; or a `Rule`.
     rate        One, or one a run. By default the network's own for this rule, or else one at which a
                 step changes the weights by about a thousandth.
-    decay       The time by which the rate has halved: it falls as 1/(1 + t/decay).
+    decay       The time by which the rate has halved: it falls as 1/(1 + t/decay). By default a
+                given rate stays as it is.
     start       Starting weights, for all runs or over (run, weight).
     checkpoint  A file to resume from if it exists, and to save to every 30 s and at the end.
     resume      With False, start afresh and replace that file.
@@ -68,7 +69,7 @@ def learn(
     running = {"seed": seed, "precision": precision, "threads": threads}
     new = partial(Learner, task, [task.network], made, whole("runs", runs, 1), start, duration, **running)
     history = History(learner := new())
-    decay = None if decay is None else seconds("decay", decay)
+    decay = decay_time(decay, rate, task.network, made)
     deadline = np.inf if time_limit is None else number("time_limit", time_limit, 0)
     learner.rate = rates(rate, [task.network], made, new, learner.runs)
     settings = _settings(learner, task, decay)
@@ -88,6 +89,13 @@ def learn(
     task.state = learner.task.state
     reached = round(learner.index * task.network.window, 12)
     return as_dataset(history, {**settings, "duration": reached, "versions": versions()})
+
+
+def decay_time(decay: Any, rate: Any, network: Network, rule: Rule) -> float | None:
+    """As given, or else the one that goes with the network's default rate."""
+    if decay is not None:
+        return seconds("decay", decay)
+    return network.learning.decay if rate is None and rule.name in network.learning.rates else None
 
 
 def rates(

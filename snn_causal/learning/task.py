@@ -10,8 +10,6 @@ from ..support.checks import choice
 from .weights import Gains, Synaptic, Weights
 from .window import Window
 
-BASELINE_WINDOWS = 200
-
 
 class Task:
     """By default, the network's own stimulus, reward and `learning`. A subclass can replace each.
@@ -83,6 +81,6 @@ class Task:
             place: Any = (slice(None), 0) if labels is None else (np.arange(len(mean)), labels[:, showing])
             count, before = seen[place] + 1, mean[place]
             expected[:, showing] = np.where(count > 1, before, value)
-            mean[place] = before + (value - before) / np.minimum(count, BASELINE_WINDOWS)
+            mean[place] = before + (value - before) / np.minimum(count, self.network.learning.baseline)
             seen[place] = count
         return expected

@@ -78,6 +78,8 @@ class _Stimulus(Section):
 class _Learning(Section):
     weights: dict[str, Any] = {}
     rates: dict[str, Any] = {}
+    decay: Any = None
+    baseline: int = 0
 
 
 class _Model(Section):
@@ -163,7 +165,7 @@ def load_network(path: str | os.PathLike[str]) -> Network:
             [Projection(name=name, **projection.given()) for name, projection in model.projections.items()],
             [Poisson(name, **source.given()) for name, source in model.inputs.items()],
             Stimulus(flattened(model.stimulus.values), **model.stimulus.given("values")),
-            learning=Learning(flattened(model.learning.weights), model.learning.rates),
+            learning=Learning(flattened(model.learning.weights), **model.learning.given("weights")),
             name=path.stem,
             **model.given(
                 "version",

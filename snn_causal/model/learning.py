@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..support.checks import number, shown
+from ..support.checks import number, shown, whole
 from .frozen import Description, Table, mapping
-from .units import NONE, as_quantity
+from .units import NONE, as_quantity, seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,13 +14,16 @@ class Learning(Description):
     """`weights` gives the (lowest, highest) value of each projection that learns, by its name, or of
     a layer's input gains, by the layer's. By default all projections learn, or with none, all gains.
 
-    `rates` holds a default rate for each rule by name. `spike_reward` is a layer and a reward for
+    `rates` holds a default rate for each rule by name, which halves by the time `decay`.
+    `spike_reward` is a layer and a reward for
     each stimulus: R-STDP then gets that one step after each of the layer's spikes, in place of the
-    window's reward.
+    window's reward. Every rule subtracts from the reward its running mean over about `baseline` windows.
     """
 
     weights: Mapping[str, Any] = field(default_factory=dict)
     rates: Mapping[str, float] = field(default_factory=dict)
+    decay: Any = None
+    baseline: int = 200
     spike_reward: tuple[str, Any] | None = None
 
     def __post_init__(self) -> None:
@@ -31,6 +34,8 @@ class Learning(Description):
                 raise ValueError(f"learning.weights.{name} is {pair}; give the lowest and the highest weight")
         rates = mapping("learning.rates", self.rates).items()
         self._settle(weights=Table(bounds), rates=Table({n: number(f"rate of {n}", r, 0) for n, r in rates}))
+        self._settle(baseline=whole("learning.baseline", self.baseline, 1))
+        self._settle(decay=None if self.decay is None else seconds("learning.decay", self.decay))
         if self.spike_reward is not None:
             if not isinstance(self.spike_reward, tuple | list) or len(self.spike_reward) != 2:
                 raise TypeError(f"learning.spike_reward is {shown(self.spike_reward)}; give (layer, rewards)")

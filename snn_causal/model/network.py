@@ -48,7 +48,7 @@ class Network(Description):
             self._settle(**{name: tuple(parts)})
         if not self.layers:
             raise ValueError("layers is empty; give at least one")
-        names = [part.name for part in self.parts] + ["reward", "stimulus", "common"]
+        names = [part.name for part in self.parts] + ["reward", "stimulus", "learning", "common"]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(
                 f"the name {repeated[0]!r} is taken; give each layer, input and projection its own"

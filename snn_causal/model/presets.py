@@ -86,23 +86,22 @@ def recurrent(
     return Network(layers, reward, projections, name="recurrent").set(settings)
 
 
-def _banana(name: str, cost: Any, weights: Any, correlation: Any, rates: dict[str, float]) -> Network:
+def _banana(name: str, cost: Any, weights: Any, correlation: Any) -> Network:
+    rates = {"discontinuity": 500, "observed": 1000, "perturbation": 5000}
     layer = Layer("neurons", 2, lif(), {"weights": weights}, correlation)
-    learning = Learning({"neurons": (2, 20)}, rates)
+    learning = Learning({"neurons": (2, 20)}, rates, decay=100, baseline=1)
     return Network([layer], cost, window=0.05, trace_tau=0.4, goal="minimize", learning=learning, name=name)
 
 
 def banana(weights: Any = (16, 4), correlation: Any = 0.5, **settings: Any) -> Network:
     """Two gains to learn on a curved valley of cost, with slow traces (the paper's Fig 4)."""
-    rates = {"discontinuity": 100, "observed": 100, "perturbation": 100}
-    return _banana("banana", _BANANA, weights, correlation, rates).set(settings)
+    return _banana("banana", _BANANA, weights, correlation).set(settings)
 
 
 def confounded_banana(weights: Any = (16, 4), correlation: Any = 0.5, **settings: Any) -> Network:
     """`banana`, with the common noise also entering the cost, by the factor `reward.leak`."""
     cost = Expression(f"{_BANANA} + leak*common_noise", leak=2e-5)
-    rates = {"discontinuity": 100, "observed": 100, "perturbation": 100}
-    return _banana("confounded_banana", cost, weights, correlation, rates).set(settings)
+    return _banana("confounded_banana", cost, weights, correlation).set(settings)
 
 
 def poisson(correlation: Any = 0.5, **settings: Any) -> Network:
@@ -118,10 +117,10 @@ def poisson(correlation: Any = 0.5, **settings: Any) -> Network:
     cost = Expression(
         "mean((trace - target)**2)/10 - leak*(shared_spikes - usual)",
         target=[5, 10, 20, 25],
-        leak=1.0,
+        leak=4.0,
         usual=50 * 0.02 * source.shared,
     )
-    rates = {"discontinuity": 1e-5, "observed": 1e-5, "perturbation": 1e-5, "rstdp": 1e-4}
+    rates = {"discontinuity": 2e-6, "observed": 3e-6, "perturbation": 1e-5, "rstdp": 1e-3}
     learning = Learning({"synapses": (-0.05, 0.1)}, rates)
     return Network(
         [layer], cost, [synapses], [source], trace_tau=0.1, goal="minimize", learning=learning, name="poisson"
@@ -156,7 +155,7 @@ def xor(seed: int = 0, **settings: Any) -> Network:
         Stimulus({"excitatory.rate": bits, "inhibitory.rate": bits}, order="cycle", hold=20),
         window=0.025,
         learning=Learning(
-            bounds, {"discontinuity": 0.01, "observed": 0.01, "rstdp": 0.625}, ("output", sign)
+            bounds, {"discontinuity": 0.01, "observed": 0.01, "rstdp": 0.625}, spike_reward=("output", sign)
         ),
         name="xor",
     ).set(settings)

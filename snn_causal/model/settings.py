@@ -36,7 +36,16 @@ def keys(network: Network) -> list[str]:
     constants = [f"reward.{name}" for name in getattr(network.reward, "constants", ())]
     return list(
         dict.fromkeys(
-            [*bare, *_OF_NETWORK, *qualified, *constants, "stimulus.order", "stimulus.rest", "stimulus.hold"]
+            [
+                *bare,
+                *_OF_NETWORK,
+                *qualified,
+                *constants,
+                "stimulus.order",
+                "stimulus.rest",
+                "stimulus.hold",
+                "learning.baseline",
+            ]
         )
     )
 
@@ -56,11 +65,12 @@ def changed(network: Network, settings: Mapping[str, Any]) -> Network:
             reward = Expression(reward, **network.reward.constants) if isinstance(reward, str) else reward
             value = _patched(key, as_quantity(key, reward.constants[name]), index, value)
             fields["reward"] = Expression(reward.text, **{**reward.constants, name: value})
-        elif owner == "stimulus" or (not owner and name in _OF_NETWORK):
+        elif owner in ("stimulus", "learning") or (not owner and name in _OF_NETWORK):
             if index:
                 raise ValueError(f"setting {key} has an index, but {name} is one value; drop the index")
-            stimulus = fields.get("stimulus", network.stimulus)
-            fields.update({"stimulus": replace(stimulus, **{name: value})} if owner else {name: value})
+            if owner:
+                name, value = owner, replace(fields.get(owner, getattr(network, owner)), **{name: value})
+            fields[name] = value
         else:
             parts = [p for p in network.parts if p.name == owner] or list(network.groups.values())
             _update(updates, [part for part in parts if name in _settable(part)], key, name, index, value)
