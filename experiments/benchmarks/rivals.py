@@ -19,7 +19,9 @@ JUMP = (1 - DECAY) / DT
 CORES = os.cpu_count() or 1
 
 
-def standalone(build: Callable[[], list[Any]], duration: float, dt: float = DT) -> tuple[float, dict[str, np.ndarray]]:
+def standalone(
+    build: Callable[[], list[Any]], duration: float, dt: float = DT
+) -> tuple[float, dict[str, np.ndarray]]:
     """Seconds of simulation at the best thread count, and the monitors' records over (window, neuron)."""
     best = np.inf
     for threads in dict.fromkeys([0, CORES if CORES > 1 else 0]):
@@ -37,7 +39,9 @@ def standalone(build: Callable[[], list[Any]], duration: float, dt: float = DT) 
             best = min(best, b2.device._last_run_time)
             monitors = [item for item in objects if isinstance(item, b2.StateMonitor)]
             names = monitors[0].record_variables if monitors else []
-            records = {name: np.hstack([np.array(getattr(m, f"{name}_")).T[1:] for m in monitors]) for name in names}
+            records = {
+                name: np.hstack([np.array(getattr(m, f"{name}_")).T[1:] for m in monitors]) for name in names
+            }
     b2.set_device("runtime")
     return best, records
 
@@ -91,7 +95,9 @@ def lif_layer(
         *[f"I *= {DECAY}"] * current,
     ]
     layer.run_regularly("\n".join(step), when="groups")
-    monitor = b2.StateMonitor(layer, ["Z", "count", "s"], record=True, dt=window * b2.second, when="before_start")
+    monitor = b2.StateMonitor(
+        layer, ["Z", "count", "s"], record=True, dt=window * b2.second, when="before_start"
+    )
     layer.run_regularly("Z = -1e9; count = 0", dt=window * b2.second, when="start")
     return [layer, monitor, *extras]
 
@@ -103,17 +109,22 @@ def brian2_layer(
     return standalone(lambda: lif_layer(weights, correlation, window, adaptive=adaptive), duration)
 
 
-def batched(source: Any, target: Any, pre: np.ndarray, post: np.ndarray, replicates: int, **options: Any) -> Any:
+def batched(
+    source: Any, target: Any, pre: np.ndarray, post: np.ndarray, replicates: int, **options: Any
+) -> Any:
     """Synapses with the same connections in each replicate."""
     synapses = b2.Synapses(source, target, **options)
     lanes = np.arange(replicates)[:, None] / replicates
     synapses.connect(
-        i=np.rint(pre + lanes * len(source)).astype(int).ravel(), j=np.rint(post + lanes * len(target)).astype(int).ravel()
+        i=np.rint(pre + lanes * len(source)).astype(int).ravel(),
+        j=np.rint(post + lanes * len(target)).astype(int).ravel(),
     )
     return synapses
 
 
-def brian2_deep(matrix: np.ndarray, correlation: float, replicates: int, duration: float) -> tuple[float, dict]:
+def brian2_deep(
+    matrix: np.ndarray, correlation: float, replicates: int, duration: float
+) -> tuple[float, dict]:
     def build() -> list[Any]:
         shape = (replicates, len(matrix))
         hidden = lif_layer(np.full(shape, 25.0), correlation, 0.01)
@@ -126,7 +137,9 @@ def brian2_deep(matrix: np.ndarray, correlation: float, replicates: int, duratio
     return standalone(build, duration)
 
 
-def brian2_recurrent(connections: np.ndarray, size: int, replicates: int, duration: float) -> tuple[float, dict]:
+def brian2_recurrent(
+    connections: np.ndarray, size: int, replicates: int, duration: float
+) -> tuple[float, dict]:
     """The `recurrent` preset at 100 inputs a neuron, on its own (source, target) pairs."""
 
     def build() -> list[Any]:
@@ -141,7 +154,9 @@ def brian2_recurrent(connections: np.ndarray, size: int, replicates: int, durati
     return standalone(build, duration)
 
 
-def jax_layer(weights: np.ndarray, correlation: float, duration: float, window: float = 0.02) -> tuple[float, dict]:
+def jax_layer(
+    weights: np.ndarray, correlation: float, duration: float, window: float = 0.02
+) -> tuple[float, dict]:
     """A jitted float32 scan, with the faster of JAX's generators."""
     import jax
     import jax.numpy as jnp

@@ -38,7 +38,9 @@ def rivals_of(network: Any, trials: Any, replicates: int, duration: float) -> di
     if network.name == "deep":
         return {"Brian2": rivals.brian2_deep(network.projections[0].weights.value, 0.5, replicates, duration)}
     if network.name == "recurrent":
-        return {"Brian2": rivals.brian2_recurrent(trials.connections.values, network.size, replicates, duration)}
+        return {
+            "Brian2": rivals.brian2_recurrent(trials.connections.values, network.size, replicates, duration)
+        }
     weights = np.broadcast_to(10.0 if network.name == "wide" else PAIR, (replicates, network.size))
     found = {"Brian2": rivals.brian2_layer(weights, 0.5, duration, adaptive=network.name == "adaptive")}
     return found if network.name == "adaptive" else found | {"JAX": rivals.jax_layer(weights, 0.5, duration)}

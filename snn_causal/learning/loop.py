@@ -14,9 +14,11 @@ import numpy as np
 import xarray as xr
 
 from ..model.network import Network
+from ..model.reward import Expression
 from ..model.units import seconds
 from ..simulation.run import as_network
 from ..support.checks import number, whole
+from ..support.identity import fingerprint
 from ..support.progress import progress_bar
 from ..support.provenance import versions
 from .checkpoint import load_checkpoint, save_checkpoint
@@ -73,6 +75,8 @@ def learn(
     deadline = np.inf if time_limit is None else number("time_limit", time_limit, 0)
     learner.rate = rates(rate, [task.network], made, new, learner.runs)
     settings = _settings(learner, task, decay)
+    if checkpoint is not None and not isinstance(task.network.reward, Expression):
+        settings["reward"] = fingerprint(task.network.reward)
     if checkpoint is not None and resume and Path(checkpoint).exists():
         load_checkpoint(history, Path(checkpoint), settings)
         if learner.index > learner.run.windows:

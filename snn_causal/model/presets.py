@@ -155,7 +155,7 @@ def xor(seed: int = 0, **settings: Any) -> Network:
         Stimulus({"excitatory.rate": bits, "inhibitory.rate": bits}, order="cycle", hold=20),
         window=0.025,
         learning=Learning(
-            bounds, {"discontinuity": 0.01, "observed": 0.01, "rstdp": 0.625}, spike_reward=("output", sign)
+            bounds, {"discontinuity": 0.03, "observed": 0.03, "rstdp": 0.625}, spike_reward=("output", sign)
         ),
         name="xor",
     ).set(settings)

@@ -17,7 +17,7 @@ from ..model.network import Network
 from ..model.reward import Expression
 from ..model.units import NONE, TIME, Quantity, as_quantity, unit_name
 from ..support.checks import choice, shown, whole
-from .identity import fingerprint, name_of
+from ..support.identity import fingerprint, name_of
 
 MAX_POINTS = 10_000_000
 LONGEST_KEY = 200

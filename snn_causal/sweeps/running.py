@@ -8,10 +8,10 @@ from typing import Any
 
 import xarray as xr
 
+from ..support.identity import name_of
 from ..support.progress import progress_bar
 from ..support.threads import thread_count
 from .axes import key_of
-from .identity import name_of
 from .plan import Plan
 from .request import make_plan
 from .shapes import shapes_of

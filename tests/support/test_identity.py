@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from snn_causal.sweeps.identity import fingerprint
+from snn_causal.support.identity import fingerprint
 
 SOURCES = {  # each holds one number that changes the reward
     "constant": "def reward(trace): return trace[:, 0] * {}",

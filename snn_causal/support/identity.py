@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from ..support.checks import shown
+from .checks import shown
 
 _ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes)
 

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from snn_causal.engine.hoisting import Hoister
+from snn_causal.model.expressions import names_in, run
+
+VALUES = {"a": 0.7, "b": -1.3, "v": 0.45, "u": 2.1}
+expressions = st.recursive(
+    st.sampled_from([*VALUES, "0", "1", "2.5"]),
+    lambda inner: (
+        st.builds("({} {} {})".format, inner, st.sampled_from("+-*/"), inner)
+        | st.builds(str.format, st.sampled_from(["-{}", "tanh({})", "({})**2", "int({} > b)"]), inner)
+    ),
+    max_leaves=10,
+)
+
+
+@given(expressions)
+def test_rewriting_keeps_the_value_and_hides_the_parameters(text):
+    hoister = Hoister(["a", "b"])
+    rewritten = hoister.rewrite(text)
+    rows = [(row, fixed) for fixed, row in hoister.rows.items()]
+    values = run(
+        [*rows, ("before", text), ("after", rewritten)], {k: np.float64(v) for k, v in VALUES.items()}
+    )
+    assume(abs(values["before"]) < 1e6 and np.isfinite(values["after"]))
+    assert values["after"] == pytest.approx(values["before"], abs=1e-8)
+    assert not names_in(rewritten) & {"a", "b"}
