@@ -26,13 +26,16 @@ GRID = {"weights[0]": range(2, 21), "weights[1]": range(2, 21), "correlation": [
 
 def ours(duration: float, truth: bool) -> tuple[float, np.ndarray]:
     """Seconds once the kernels are loaded, and the estimates over (point, neuron)."""
-    sc.sweep("two_neuron", {"correlation": [0.5, 0.9]}, 20, truth=truth)
+    sc.sweep("two_neuron", GRID, 1, truth=truth, progress=False)
     with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
+        started, used = time.perf_counter(), time.process_time()
         results = sc.sweep("two_neuron", GRID, duration, truth=truth, out=folder, progress=False)
-        return time.perf_counter() - started, results.effect.sel({"method": "discontinuity"}).values.reshape(
-            -1, 2
-        )
+        seconds, used = time.perf_counter() - started, time.process_time() - used
+    print(
+        f"sc.sweep {'with' if truth else 'without'} the truth: {seconds:.1f} s ({used:.1f} s of CPU)",
+        flush=True,
+    )
+    return seconds, results.effect.sel({"method": "discontinuity"}).values.reshape(-1, 2)
 
 
 def fitted(job: tuple[np.ndarray, np.ndarray]) -> list[float]:
@@ -66,7 +69,6 @@ def main() -> None:
     options = parser.parse_args()
     alone, effects = ours(options.duration, truth=False)
     with_truth = ours(options.duration, truth=True)[0]
-    print(f"sc.sweep: {alone:.1f} s without the truth, {with_truth:.1f} s with it", flush=True)
     sample = np.random.default_rng(0).permutation(len(effects))[: options.sample]
     simulating, estimating, others = theirs(options.duration, sample)
     total = simulating + estimating

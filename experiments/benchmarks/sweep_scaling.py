@@ -20,23 +20,26 @@ correlation = {{ from = 0, to = 0.9, count = 5 }}
 """
 
 
-def timed(folder: Path) -> tuple[float, float]:
-    """The command's seconds, and its peak memory in MB."""
+def timed(folder: Path) -> str:
+    """The command's time and peak memory."""
     command = [sys.executable, "-m", "snn_causal", "sweep", "sweep.toml", "--out", "results"]
     started = time.perf_counter()
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit("the sweep failed")
-    return time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    seconds, memory = (
+        time.perf_counter() - started,
+        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+    )
+    return f"{seconds:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), {memory / 1e6:.0f} MB"
 
 
 def measure(points: int) -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "sweep.toml").write_text(SWEEP.format(count=points // 50))
-        (seconds, memory), (again, _) = timed(folder), timed(folder)
-    return f"{points:,} points: {seconds:.1f} s, {memory:.0f} MB; again: {again:.1f} s"
+        return f"{points:,} points: {timed(folder)}; again: {timed(folder)}"
 
 
 if __name__ == "__main__":

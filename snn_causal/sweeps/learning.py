@@ -9,7 +9,7 @@ import numpy as np
 
 from ..learning.curves import History
 from ..learning.learner import Learner
-from ..learning.loop import rates, train
+from ..learning.loop import decay_time, rates, train
 from ..learning.rule import Rule
 from ..learning.rules import BY_NAME, make_rule
 from ..learning.task import Task
@@ -78,7 +78,7 @@ def learned(
     history = History(lanes := new())
     given = None if first.get("rate") is None else np.repeat([own["rate"] for own in settings], runs)
     lanes.rate = rates(given, networks, checked_rule(first), new, lanes.runs)
-    train(history, None if first.get("decay") is None else seconds("decay", first["decay"]), progress=tick)
+    train(history, decay_time(first.get("decay"), given, networks[0], lanes.rule), progress=tick)
     curves = history.arrays()
     time, lengths = curves["time"][1:], np.diff(curves["time"])
     rewards = {}

@@ -14,7 +14,6 @@ from ..simulation.batch import window_summaries
 from ..simulation.record import with_eligibility
 from ..simulation.run import Run, count_windows
 from ..simulation.sample import affordable_neurons
-from .axes import key_of
 from .learning import checked_rule, learner
 from .plan import Plan
 from .request import check_names
@@ -64,9 +63,10 @@ def _along(plan: Plan, corner: tuple[int, ...], axis: int) -> Iterator[tuple[int
 
 
 def _likeness(plan: Plan, place: tuple[int, ...]) -> tuple[Any, ...]:
-    network, windows = _checked(plan, place)
-    learning = [(key, key_of(value)) for key, value in plan.learning_at(place).items() if key != "rate"]
-    return sharing_key(network), windows, *learning
+    """Points that agree in this can share a task."""
+    whole_run = {"model", "duration", *plan.learning} - {"rate"}
+    values = (at for axis, at in zip(plan.axes, place, strict=True) if axis.name in whole_run)
+    return sharing_key(_checked(plan, place)[0]), *values
 
 
 def _checked(plan: Plan, place: tuple[int, ...]) -> tuple[Network, int]:

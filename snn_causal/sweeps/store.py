@@ -133,6 +133,7 @@ class Store:
         for path in self.damaged:
             with suppress(OSError):
                 path.rename(path.with_suffix(".damaged"))
+        (self.folder / RESULTS[2]).unlink(missing_ok=True)  # it may show an earlier grid
         save_dataset(results, self.folder / RESULTS[0], *FORMAT, overwrite=True)
         order = [name for name in (*self.plan.order, "replicate", self.plan.column) if name in results.dims]
         table = results.to_dataframe(order).reset_index()

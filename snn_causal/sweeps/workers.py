@@ -68,6 +68,8 @@ def on_cluster(plan: Plan, tasks: list[Task], client: Any, advance: Tick) -> Fin
     running = dict(zip(client.map(_call, jobs, key="sweep", pure=False), tasks, strict=True))
     try:
         for future in as_completed(running, loop=client.loop):
+            if future.cancelled():
+                raise ConnectionError("the Dask scheduler went away or cancelled the sweep; run it again")
             try:
                 outcome = future.result()
             except KilledWorker:

@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+import pytest
 import xarray as xr
 
 import snn_causal as sc
@@ -29,6 +30,20 @@ def test_default_bounds_and_rates_do_not_depend_on_the_company():
     point = results.sel({"weights[0]": 10, "correlation": 0.5, "rule": "discontinuity"})
     np.testing.assert_array_equal(point.final_weights, alone.weights.isel(time=-1))
     np.testing.assert_array_equal(point.learning_rate, alone.rate)
+
+
+@pytest.mark.parametrize(
+    ("model", "rule"),
+    [
+        ("banana", "perturbation"),
+        pytest.param("poisson", "rstdp", marks=pytest.mark.slow),
+        pytest.param("xor", "discontinuity", marks=pytest.mark.slow),
+    ],
+)
+def test_a_presets_own_rate_and_decay_apply(model, rule):
+    results = sc.sweep(model, {"correlation": [0.2, 0.6]}, 4, 2, learn={"rule": rule})
+    alone = sc.learn(getattr(sc.presets, model)(correlation=0.6), rule, 4, 2)
+    np.testing.assert_array_equal(results.final_weights[1, 0], alone.weights.isel(time=-1))
 
 
 def test_a_run_that_diverges_has_a_reason_and_no_reward():

@@ -114,3 +114,9 @@ def test_results_carry_their_settings():
     expected = {"model": "two_neuron", "window": "0.05", "kernel": "uniform", "seed": 5, "duration": "2.0"}
     assert expected.items() <= json.loads(results.settings).items()
     assert json.loads(results.versions)["snn_causal"] == sc.__version__
+
+
+def test_durations_that_differ_only_for_short_windows_are_kept_apart():
+    results = sc.sweep(grid={"window": [0.05, 0.01], "duration": [2, 2.02]}, truth=False)
+    windows = (results.n_below + results.n_above).sel({"method": "observed", "neuron": 0})
+    assert windows.values.tolist() == [[40, 40], [200, 202]]

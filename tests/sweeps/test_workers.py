@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 import xarray as xr
@@ -65,3 +66,11 @@ def test_the_command_reaches_a_scheduler(client, tmp_path):
     assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > before
     expected = sc.sweep(grid={"correlation": [0.1, 0.7]}, duration=30)
     xr.testing.assert_equal(xr.load_dataset(tmp_path / "out" / "results.nc"), expected)
+
+
+def test_a_lost_scheduler_is_a_plain_error():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **options) as cluster, Client(cluster, timeout=2) as client:
+        threading.Timer(2, cluster.close).start()
+        with pytest.raises(ConnectionError, match="went away"):
+            sc.sweep(client=client)
