@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from . import estimate, learn, run, sweep
+from . import estimate, learn, run, sweep, teach
 
 app = typer.Typer(
     help="Causal credit assignment in spiking networks by the spiking discontinuity.",
@@ -16,6 +16,7 @@ app.command()(run.run)
 app.command()(estimate.estimate)
 app.command()(sweep.sweep)
 app.command()(learn.learn)
+app.command()(teach.teach)
 
 
 def main() -> None:

@@ -9,6 +9,9 @@ from .curves import band as band
 from .curves import learning as learning
 from .curves import weights as weights
 from .jump import discontinuity as discontinuity
+from .panels import graph as graph
+from .panels import panels as panels
+from .panels import shades as shades
 from .styling import COLORS as COLORS
 from .styling import LABELS as LABELS
 from .styling import style as style
