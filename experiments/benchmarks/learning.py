@@ -36,7 +36,7 @@ def brian2_rstdp(network: Any, rate: float) -> list[Any]:
         reset="plus += 1",
     )
     source.volley = b2.linked_var(run, "volley", index=np.arange(RUNS).repeat(inputs))
-    source.run_regularly("plus *= 0.95", when="groups")
+    source.run_regularly("plus *= 0.95123", when="groups")
     names = "v : 1\ns : 1\nminus : 1\nwait : 1\ngoal : 1\nnoise : 1 (linked)\nadvantage : 1 (linked)"
     layer = b2.NeuronGroup(
         RUNS * size, names, threshold="v > 1", reset="v = 0; wait = 2; s += 9.95; minus -= 1"
@@ -46,7 +46,7 @@ def brian2_rstdp(network: Any, rate: float) -> list[Any]:
     layer.goal = np.tile(network.reward.constants["target"], RUNS)
     kick = f"0.02 + {2.5 * rivals.DT**0.5}*({share**0.5}*noise + {(1 - share) ** 0.5}*randn())"
     layer.run_regularly(
-        f"wait -= 1; v += int(wait <= 0)*({kick} - 0.05*v); s *= 0.99005; minus *= 0.95", when="groups"
+        f"wait -= 1; v += int(wait <= 0)*({kick} - 0.05*v); s *= 0.99005; minus *= 0.95123", when="groups"
     )
     total = rivals.batched(
         layer,
@@ -63,7 +63,7 @@ def brian2_rstdp(network: Any, rate: float) -> list[Any]:
         model="w : 1\nz : 1", on_pre="v_post += w*int(wait_post <= 0); z += minus_post/25", on_post="z += plus_pre/25",
     )  # fmt: skip
     synapses.w = np.tile(table.weight, RUNS)
-    synapses.run_regularly("z *= 0.96", when="groups")
+    synapses.run_regularly("z *= 0.96079", when="groups")
     learn = f"w = clip(w - {rate}*advantage_post*z, -0.05, 0.1)"
     synapses.run_regularly(learn, dt=window, when="before_start", order=2)
     total.summed_updaters["error_post"].when = "before_start"

@@ -51,15 +51,23 @@ def update_method(group: Group) -> Callable[..., str]:
     """Brian2's integration method for the group, with each noise read from the group's draws."""
     b2 = brian2()
 
-    def method(equations: Any, variables: Any, options: Any = None) -> str:
-        *first, last = [group.method] if group.method else _DEFAULT_METHODS
-        for name in [*first, last]:
+    def integrate(equations: list[Any], variables: Any, methods: tuple[str, ...]) -> str:
+        for name in methods:
             try:
-                code = b2.StateUpdateMethod.apply_stateupdater(equations, variables, name)
-                break
+                return b2.StateUpdateMethod.apply_stateupdater(b2.Equations(equations), variables, name)
             except b2.stateupdaters.base.UnsupportedEquationsException as error:
-                if name == last:
-                    raise ValueError(f"method {name!r} can't integrate these equations: {error}") from None
+                failure = f"method {name!r} can't integrate these equations: {error}"
+        raise ValueError(failure)
+
+    def method(equations: Any, variables: Any, options: Any = None) -> str:
+        own = [eq for eq in equations.values() if eq.varname not in group.apart]
+        apart = [eq for eq in equations.values() if eq.varname in group.apart]
+        systems = [(own, (group.method,) if group.method else _DEFAULT_METHODS), (apart, _DEFAULT_METHODS)]
+        code = "\n".join(
+            integrate(system, variables, methods)
+            for system, methods in systems
+            if any(eq.type == "differential equation" for eq in system)
+        )
         return _DRAWN_NOISE.sub(lambda line: f"{line[1]} = dt**.5*({dict(group.noises)[line[1]]})", code)
 
     return method

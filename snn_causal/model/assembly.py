@@ -95,9 +95,13 @@ def _extended(group: Group, plasticity: Plasticity, equations: str, reset: str =
         for name, value in plasticity.parameters.items()
         if name not in _variables(plasticity)
     ]
+    apart = tuple(dict.fromkeys([*group.apart, *(eq.name for eq in added if eq.expression)]))
     resets = [line for line in parse_statements("plasticity", reset) if line not in group.reset]
     return replace(
-        group, equations=tuple(dict.fromkeys([*group.equations, *added])), reset=(*group.reset, *resets)
+        group,
+        equations=tuple(dict.fromkeys([*group.equations, *added])),
+        reset=(*group.reset, *resets),
+        apart=apart,
     )
 
 

@@ -32,6 +32,9 @@ class Group:
     name: str
     equations: tuple[Equation, ...]
     method: str | None = None
+    apart: tuple[
+        str, ...
+    ] = ()  # variables that a plasticity adds: integrated on their own, exactly if they can be
     draws: tuple[Draw, ...] = ()
     common_draws: tuple[str, ...] = ()
     noises: tuple[tuple[str, str], ...] = ()  # each xi, and the standard normal that it stands for

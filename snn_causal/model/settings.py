@@ -76,6 +76,10 @@ def changed(network: Network, settings: Mapping[str, Any]) -> Network:
             _update(updates, [part for part in parts if name in _settable(part)], key, name, index, value)
     if isinstance(fields.get("reward"), str):
         fields["reward"] = Expression(fields["reward"], **getattr(network.reward, "constants", {}))
+    if "reward" in settings:  # these went with the old reward
+        fields["learning"] = replace(
+            fields.get("learning", network.learning), rates={}, decay=None, spike_reward=None
+        )
     for kind in ("layers", "inputs", "projections"):
         fields[kind] = [_rebuilt(part, updates[part.name]) for part in getattr(network, kind)]
     return replace(network, **fields)

@@ -21,7 +21,7 @@ from snn_causal.learning.weights import Gains
 )
 def test_the_online_beta_converges_to_the_batch_estimate(rule, options, batch):
     network = sc.presets.two_neuron(weights=(16, 14), correlation=0.9)
-    step = 0.02 if options.get("solver") else 0.002
+    step = 0.15 if options.get("solver") else 0.002
     curves = sc.learn(network, rule, 80, runs=32, rate=0, beta_rate=step, **options)
     late = curves.beta.sel(time=slice(55, None)).mean("time")
     estimate = sc.estimate(sc.simulate(network, 80, 32), kernel="uniform", check=False, **batch)

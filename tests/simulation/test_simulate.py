@@ -113,7 +113,8 @@ def test_rewards_read_each_summary_and_arrive_late_and_noisy():
 def test_equations_that_run_away_give_a_reason():
     neuron = sc.Neuron("dv/dt = (1 + exp(v*v))/(10*ms) : 1", "v > 3", "v = 0", method="euler")
     trials = sc.simulate(sc.Network([sc.Layer("cell", 1, neuron)], "trace[0]"), 5)
-    assert "no usable margin" in sc.estimate(trials).problem.item()
+    assert "no usable margin" in trials.drive_problem.item()
+    assert (trials.drive > trials.threshold).all()
 
 
 def test_memory_follows_the_result():
