@@ -59,8 +59,8 @@ def brian2_rstdp(network: Any, rate: float) -> list[Any]:
     )
     table = network.synapses(network.projections[0])
     synapses = rivals.batched(
-        source, layer, table.source, table.target, RUNS,
-        model="w : 1\nz : 1", on_pre="v_post += w*int(wait_post <= 0); z += minus_post/25", on_post="z += plus_pre/25",
+        source, layer, table.source, table.target, RUNS, model="w : 1\nz : 1",
+        on_pre="v_post += w*int(wait_post <= 0); z += minus_post/25", on_post="z += plus_pre/25",
     )  # fmt: skip
     synapses.w = np.tile(table.weight, RUNS)
     synapses.run_regularly("z *= 0.96079", when="groups")
@@ -81,9 +81,7 @@ def main() -> None:
     )
     costs = curves.reward.sel(time=slice(DURATION - 8, None)).mean().item(), records["mean"][-1].mean()
     print(f"R-STDP on poisson, {RUNS} runs of {DURATION} s: {seconds:.2f} s, late cost {costs[0]:.1f}")
-    print(
-        f"the same in Brian2's C++ mode: {rival:.2f} s, late cost {costs[1]:.1f}: {rival / seconds:.1f} times as long"
-    )
+    print(f"Brian2's C++ mode: {rival:.2f} s, late cost {costs[1]:.1f}: {rival / seconds:.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ def lif_layer(
 def brian2_layer(
     weights: np.ndarray, correlation: Any, duration: float, window: float = 0.02, adaptive: bool = False
 ) -> tuple[float, dict[str, np.ndarray]]:
-    """Unconnected LIF neurons. `weights` is over (replicate, neuron); `correlation`, one or one a replicate."""
+    """Unconnected LIF neurons. `weights` is over (replicate, neuron); `correlation` over replicate."""
     return standalone(lambda: lif_layer(weights, correlation, window, adaptive=adaptive), duration)
 
 

@@ -159,7 +159,8 @@ def _start_from(start: Any, weights: list[Weights]) -> None:
         table = np.broadcast_to(np.asarray(start, float), (len(weights[0].values), sum(sizes)))
     except (TypeError, ValueError):
         raise ValueError(
-            f"start is {shown(start)}; give {sum(sizes)} weights, or so many for each of {len(weights[0].values)} runs"
+            f"start is {shown(start)}; give {sum(sizes)} weights,"
+            f" or so many for each of {len(weights[0].values)} runs"
         ) from None
     for some, part in zip(weights, np.split(table, np.cumsum(sizes)[:-1], axis=1), strict=True):
         if not ((part >= some.bounds[0]) & (part <= some.bounds[1]) & np.isfinite(part)).all():

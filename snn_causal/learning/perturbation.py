@@ -28,7 +28,8 @@ class Perturbation(Rule):
                 silent = "sigma" in layer.values and not layer.values["sigma"].value.any()
                 if silent or layer.mixing is not None or layer.correlation == 1:
                     raise ValueError(
-                        f"perturbation needs private noise in {layer.name}; give it noise with one correlation below 1"
+                        f"perturbation needs private noise in {layer.name};"
+                        " give it noise with one correlation below 1"
                     )
                 layer = replace(layer, sums={**layer.sums, "perturbation": "private_noise"})
             layers.append(layer)

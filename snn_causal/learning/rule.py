@@ -57,7 +57,8 @@ class Rule:
         credit = np.asarray(self.credit(window))
         if credit.ndim != 3 or credit.shape[::2] != window.spikes.shape[::2]:
             raise ValueError(
-                f"{self.name}: credit has shape {credit.shape}; give (run, batch, neuron) = {window.spikes.shape}"
+                f"{self.name}: credit has shape {credit.shape};"
+                f" give (run, batch, neuron) = {window.spikes.shape}"
             )
         return [some.spread(credit[..., some.neurons], window) for some in weights]
 

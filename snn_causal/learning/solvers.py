@@ -16,7 +16,7 @@ RIDGE = 1e-3  # on the slope, so that a side with one window has a fit
 
 
 def _gradient(memory, beta, margin, spiked, advantage, below, above, order, step):  # type: ignore[no-untyped-def]
-    """The paper's rule: φ ← φ − η (φ·a − R) a. Margins are in bandwidths, so slopes learn as fast as levels."""
+    """The paper's rule: φ ← φ − η (φ·a − R) a, with margins in bandwidths so that slopes keep up."""
     for run, showing, neuron in np.ndindex(margin.shape):
         z, side, fit = margin[run, showing, neuron], int(spiked[run, showing, neuron]), memory[run, neuron]
         if -below < z < above:

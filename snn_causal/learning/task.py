@@ -34,7 +34,7 @@ class Task:
         return False
 
     def optimise(self, changes: list[np.ndarray]) -> list[np.ndarray]:
-        """The rule's changes as they are to be applied, before the rate: the place for momentum or scaling."""
+        """The rule's changes as they are to be applied, before the rate: the place for momentum."""
         return changes
 
     def weights(self, networks: list[Network], runs: int) -> list[Weights]:

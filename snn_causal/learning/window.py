@@ -32,5 +32,5 @@ class Window:
     @classmethod
     def of(cls, index: int, arrays: dict[str, np.ndarray]) -> "Window":
         extra = dict(arrays)
-        own = [extra.pop(name) for name in ("margin", "spikes", "spiked", "trace")]
-        return cls(index, *own, advantage=np.zeros(0), extra=extra)  # type: ignore[call-arg, misc]
+        margin, spikes, spiked, trace = (extra.pop(name) for name in ("margin", "spikes", "spiked", "trace"))
+        return cls(index, margin, spikes, spiked, trace, np.zeros(0), extra)

@@ -161,7 +161,7 @@ def with_sums(group: Group, sums: tuple[Statement, ...]) -> Group:
     private = [draw.name for draw in group.draws if draw.name.startswith("private_")]
     if not private and any("private_noise" in names_in(text) for _, text in sums):
         raise ValueError(f"{group.name} has no noise xi, so its neurons have no private noise to know")
-    alias = {"private_noise": name for name in private[:1]}
+    alias = {"private_noise": private[0]} if private else {}
     return replace(
         group,
         equations=(*group.equations, *(Equation(name, "parameter") for name, _ in sums)),
@@ -174,7 +174,7 @@ def with_sums(group: Group, sums: tuple[Statement, ...]) -> Group:
 
 
 def _level(condition: str, varying: set[str]) -> tuple[str, str, str]:
-    """The level, its bar, and the condition in their terms. Unless the bar is fixed, the level is a margin."""
+    """The level, its bar, and the condition in their terms. With no fixed bar, the level is a margin."""
     match tree(condition):
         case ast.Compare(left, [ast.Gt()], [right]) if not names_in(right) & varying:
             return f"plain({ast.unparse(left)})", ast.unparse(right), condition

@@ -4,8 +4,9 @@ import ast
 import copy
 import operator
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -163,7 +164,8 @@ def formula(
     return lambda names: function(*[part(names) for part in parts])
 
 
-class _Known(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Known:
     value: Any
 
     def __call__(self, names: Mapping[str, Any]) -> Any:

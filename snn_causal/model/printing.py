@@ -24,8 +24,9 @@ def _assignments(statements: Iterable[Statement]) -> list[str]:
 def _layer(layer: Layer, group: Group) -> list[str]:
     written = [" ".join(line.split()) for line in layer.neuron.equations.splitlines() if line.strip()]
     copies = [eq for eq in group.equations if eq.name.endswith("_free") and eq.expression]
+    correlation = Quantity(np.asarray(layer.correlation))
     return [
-        f"layer {layer.name}: {layer.size} neurons, noise correlation {Quantity(np.asarray(layer.correlation))}",
+        f"layer {layer.name}: {layer.size} neurons, noise correlation {correlation}",
         *_block("equations", written),
         *_block("threshold", [layer.neuron.threshold]),
         *_block("reset", _assignments(group.reset)),
@@ -53,8 +54,6 @@ def describe(network: Network) -> str:
     if network.stimulus.count:
         lines.append(f"stimulus: {network.stimulus.count} values of {', '.join(network.stimulus.values)}")
     reward = network.reward
-    lines.append(
-        f"reward ({network.goal}): {reward if isinstance(reward, Expression) else getattr(reward, '__name__', reward)}"
-    )
+    lines.append(f"reward ({network.goal}): {getattr(reward, '__name__', reward)}")
     constants = reward.constants.items() if isinstance(reward, Expression) else ()
     return "\n".join(lines + _block("where", [f"{name} = {Quantity(value)}" for name, value in constants]))

@@ -97,11 +97,13 @@ def _update(
         raise ValueError(f"setting {key} fits several layers; name one, as in {parts[0].name}.{key}")
     for part in parts:
         own = updates[part.name]
+        current: Any
+        shape: tuple[int, ...]
         if isinstance(part, Layer) and name not in ("correlation", "size"):
             field, shape = part.parameter(name), (part.size,)
             current = part.values[field]
         else:
-            field, current, shape = name, getattr(part, name, None), (part.size,) if name == "rate" else ()  # type: ignore[union-attr]
+            field, current, shape = name, getattr(part, name, None), (part.size,) if name == "rate" else ()
         if index:
             if not isinstance(current, Quantity):
                 raise ValueError(f"setting {key} has an index, but {name} can only be set whole; drop it")

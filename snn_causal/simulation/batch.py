@@ -122,9 +122,8 @@ class Batch:
         for key in asked.keys() & tap.keys():
             asked[key][...] = tap[key]
         if shared:
-            made["shared_spikes"] = sum(tap[key].sum(axis=2) for key in shared) / sum(
-                s.size for s in network.inputs
-            )
+            counts = np.concatenate([tap[key] for key in shared], axis=2)
+            made["shared_spikes"] = counts.mean(axis=2)
         return made
 
     @cached_property
@@ -136,6 +135,11 @@ class Batch:
         return groups
 
     @cached_property
+    def reward_threads(self) -> int:
+        """Users' functions run in the calling thread, since they may not be safe in others."""
+        return self.run.threads if all(isinstance(r, Expression) for r, _ in self.reward_groups) else 1
+
+    @cached_property
     def _reward_noise(self) -> np.ndarray:
         return np.array([[network.reward_noise] for network in self.networks])
 
@@ -144,7 +148,7 @@ class Batch:
             reward += self._reward_noise * self.draws("normal", "reward", windows)
 
     def rewards(self, summaries: Summaries, windows: range, out: np.ndarray) -> None:
-        """Fill `out` with each window's reward and its noise. Users' functions run in the calling thread."""
+        """Fill `out` with each window's reward and its noise."""
         available = {name: array for name, array in summaries.items() if name in SUMMARIES}
         height = max(REWARD_CELLS // (len(windows) * self.network.size), 1)
         length = block_windows(self.network.size) * (REWARD_CELLS // BLOCK_CELLS)
@@ -159,7 +163,7 @@ class Batch:
             reward, part = job
             out[part] = evaluate_reward(reward, {name: array[part] for name, array in available.items()})
 
-        in_parallel(fill, jobs, self.run.threads if all(isinstance(r, Expression) for r, _ in jobs) else 1)
+        in_parallel(fill, jobs, self.reward_threads)
         self.add_reward_noise(out, windows)
 
     def per_neuron(self, expression: Callable[[Any], str], after_reset: bool = False) -> np.ndarray:
@@ -178,7 +182,7 @@ class Batch:
         return np.abs(self.per_neuron(lambda group: group.level, after_reset=True) - self.thresholds())
 
     def thresholds(self) -> np.ndarray:
-        """As the engine rounds them, so that a drive is above its threshold exactly when there was a spike."""
+        """As the engine rounds them, so that a drive exceeds its threshold exactly at a spike."""
         return self.per_neuron(lambda group: group.bar).astype(self.run.dtype).astype(float)
 
 

@@ -1,7 +1,7 @@
 """`true_effect`: what a spike does to the reward, by paired replay."""
 
 from collections.abc import Callable
-from itertools import groupby
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..model.reward import Expression, block_windows, evaluate_reward
 from ..support.checks import number
 from ..support.progress import progress_bar
 from ..support.provenance import versions
+from ..support.threads import in_parallel
 from .batch import Batch, Summaries
 from .replay import Arm, Round, replay, rounds
 from .run import Run, require_memory
@@ -81,11 +82,11 @@ def true_effects(
                 for effect, (lane, window, member), change in chunk.changes(turn, cyclic[turn.neurons]):
                     place = (batch.span.start + lane, clusters[windows.start + window], turn.places[member])
                     flat = np.ravel_multi_index(place, shape)
-                    for total, amount in zip(totals[effect], (change, 1.0), strict=True):
-                        np.add.at(total.reshape(-1), flat, amount)  # in window order, whatever the chunks
+                    np.add.at(totals[effect][0].reshape(-1), flat, change)  # in window order
+                    np.add.at(totals[effect][1].reshape(-1), flat, 1.0)
             if progress:
                 progress(batch.lanes.count * len(windows))
-    results = {}
+    results: dict[str, np.ndarray] = {}
     for effect, total in totals.items():
         mean, error, count = _mean_and_error(*total.reshape(2, len(run.networks), -1, len(chosen)))
         results |= {effect: mean, f"{effect}_se": error, f"n_{effect}": count}
@@ -95,7 +96,7 @@ def true_effects(
 
 
 def _clusters(run: Run) -> np.ndarray:
-    """Each window's cluster in its replicate. Neighbouring windows are alike, so clusters outlast the trace."""
+    """Each window's cluster in its replicate. Neighbours are alike, so clusters outlast the trace."""
     memory = 10 * run.network.trace_tau / run.network.window
     count = int(max(min(-(-CLUSTERS // run.replicates), run.windows / max(memory, 1)), 1))
     return np.arange(run.windows) * count // run.windows
@@ -161,34 +162,42 @@ class _Chunk:
         return changes
 
     def _differences(self, turn: Round, where: tuple[np.ndarray, ...], arm: Arm, control: Arm) -> np.ndarray:
-        """Both arms' rewards see blocks of one shape, so where nothing changed the difference is exactly 0."""
-        networks, size = self.batch.networks, block_windows(self.batch.network.size)
-        result, first = np.empty(len(where[0])), 0
-        apart = [
-            (n.reward, None if isinstance(n.reward, Expression) else lane) for lane, n in enumerate(networks)
-        ]
-        for (reward, _), group in groupby(apart):
-            stop = first + len(list(group))
-            begin, end = np.searchsorted(where[0], [first, stop])
-            for start in range(begin, end, size):
-                part = slice(start, min(start + size, end))
-                pairs = [index[part] for index in where]
-                rewards = [
-                    evaluate_reward(reward, self._composed(turn, pairs, one)) for one in (arm, control)
-                ]
-                result[part] = rewards[0][0] - rewards[1][0]
-            first = stop
+        """Both arms' rewards see blocks of one shape, so no change gives a difference of exactly 0."""
+        batch, result = self.batch, np.empty(len(where[0]))
+        size, jobs = 4 * block_windows(batch.network.size), []
+        for reward, lanes in batch.reward_groups:
+            # A function's rounding may depend on its block, so a block holds one lane's windows.
+            edges = (
+                [lanes.start, lanes.stop]
+                if isinstance(reward, Expression)
+                else range(lanes.start, lanes.stop + 1)
+            )
+            for begin, end in pairwise(np.searchsorted(where[0], edges)):
+                jobs += [(reward, slice(start, min(start + size, end))) for start in range(begin, end, size)]
+
+        def subtract(job: tuple[Any, slice]) -> None:
+            reward, part = job
+            pairs = [index[part] for index in where]
+            spike, none = (
+                evaluate_reward(reward, self._composed(turn, pairs, one)) for one in (arm, control)
+            )
+            result[part] = spike[0] - none[0]
+
+        in_parallel(subtract, jobs, batch.reward_threads)
         return result
 
     def _composed(self, turn: Round, pairs: list[np.ndarray], arm: Arm) -> Summaries:
         """Each window as it was, but for what one member of the round reaches."""
         lane, window, member = pairs
         composed = {}
-        for name in self.batch.rewarded:
-            rows = self.base[name][lane, window]
-            if rows.ndim == 2:
+        for name in self.batch.rewarded or ["spikes"]:
+            if name in arm.summaries and len(turn.neurons) == 1:
+                rows = arm.summaries[name][lane, arm.place[window]]
+            else:
+                rows = self.base[name][lane, window]
+            if name in arm.summaries and len(turn.neurons) > 1:
                 reach = turn.reach[member]
                 changed = arm.summaries[name][lane[:, None], arm.place[window][:, None], reach]
-                np.put_along_axis(rows, reach, changed, axis=1)
+                rows[np.arange(len(rows))[:, None], reach] = changed
             composed[name] = rows[None]
         return composed

@@ -83,7 +83,8 @@ def compiled(function: Any, signature: str, key: str = "", **names: Any) -> Any:
     def use(folder: Path, name: str) -> Any:
         twin = FunctionType(function.__code__, {**function.__globals__, **names})
         twin.__qualname__ = f"{function.__name__}_{name}"  # Numba links machine code by this name
-        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(twin)
+        lean: dict[str, Any] = {"no_cfunc_wrapper": True}
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **lean)(twin)
         settings: Any = numba.config
         usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
         try:

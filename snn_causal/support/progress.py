@@ -22,7 +22,7 @@ def progress_bar(label: str, total: float, enabled: bool = True) -> Iterator[Cal
             console = Console(stderr=True)
             hidden = not (console.is_terminal or console.is_jupyter)
             bar = stack.enter_context(Progress(console=console, transient=True, disable=hidden))
-            bar.add_task(label, total=total, completed=done)
+            bar.add_task(label, total=total)
         if bar is not None:
             bar.update(bar.task_ids[0], completed=done)
 

@@ -154,7 +154,8 @@ def test_expressions_mean_what_numpy_means():
         random.integers(0, 2, (2, 3)),
         random.normal(size=(2, 3)),
     )
-    text = "sum((trace - table[stimulus])**2) - (trace[0] > 0) + trace[1:] @ U + mean(trace*stimulus) + U[stimulus]"
+    text = "sum((trace - table[stimulus])**2) - (trace[0] > 0)"
+    text += " + trace[1:] @ U + mean(trace*stimulus) + U[stimulus]"
     found = evaluate_reward(sc.Expression(text, table=table, U=[2, 3]), {"trace": trace, "stimulus": labels})
     expected = ((trace - table[labels]) ** 2).sum(2) - (trace[..., 0] > 0) + trace[..., 1:] @ [2, 3]
     np.testing.assert_allclose(found, expected + trace.mean(2) * labels + 2 + labels)
