@@ -1,0 +1,125 @@
+"""Fig 5: wide and deep networks."""
+
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy import log, log10
+
+import snn_causal as sc
+
+from .bandwidths import BANDWIDTHS, CORRELATIONS, PAPER_FIT, legend
+from .claims import Claim
+from .grids import angle
+from .tables import Tables, curve, rows, summary
+
+SIZES, DEEP_CORRELATIONS = [10, 46, 215, 1000], [0, 0.3, 0.7]
+CONSTANT = PAPER_FIT | {"order": 0}
+SDE, OD = {"method": "discontinuity"}, {"method": "observed"}
+CLAIMS = [
+    Claim("5A", "The discontinuity's squared error grows about linearly with the width", "about linear",
+          "log-log slope", "growth", "method == 'discontinuity'", 0.5, 1.5),
+    Claim("5A", "The observed dependence wins at low correlation", "lower error at low c",
+          "log10 of its squared error over the discontinuity's at c = 0.01", "ratio",
+          "correlation == 0.01", below=0),
+    Claim("5A", "The discontinuity points nearer the truth at c = 0.5",
+          "15°, 20°, 42°, 67° against 22°, 57°, 75°, 84°",
+          "angle, observed less discontinuity, degrees", "angle gap", "correlation == 0.5", above=0),
+    Claim("5A", "The discontinuity's error is nearly flat in c below 0.99", "overlapping curves",
+          "log10 of its squared error over that at c = 0.01", "flatness",
+          "0.01 < correlation < 0.99", -0.3, 0.3),
+    Claim("5B", "The observed dependence is biased under correlation", "neuron means 1.01, 1.58, 4.07 × 10⁻⁴",
+          "bias of the neuron mean, %", "deep bias", "method == 'observed' and correlation > 0", above=10),
+    Claim("5B", "The discontinuity at p = 0.028 is not", "neuron means 0.89, 0.49, 0.75 × 10⁻⁴",
+          "bias of the neuron mean, %", "deep bias", "method == 'discontinuity'", -10, 10),
+    Claim("5B", "It removes most of the observed dependence's bias", "as above",
+          "its bias over the observed dependence's, %", "bias left", "correlation > 0", -25, 25),
+]  # fmt: skip
+
+
+def measure(seed: int, quick: bool) -> Tables:
+    return wide(seed, quick) | deep(seed, quick)
+
+
+def wide(seed: int, quick: bool) -> Tables:
+    """The seed draws one read-out U for each size. Every run and correlation shares it."""
+    grid = {"size": SIZES[:2] if quick else SIZES, "correlation": CORRELATIONS}
+    duration, runs = (20, 3) if quick else (100, 10)
+    fit, same = CONSTANT | {"bandwidth": 0.1}, {"settings": {"model.seed": seed}}
+    found = sc.sweep("wide", grid, duration, runs, seed, estimate=fit, pool=False, truth=False, **same)
+    truth = sc.sweep("wide", grid, duration, 1, seed + 1, estimate=OD, **same).average
+    error = ((found.effect - truth) ** 2).mean("neuron")
+    angles = angle(found.effect.fillna(0), truth.fillna(0))  # narrow layers are padded to the widest
+    own = error.sel(SDE)
+    return {
+        "error": summary(error),
+        "angle": summary(angles),
+        "growth": summary(xr.cov(log(error), log(error["size"]), "size", ddof=0) / log(error["size"]).var()),
+        "ratio": summary(log10(error.sel(OD) / own)),
+        "angle gap": summary(angles.sel(OD) - angles.sel(SDE)),
+        "flatness": summary(log10(own / own.isel(correlation=0, drop=True))),
+    }
+
+
+def deep(seed: int, quick: bool) -> Tables:
+    """The seed draws one matrix M for all correlations."""
+    grid, same = {"correlation": DEEP_CORRELATIONS}, {"settings": {"model.seed": seed}, "neurons": "hidden"}
+    duration, runs = (10, 10) if quick else (100, 100)
+    widths = grid | {"bandwidth": BANDWIDTHS}
+    effect = sc.sweep(
+        "deep", widths, duration, runs, seed, estimate=CONSTANT, pool=False, truth=False, **same
+    ).effect
+    truth = sc.sweep("deep", grid, duration, runs // 5, seed + 1, estimate=OD, **same)
+    true_mean, estimated = truth.at_threshold.mean("neuron"), effect.sel(bandwidth=0.028).mean("neuron")
+    true_se = (truth.at_threshold_se**2).mean("neuron") ** 0.5 / truth.sizes["neuron"] ** 0.5
+    bias, observed = estimated - true_mean, abs(estimated.sel(OD).mean("replicate") - true_mean)
+    return {
+        "neurons": rows(effect.sel(SDE).mean("replicate")),
+        "neuron mean": summary(effect.mean("neuron")),
+        "deep truth": rows(true_mean.rename("mean")),
+        "deep bias": summary(100 * bias / true_mean, extra_se=100 * true_se / true_mean),
+        "bias left": summary(100 * bias.sel(SDE) / observed, extra_se=100 * true_se / observed),
+    }
+
+
+def draw(tables: Tables) -> Figure:
+    figure, ax = sc.plot.panels("AAAaaa;BBbbcc", 5.4)
+    against_width(ax["A"], tables["error"], yscale="log", ylabel="squared error (mean ± SEM)")
+    against_width(ax["a"], tables["angle"], ylim=(0, 100), ylabel="angle to the truth (degrees)")
+    legend(figure, {"discontinuity": "-", "observed": "--"})
+    for letter in "bc":
+        ax[letter].sharey(ax["B"])
+    for letter, correlation in zip("Bbc", DEEP_CORRELATIONS, strict=True):
+        first_layer(ax[letter], tables, f"correlation == {correlation}")
+        ax[letter].set(title=f"Two layers, $c$ = {correlation}", xscale="log", xlabel="bandwidth $p$")
+    ax["B"].set_ylabel("effect on the cost (10⁻⁴)")
+    figure.legend(*ax["B"].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
+def against_width(ax: Axes, table: pd.DataFrame, **settings: object) -> None:
+    for (method, of_method), line in zip(table.groupby("method"), ("o-", "s--"), strict=True):
+        colors = sc.plot.shades(sc.plot.COLORS[method], 5)
+        for (_, part), color in zip(of_method.groupby("correlation"), colors, strict=True):
+            curve(ax, part, "size", color=color, marker=line[0], ls=line[1:], ms=2.5, lw=1)
+    ax.set(xscale="log", xlabel="neurons in the layer", **settings)
+
+
+def first_layer(ax: Axes, tables: Tables, case: str) -> None:
+    colors, labels = sc.plot.COLORS, sc.plot.LABELS
+    each = 1e4 * tables["neurons"].query(case).pivot(index="bandwidth", columns="neuron", values="effect")
+    ax.plot(each, color=colors["discontinuity"], lw=0.5, alpha=0.35)[0].set_label("each first-layer neuron")
+    means = tables["neuron mean"].query(case).assign(mean=lambda t: 1e4 * t["mean"], se=lambda t: 1e4 * t.se)
+    for (method, part), ls in zip(means.groupby("method"), ("-", "--"), strict=True):
+        curve(
+            ax,
+            part,
+            "bandwidth",
+            color=colors[method],
+            ls=ls,
+            lw=1.6,
+            label=f"{labels[method]} (neuron mean)",
+        )
+    truth = 1e4 * tables["deep truth"].query(case)["mean"].item()
+    ax.axhline(truth, color=colors["truth"], ls=":", label=labels["truth"])
+    ax.margins(x=0)
