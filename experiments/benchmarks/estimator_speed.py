@@ -1,4 +1,4 @@
-"""`sc.estimate` beside rdrobust, both with their defaults: python -m experiments.benchmarks.estimator_speed"""
+"""`sc.estimate` beside rdrobust, with defaults: python -m experiments.benchmarks.estimator_speed"""
 
 import subprocess
 import sys
@@ -35,9 +35,7 @@ def rival_time(trials: xr.Dataset) -> float:
 def compare(label: str, trials: xr.Dataset) -> None:
     ours, alone = (best_time(partial(sc.estimate, trials, threads=count))[0] for count in (None, 1))
     theirs = rival_time(trials)
-    print(
-        f"{label:28} {ours:8.4f} s (one thread {alone:.4f})  rdrobust {theirs:7.3f} s  {theirs / ours:5.1f} times"
-    )
+    print(f"{label:22} {ours:.4f} s (1 thread: {alone:.4f})  rdrobust {theirs:.3f} s  ×{theirs / ours:.1f}")
 
 
 def growth(trials: xr.Dataset) -> None:
@@ -85,9 +83,8 @@ if __name__ == "__main__":
     compare("1 neuron × 1,000,000", million)
     fixed = {"order": 0, "kernel": "uniform", "bandwidth": 0.1, "check": False}
     for options in (fixed, {"adjust": True}):
-        print(
-            f"1,000 neurons × 5,000, {options}: {best_time(partial(sc.estimate, wide, **options), 1)[0]:.3f} s"
-        )
+        seconds = best_time(partial(sc.estimate, wide, **options), 1)[0]
+        print(f"1,000 neurons × 5,000, {options}: {seconds:.3f} s")
     for table in (million, long):
         growth(table)
     for table in (small, million):

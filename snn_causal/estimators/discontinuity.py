@@ -77,7 +77,7 @@ def discontinuity(
         problems.too_few(verdict, found.counts)
         problems.irregular_drive(verdict, drive, width)
     if neighbours:
-        closest = neighbours.closest(batch, sides, width)
+        closest = neighbours.closest(batch, sides, width / max(order, 1))  # a parabola sees twice as finely
         result["co_crossing"] = closest.share
         removed = covariates.includes(batch.units[1], closest.neuron) if covariates else False
         problems.co_crossing(verdict, closest, removed, source.neurons)

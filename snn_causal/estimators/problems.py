@@ -86,8 +86,9 @@ def irregular_drive(verdict: Verdict, drive: Survey, width: np.ndarray) -> None:
         ),
     )
     ratio = drive.density_ratio
+    large = ~((ratio < DENSITY_RATIO) & (ratio > 1 / DENSITY_RATIO))
     verdict.refuse(
-        (abs(drive.density_z) > DENSITY_Z) & ~((ratio < DENSITY_RATIO) & (ratio > 1 / DENSITY_RATIO)),
+        (abs(drive.density_z) > DENSITY_Z) & large,
         lambda unit: (
             f"density jump: windows are {ratio[unit]:.2g} times as dense just above the threshold as below, "
             "so the two sides are not alike"

@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from ..support.checks import choice, shown
-from .storage import LARGEST
+from .storage import refuse_oversized
 
 SEPARATORS = ",;\t|"
+TEXT_GROWTH = 3  # bytes of memory for each byte of a table
 HEADER_ROWS = 100  # how far down the header may lie
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
 GROUPED = r"[+-]?[1-9]\d{0,2},\d{3}"  # 1,234: a thousand and more, or a little over one?
@@ -49,9 +50,7 @@ def read_archive(path: Path, wanted: dict[str, Sequence[str]]) -> dict[str, dict
     if not zipfile.is_zipfile(path):
         raise ValueError(f"{path} is damaged or is not an NPZ archive; write it again with numpy.savez")
     with np.load(path, allow_pickle=False) as archive:
-        size = sum(member.file_size for member in archive.zip.infolist())
-        if size > LARGEST:
-            raise ValueError(f"{path} unpacks to {size / 2**30:.0f} GiB; the limit is {LARGEST // 2**30} GiB")
+        refuse_oversized(path, sum(member.file_size for member in archive.zip.infolist()))
         names = {field: matching(field, patterns, archive.files) for field, patterns in wanted.items()}
         try:
             return {field: {name: archive[name] for name in each} for field, each in names.items()}
@@ -63,6 +62,7 @@ def read_text(
     path: Path, wanted: dict[str, Sequence[str]], decimal: str | None = None
 ) -> dict[str, dict[str, np.ndarray]]:
     """For each field, the columns of a delimited table that its patterns name. Empty rows are no windows."""
+    refuse_oversized(path, TEXT_GROWTH * path.stat().st_size)
     try:
         with path.open(encoding="utf-8-sig") as file:
             separator, header, lines = _header(list(islice(file, HEADER_ROWS)), wanted)

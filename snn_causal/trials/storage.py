@@ -2,9 +2,12 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import xarray as xr
 
 from ..support.checks import shown
@@ -13,7 +16,6 @@ from .table import arrays_of
 
 Place = str | os.PathLike[str]
 TRIALS = ("snn_causal.trials", 1)
-LARGEST = 64 * 2**30  # bytes that a file may unpack to
 
 
 def save_dataset(dataset: xr.Dataset, path: Place, name: str, version: int, overwrite: bool = False) -> None:
@@ -43,28 +45,43 @@ def _storable(value: object) -> object:
 def load_dataset(path: Place, name: str, version: int) -> xr.Dataset:
     """Read into memory what `save_dataset` wrote. A damaged file or another format is a ValueError."""
     with Path(path).open("rb") as file:
-        try:
-            with xr.open_dataset(
+        with _damage_named(path):
+            stored = xr.open_dataset(
                 file,
                 engine="h5netcdf",
                 decode_times=False,
                 decode_timedelta=False,
                 create_default_indexes=False,
-            ) as stored:
-                found = stored.attrs.pop("format", None), stored.attrs.pop("format_version", None)
-                size = stored.nbytes
-                if str(found[0]) == name and str(found[1]) == str(version) and size <= LARGEST:
-                    stored.load()
-                    coords = {key: coord.variable for key, coord in stored.coords.items()}
-                    variables = {key: array.variable for key, array in stored.data_vars.items()}
-                    return xr.Dataset(variables, coords, stored.attrs).drop_encoding()
-        except (OSError, ValueError, KeyError, RuntimeError) as error:
-            raise ValueError(f"{path} is damaged or is not netCDF-4; write it again") from error
-    if str(found[0]) != name:
-        raise ValueError(f"{path} has the format {shown(found[0])}; give a file saved as {name}")
-    if size > LARGEST:
-        raise ValueError(f"{path} unpacks to {size / 2**30:.0f} GiB; the limit is {LARGEST // 2**30} GiB")
-    raise ValueError(f"{path} has format version {found[1]}, not {version}; use the release that wrote it")
+            )
+        with stored:
+            found, found_version = (stored.attrs.pop(key, None) for key in ("format", "format_version"))
+            if str(found) != name:
+                raise ValueError(f"{path} has the format {shown(found)}; give a file saved as {name}")
+            if str(found_version) != str(version):
+                raise ValueError(f"{path} has format version {found_version}; use the release that wrote it")
+            refuse_oversized(path, stored.nbytes)
+            with _damage_named(path):
+                stored.load()
+    coords = {key: coord.variable for key, coord in stored.coords.items()}
+    variables = {key: array.variable for key, array in stored.data_vars.items()}
+    return xr.Dataset(variables, coords, stored.attrs).drop_encoding()
+
+
+@contextmanager
+def _damage_named(path: Place) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise ValueError(f"{path} is damaged or is not netCDF-4; write it again") from error
+
+
+def refuse_oversized(path: Place, size: int) -> None:
+    """Raise before reading a file whose contents would not fit in the free memory."""
+    free = psutil.virtual_memory().available
+    if size > free:
+        raise ValueError(
+            f"{path} needs {size / 1e9:,.1f} GB to read, and {free / 1e9:,.1f} GB are free; split it"
+        )
 
 
 def save_trials(trials: xr.Dataset, path: Place, overwrite: bool = False) -> None:

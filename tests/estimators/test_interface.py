@@ -111,6 +111,6 @@ def test_estimating_imports_no_simulator():
     code = (
         "import sys, numpy as np, snn_causal as sc; x = np.linspace(-1, 1, 500);"
         "sc.estimate(sc.as_trials(drive=x, reward=x > 0, threshold=0), adjust=True);"
-        "print([m for m in ('brian2', 'snn_causal.model', 'snn_causal.engine', 'scipy.stats') if m in sys.modules])"
+        "print(sorted({'brian2', 'snn_causal.model', 'snn_causal.engine', 'scipy.stats'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

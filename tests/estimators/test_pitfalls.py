@@ -83,6 +83,14 @@ def test_a_pile_up_is_withheld_unless_unchecked(design):
     assert np.isfinite(estimated(piled, reward, check=False).effect)
 
 
+@pytest.mark.parametrize("spread", [0.05, 0.3])
+def test_the_flank_of_a_narrow_mode_is_no_density_jump(spread):
+    random = np.random.default_rng(1)
+    drive = random.choice([-1, 0], (100, 5000, 1)) + spread * random.normal(-0.5, 1, (100, 5000, 1))
+    found = estimated(drive, (drive[..., 0] > 0) + random.normal(size=(100, 5000)), pool=False)
+    assert (found.problem != "").mean() <= 0.04
+
+
 def test_missing_and_masked_rows_are_left_out_and_counted(design):
     drive, reward, _ = design()
     spikes = np.where(np.arange(4000) // 10 == 2, np.nan, drive > 0)

@@ -1,4 +1,5 @@
 import csv
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -50,8 +51,8 @@ def test_a_truncated_file_is_named(trials, tmp_path, share):
 
 def test_a_file_past_the_limit_is_refused(trials, tmp_path, monkeypatch):
     sc.save_trials(trials, tmp_path / "a.nc")
-    monkeypatch.setattr(storage, "LARGEST", 10)
-    with pytest.raises(ValueError, match="the limit is"):
+    monkeypatch.setattr(storage.psutil, "virtual_memory", lambda: SimpleNamespace(available=10))
+    with pytest.raises(ValueError, match="GB are free"):
         sc.load_trials(tmp_path / "a.nc")
 
 
