@@ -1,8 +1,8 @@
 """`sc.sweep` beside one batched Brian2 C++ run and rdrobust: python -m experiments.benchmarks.sweep_grid
 
 Both sides simulate 19 × 19 × 5 two-neuron networks, and estimate each neuron's effect with an automatic
-bandwidth and a robust interval. The sweep also checks its diagnostics, gives the observed dependence and
-writes its files. Brian2's time leaves out building, and rdrobust runs on every core.
+bandwidth and a robust interval. The sweep also checks its diagnostics and writes its files.
+Brian2's time leaves out building, and rdrobust runs on every core.
 """
 
 import argparse
@@ -24,18 +24,19 @@ from . import rivals
 GRID = {"weights[0]": range(2, 21), "weights[1]": range(2, 21), "correlation": [0.01, 0.25, 0.5, 0.75, 0.99]}
 
 
-def ours(duration: float, truth: bool) -> tuple[float, np.ndarray]:
-    """Seconds once the kernels are loaded, and the estimates over (point, neuron)."""
-    sc.sweep("two_neuron", GRID, 1, truth=truth, progress=False)
-    with tempfile.TemporaryDirectory() as folder:
-        started, used = time.perf_counter(), time.process_time()
-        results = sc.sweep("two_neuron", GRID, duration, truth=truth, out=folder, progress=False)
-        seconds, used = time.perf_counter() - started, time.process_time() - used
-    print(
-        f"sc.sweep {'with' if truth else 'without'} the truth: {seconds:.1f} s ({used:.1f} s of CPU)",
-        flush=True,
-    )
-    return seconds, results.effect.sel({"method": "discontinuity"}).values.reshape(-1, 2)
+def ours(duration: float, truth: bool, repeats: int = 2) -> tuple[float, np.ndarray]:
+    """The best seconds once the kernels are loaded, and the estimates over (point, neuron)."""
+    options = {"estimate": {"method": "discontinuity"}, "truth": truth, "progress": False}
+    sc.sweep("two_neuron", {"correlation": [0.1, 0.9]}, 20, **options)
+    times = []
+    for _ in range(repeats):
+        with tempfile.TemporaryDirectory() as folder:
+            started, used = time.perf_counter(), time.process_time()
+            results = sc.sweep("two_neuron", GRID, duration, out=folder, **options)
+            times.append((time.perf_counter() - started, time.process_time() - used))
+    seconds, used = min(times)
+    print(f"sc.sweep, truth={truth}: {seconds:.1f} s ({used:.1f} s of CPU)", flush=True)
+    return seconds, results.effect.values.reshape(-1, 2)
 
 
 def fitted(job: tuple[np.ndarray, np.ndarray]) -> list[float]:
