@@ -37,12 +37,15 @@ def brian2_rstdp(network: Any, rate: float) -> list[Any]:
     )
     source.volley = b2.linked_var(run, "volley", index=np.arange(RUNS).repeat(inputs))
     source.run_regularly("plus *= 0.95123", when="groups")
-    names = "v : 1\ns : 1\nminus : 1\nwait : 1\ngoal : 1\nnoise : 1 (linked)\nadvantage : 1 (linked)"
+    names = (
+        "v : 1\ns : 1\nminus : 1\nwait : 1\ngoal : 1\ncredit : 1\nnoise : 1 (linked)\nadvantage : 1 (linked)"
+    )
     layer = b2.NeuronGroup(
         RUNS * size, names, threshold="v > 1", reset="v = 0; wait = 2; s += 9.95; minus -= 1"
     )
     for name in ("noise", "advantage"):
         setattr(layer, name, b2.linked_var(run, name, index=np.arange(RUNS).repeat(size)))
+    layer.run_regularly("credit = advantage", dt=window, when="before_start", order=2)
     layer.goal = np.tile(network.reward.constants["target"], RUNS)
     kick = f"0.02 + {2.5 * rivals.DT**0.5}*({share**0.5}*noise + {(1 - share) ** 0.5}*randn())"
     layer.run_regularly(
@@ -64,8 +67,8 @@ def brian2_rstdp(network: Any, rate: float) -> list[Any]:
     )  # fmt: skip
     synapses.w = np.tile(table.weight, RUNS)
     synapses.run_regularly("z *= 0.96079", when="groups")
-    learn = f"w = clip(w - {rate}*advantage_post*z, -0.05, 0.1)"
-    synapses.run_regularly(learn, dt=window, when="before_start", order=2)
+    learn = f"w = clip(w - {rate}*credit_post*z, -0.05, 0.1)"
+    synapses.run_regularly(learn, dt=window, when="before_start", order=3)
     total.summed_updaters["error_post"].when = "before_start"
     total.summed_updaters["error_post"]._clock = total.clock
     return [run, source, layer, total, synapses, b2.StateMonitor(run, "mean", record=True, dt=b2.second)]

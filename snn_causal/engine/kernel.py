@@ -12,7 +12,7 @@ from ..support.cache import compiled
 from .emit import Emitter, Frame
 from .lanes import Lanes
 from .program import Program
-from .simd import I32, WIDTH, Memory, Value, Variable, array_memory, loop, vector
+from .simd import I32, WIDTH, Memory, Value, Variable, array_memory, loop, vector, when
 
 LIVE, KEEP, REWIND = range(3)
 _kernels: dict[tuple[str, str], Any] = {}
@@ -120,7 +120,10 @@ def _copy_run(typing: Any, source: Any, at: Any, target: Any, to: Any, count: An
             starts.append((Memory(builder, first, context.get_data_type(kind.dtype)), moves))
         (read, moves), (write, _), length = *starts, Value(builder, given[4])
         places = vector([length.like(place).to(I32) for place in range(WIDTH)])
-        with loop((length + (WIDTH - 1)) // WIDTH) as number:
+        with when(length <= 2):  # cheaper than a masked vector
+            for place in (length.like(0), length - 1):
+                (write + place).store((read + moves.choose(place, 0)).load())
+        with when(length > 2), loop((length + (WIDTH - 1)) // WIDTH) as number:
             inside = places < (length - number * WIDTH).to(I32).spread()
             values = (read + number * WIDTH).load_some(inside & moves.spread(), read.load().spread())
             (write + number * WIDTH).store_some(inside, values)

@@ -119,8 +119,9 @@ class Layout:
         depth, slot = max(delays, default=-1) + 1, _vectors(elements + 1) * WIDTH
         queue = self.cells + vectors * stride(len(self.program.groups[group.name].rows))
         place = GroupPlace(
-            self.cells, size, elements, vectors, self._links.add(lane_of), self._counters.add(counters), blocks,
-            plane // WIDTH - 1, self.noise, plane, self._weights.add(mixing.ravel()), queue, depth, slot,
+            self.cells, size, elements, vectors, self._links.add(lane_of), self._counters.add(counters),
+            blocks, plane // WIDTH - 1, self.noise, plane, self._weights.add(mixing.ravel()),
+            queue, depth, slot,
         )  # fmt: skip
         self.cells = queue + depth * slot
         self.noise += (len(group.draws) + (group.name in lanes.mixing)) * 4 * plane

@@ -48,7 +48,7 @@ class Learner:
         self.run = Run(
             [self._prepared(network) for network in networks], duration, runs * task.batch, **running
         )
-        self.batch = Batch(self.run, range(self.run.lanes))
+        self.batch = Batch(self.run, range(self.run.lanes), self.run.threads)
         self.engine: FusedEngine = self.batch.engine  # type: ignore[assignment]
         self.network, self.index = self.run.network, 0
         self.task.state, self.rule.state = (

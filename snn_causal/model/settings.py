@@ -103,7 +103,11 @@ def _update(
             field, shape = part.parameter(name), (part.size,)
             current = part.values[field]
         else:
-            field, current, shape = name, getattr(part, name, None), (part.size,) if name == "rate" else ()
+            field, current, shape = (
+                name,
+                getattr(part, name, None),
+                (part.size,) if isinstance(part, Poisson) else (),
+            )
         if index:
             if not isinstance(current, Quantity):
                 raise ValueError(f"setting {key} has an index, but {name} can only be set whole; drop it")

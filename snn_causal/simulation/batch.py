@@ -40,11 +40,12 @@ def window_summaries(network: Network) -> list[str]:
 
 
 class Batch:
-    def __init__(self, run: "Run", lanes: range) -> None:
+    def __init__(self, run: "Run", lanes: range, threads: int) -> None:
         self.run, self.network, self.span = run, run.network, slice(lanes.start, lanes.stop)
         self.networks = [run.networks[lane // run.replicates] for lane in lanes]
         self.lanes = Lanes(self.networks, np.array(lanes) % run.replicates, run.seed, run.dtype)
-        self.engine = start(run.engine, self.lanes, run.threads)
+        self.engine = start(run.engine, self.lanes, threads)
+        self.threads = threads
         self._drawn: dict[str, tuple[range, np.ndarray]] = {}
         rewards = {id(network.reward): network.reward for network in self.networks}.values()
         asked = {name for reward in rewards for name in reads(reward) or ("trace",)}
@@ -137,7 +138,7 @@ class Batch:
     @cached_property
     def reward_threads(self) -> int:
         """Users' functions run in the calling thread, since they may not be safe in others."""
-        return self.run.threads if all(isinstance(r, Expression) for r, _ in self.reward_groups) else 1
+        return self.threads if all(isinstance(r, Expression) for r, _ in self.reward_groups) else 1
 
     @cached_property
     def _reward_noise(self) -> np.ndarray:

@@ -106,7 +106,8 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
     threshold = np.empty((len(run.networks), len(chosen)))
     problem = np.full(threshold.shape, "", object)
     problem[:, cyclic & ~exact] = FEEDBACK
-    for batch, chunks in run.batches(replaying=bool(turns)):
+
+    def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         threshold[points[batch.span]] = batch.thresholds()[:, chosen]
         for windows in chunks:
             parts = {name: array[batch.span, windows.start : windows.stop] for name, array in arrays.items()}
@@ -115,14 +116,16 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
                 for name, part in parts.items()
                 if name == "common_noise" or (part.ndim == 3 and neurons is None)
             }
-            made = batch.advance(windows, parts, direct, keep=bool(turns), progress=progress)
+            made = batch.advance(windows, parts, direct, keep=bool(turns), progress=report)
             exact_drives(batch, made, turns)
             batch.rewards(made, windows, parts["reward"])
             for name in made.keys() - direct.keys():
                 parts[name][...] = made[name][..., chosen] if made[name].ndim == 3 else made[name]
-            if not all(in_parallel(_finite, [parts["drive"], parts["reward"]], run.threads)):
+            if not all(in_parallel(_finite, [parts["drive"], parts["reward"]], batch.threads)):
                 lane, neuron = np.nonzero(_blown_up(batch, parts, chosen))
                 problem[points[batch.span][lane], neuron] = BLEW_UP
+
+    run.each_batch(work, progress, replaying=bool(turns))
     for point, lag in enumerate(other.reward_lag for other in run.networks):
         if lag:  # the run ends before these rewards arrive
             arrays["reward"][point * run.replicates : (point + 1) * run.replicates, -lag:] = np.nan

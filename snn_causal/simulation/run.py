@@ -1,6 +1,8 @@
 """A checked request to run networks, and its division into batches of lanes."""
 
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from ..model.network import Network
 from ..model.reward import Expression, block_windows
 from ..model.units import seconds
 from ..support.checks import choice, shown, whole
-from ..support.threads import thread_count
+from ..support.threads import in_parallel, thread_count
 from .batch import Batch
 
 MAX_STEPS = 2**34  # then the noise's counter would wrap
@@ -129,25 +131,67 @@ class Run:
             "precision": self.dtype.name,
         }
 
-    def batches(
-        self, replaying: bool = False, each_step: bool = False
-    ) -> Iterator[tuple[Batch, list[range]]]:
-        """Each batch, ready to start, and the chunks of windows to take it through.
+    def each_batch(
+        self,
+        work: Callable[[Batch, list[range], Callable[[float], None]], None],
+        progress: Callable[[float], None] | None = None,
+        replaying: bool = False,
+        each_step: bool = False,
+    ) -> None:
+        """Call `work(batch, chunks of windows, report)` on each batch. It reports the lane-windows done.
 
-        A reward sees the same blocks of windows whatever a lane's company, so its numbers are the same.
+        With lanes enough, each thread takes whole batches, and never waits for another.
+        """
+        chunks, size = self._division(replaying, each_step)
+        share = -(-self.lanes // (4 * self.threads))
+        apart = (
+            self._arithmetic
+            and self.engine == "fused"
+            and self.lanes * self.network.size >= 512 * self.threads
+        )
+        if apart:
+            size = min(max(size // self.threads, 1), max(share, 256 // self.network.size))
+        failed, turn = threading.Event(), threading.Lock()
+
+        def report(amount: float) -> None:
+            if failed.is_set():
+                raise CancelledError
+            with turn:
+                if progress:
+                    progress(amount)
+
+        def one(first: int) -> None:
+            try:
+                work(Batch(self, range(first, min(first + size, self.lanes)), inner), chunks, report)
+            except CancelledError:
+                pass  # another thread raises the cause
+            except BaseException:
+                failed.set()
+                raise
+
+        firsts = range(0, self.lanes, size)
+        outer, inner = (self.threads, 1) if apart and len(firsts) >= self.threads else (1, self.threads)
+        in_parallel(one, firsts, outer)
+
+    @property
+    def _arithmetic(self) -> bool:
+        return all(isinstance(network.reward, Expression) for network in self.networks)
+
+    def _division(self, replaying: bool, each_step: bool) -> tuple[list[range], int]:
+        """The chunks of windows, and how many lanes may go through them together.
+
+        A Python reward sees the same blocks of windows whatever a lane's company.
         """
         network = self.network
         width = sum(group.size for group in network.groups.values()) * (network.steps if each_step else 1)
         length = int(np.clip(CHUNK_CELLS // width, 1, 2048))
         if not replaying:  # few lanes go further at a time
             length = max(length, BATCH_CELLS // 2 // (width * self.lanes))
-        if not (each_step or all(isinstance(other.reward, Expression) for other in self.networks)):
+        if not (each_step or self._arithmetic):
             length += -length % block_windows(network.size)
         chunks = [range(first, min(first + length, self.windows)) for first in range(0, self.windows, length)]
         plastic = sum(len(network.synapses(p).weight) for p in network.projections if p.plasticity)
         size = BATCH_CELLS // (width * max(len(chunks[0]), 32) + 8 * plastic)
         if replaying:  # a window is replayed for a whole batch if any lane needs it, and its state is kept
             size = min(size // 4, self.threads * (256 // width))
-        size = max(size // self.threads, 1) * self.threads
-        for first in range(0, self.lanes, size):
-            yield Batch(self, range(first, min(first + size, self.lanes))), chunks
+        return chunks, max(size // self.threads, 1) * self.threads

@@ -1,5 +1,7 @@
 """Every step of a run. It is a second pass over the same noise, so recording changes nothing."""
 
+from collections.abc import Callable
+
 import numpy as np
 import xarray as xr
 
@@ -16,10 +18,14 @@ def record_traces(run: Run, neurons: np.ndarray) -> xr.Dataset:
     arrays = {
         name: np.empty(shape, bool if name == "spike" else run.dtype) for name in ("v", "u", "s", "spike")
     }
-    for batch, chunks in run.batches(each_step=True):
+
+    def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         for windows in chunks:
             for name, values in _chunk(batch, windows).items():
                 arrays[name][batch.span, windows.start * steps : windows.stop * steps] = values[..., neurons]
+            report(0)
+
+    run.each_batch(work, each_step=True)
     time = ("time", np.arange(shape[1]) * run.network.dt, {"units": "s"})
     return xr.Dataset(
         {name: (("replicate", "time", "neuron"), a) for name, a in arrays.items()}, {"time": time}

@@ -72,7 +72,8 @@ def true_effects(
     bands = np.empty((run.lanes, len(chosen)))
     graph = Graph(network)
     turns, cyclic = rounds(graph, chosen), graph.on_cycle()
-    for batch, chunks in run.batches(replaying=True):
+
+    def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         threshold, distance = batch.thresholds(), batch.spans()
         width = BAND * distance if band is None else np.full_like(distance, band)
         bands[batch.span] = width[:, chosen]
@@ -84,8 +85,10 @@ def true_effects(
                     flat = np.ravel_multi_index(place, shape)
                     np.add.at(totals[effect][0].reshape(-1), flat, change)  # in window order
                     np.add.at(totals[effect][1].reshape(-1), flat, 1.0)
-            if progress:
-                progress(batch.lanes.count * len(windows))
+                report(0)
+            report(batch.lanes.count * len(windows))
+
+    run.each_batch(work, progress, replaying=True)
     results: dict[str, np.ndarray] = {}
     for effect, total in totals.items():
         mean, error, count = _mean_and_error(*total.reshape(2, len(run.networks), -1, len(chosen)))

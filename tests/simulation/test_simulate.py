@@ -171,3 +171,18 @@ def test_a_stimulus_reaches_each_neuron_of_a_layer_that_is_otherwise_uniform():
     network = sc.Network([layer], "0", stimulus=sc.Stimulus({"cells.x": inputs}, "cycle", rest=True))
     expected = inputs * (1 - 0.999**20)
     np.testing.assert_allclose(sc.simulate(network, 0.04, 3).drive, [expected] * 3, rtol=1e-5)
+
+
+def test_many_lanes_on_threads_of_their_own_agree_and_stop_on_ctrl_c():
+    network = sc.presets.two_neuron()
+    xr.testing.assert_equal(*(sc.simulate(network, 1, 1500, threads=threads) for threads in (1, 2)))
+    xr.testing.assert_equal(*(sc.true_effect(network, 1, 1500, threads=threads) for threads in (1, 2)))
+    reports = []
+
+    def interrupt(amount):
+        reports.append(amount)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        record(running.Run([network], 200, 1024, seed=0, threads=2), progress=interrupt)
+    assert len(reports) <= 2
