@@ -28,7 +28,7 @@ def _clip(value: Value, low: Any, high: Any) -> Value:
 
 
 def _exp(x: Value) -> Value:
-    """e^x = 2^k e^r with |r| ≤ ln(2)/2, and e^r from its series. It saturates where floats end."""
+    """e^x = 2^k e^r with |r| ≤ ln(2)/2, and e^r from its series."""
     whole, digits, bias, terms = (I32, 23, 127, 8) if x.element == F32 else (I64, 52, 1023, 14)
     limit, rounder = (bias - 2) * math.log(2), 1.5 * 2.0**digits
     bounded = _clip(x, -limit, limit)
@@ -38,7 +38,9 @@ def _exp(x: Value) -> Value:
     series = (bounded - k * ln2_high - k * ln2_low).polynomial(
         tuple(1 / math.factorial(n) for n in range(terms))
     )
-    return series * ((shifted.bits(whole) + bias) << digits).bits(x.element)
+    return (x > limit).choose(
+        x.like(math.inf), series * ((shifted.bits(whole) + bias) << digits).bits(x.element)
+    )
 
 
 def _libm(name: str) -> Callable[..., Value]:
