@@ -18,7 +18,7 @@ _CELL = "padding: 0.25em 0.9em; text-align: right; border-bottom: 1px solid #888
 def panels(*widths: float) -> list[Axes]:
     """Axes side by side, of these relative widths. The margins are fixed, so nothing jumps in a drag."""
     margins = {"left": 0.08, "right": 0.985, "bottom": 0.16, "top": 0.88, "wspace": 0.24}
-    figure = Figure(figsize=(9, 3.1), layout="none")
+    figure = Figure(figsize=(9, 3.1))
     row = list(figure.subplots(1, len(widths), squeeze=False, width_ratios=widths, gridspec_kw=margins)[0])
     for ax in row:
         ax.spines[["top", "right"]].set_visible(False)
@@ -30,6 +30,10 @@ def plain_ticks(ax: Axes) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axis.set_minor_locator(NullLocator())
+
+
+def _number(value: float) -> str:
+    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}").replace("-", "−")
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class View:
         with _drawing:
             self.ax.figure.savefig(picture := io.BytesIO(), format="svg")  # type: ignore[union-attr]
         source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
-        table = self.numbers.to_html(index=False, border=0, na_rep="none", float_format="{:.3g}".format)
+        table = self.numbers.to_html(index=False, border=0, na_rep="none", float_format=_number)
         table = table.replace("<td>", f'<td style="{_CELL}">').replace("<th>", f'<th style="{_CELL}">')
         return (
             f'<div class="lesson-view"><img src="{source}" alt="{escape(self.caption)}" style="width: 100%">'

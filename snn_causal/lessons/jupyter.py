@@ -16,7 +16,7 @@ _HINT = "# Change a value, then run this cell again."
 
 def as_jupyter(source: str) -> str:
     """The text of the .ipynb file for the text of a lesson."""
-    cells = [
+    cells: list[dict[str, Any]] = [
         {"id": f"cell-{place}", "cell_type": kind, "metadata": {}, "source": text}
         | ({"outputs": [], "execution_count": None} if kind == "code" else {})
         for place, (kind, text) in enumerate(_cells(source))
@@ -37,7 +37,7 @@ def _cells(source: str) -> Iterator[tuple[str, str]]:
                 setup = text(node.body[0].lineno, node.end_lineno)
                 yield "code", setup.replace("import marimo as mo\n", "")
             case ast.FunctionDef(decorator_list=[ast.Attribute(attr="function"), *others]):
-                yield "code", text([*others, node][0].lineno, node.end_lineno)
+                yield "code", text(others[0].lineno if others else node.lineno, node.end_lineno)
             case ast.FunctionDef(body=[ast.Assign([ast.Name(name)], ast.Call(args=[ast.Dict() as ui])), *_]):
                 settings[f"**{name}.value"] = "".join(map(_setting, ui.keys, ui.values))
             case ast.FunctionDef(body=[ast.Expr(ast.Call(ast.Attribute(attr="md"), [prose])), *_]):

@@ -25,6 +25,8 @@ _NAVIGATION = """<style>
   overflow-x: auto; white-space: nowrap; background: #0072B2; font: 15px sans-serif}
 #lessons a {padding: 11px 16px; color: white}
 #lessons a:hover, #lessons a[aria-current] {background: #004f7c}
+[data-testid="notebook-actions-dropdown"] {display: none}
+#App {padding-top: 12px}
 </style><script>addEventListener("DOMContentLoaded", () => {
   const bar = Object.assign(document.createElement("nav"), {id: "lessons"});
   for (const [href, textContent] of Object.entries(LINKS)) {

@@ -1,6 +1,7 @@
 # mypy: allow-untyped-defs, allow-untyped-calls
 import marimo
 
+__generated_with = "0.26.1"
 app = marimo.App(app_title="1. A neuron, its drive and its threshold")
 
 with app.setup:
@@ -25,6 +26,7 @@ def _():
 
     The blue line shows how far the potential would have gone had the spike not reset it. Its peak in a
     window is that window's **drive**. So a window has a spike exactly when its drive is above 1.
+    The *gain* scales the input. Coloured windows have a drive within the *band* around the threshold.
     """)
     return
 
@@ -47,7 +49,7 @@ def watch(gain, band, start):
             if start <= begins + network.window / 2 < start + 0.5:
                 left.axvspan(begins, begins + network.window, color=color, alpha=0.35, linewidth=0)
     right.set(xlabel="drive", ylabel="windows")
-    right.legend(frameon=False, loc="lower right", bbox_to_anchor=(1.03, 0.88))
+    right.legend(frameon=False, loc="lower right", bbox_to_anchor=(1.03, 0.96), labelspacing=0.2)
     numbers = {
         "windows": len(drive),
         "with a spike": spiked.sum(),
@@ -63,14 +65,14 @@ def watch(gain, band, start):
 def _():
     neuron = mo.ui.dictionary(
         {
-            "gain": mo.ui.slider(start=6, stop=24, step=2, value=12, label="Input gain", show_value=True),
+            "gain": mo.ui.slider(start=6, stop=24, step=2, value=12, label="Gain", show_value=True),
             "band": mo.ui.slider(
                 steps=[0.01, 0.02, 0.05, 0.1, 0.2, 0.5], value=0.1, label="Band", show_value=True
             ),
             "start": mo.ui.slider(start=0, stop=4.5, step=0.5, value=0, label="Time (s)", show_value=True),
         }
     )
-    mo.hstack(list(neuron.values()), wrap=True)
+    mo.hstack(list(neuron.values()), justify="start", gap=1.5, wrap=True)
     return (neuron,)
 
 

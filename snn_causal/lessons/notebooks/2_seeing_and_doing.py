@@ -1,6 +1,7 @@
 # mypy: allow-untyped-defs, allow-untyped-calls
 import marimo
 
+__generated_with = "0.26.1"
 app = marimo.App(app_title="2. Seeing against doing")
 
 with app.setup:
@@ -15,7 +16,7 @@ def _():
     mo.md("""
     # Seeing against doing
 
-    **Reward is higher when a neuron spikes. Should it spike more?**
+    **If reward is higher when a neuron spikes, should it spike more?**
 
     Two neurons share some of their input, and each window ends with a *reward*. Spikes of neuron 0
     raise it. Spikes of neuron 1 lower it, but neuron 1 does not know that. How could it find out?
@@ -82,7 +83,7 @@ def _():
             ),
         }
     )
-    mo.hstack(list(pair.values()), wrap=True)
+    mo.hstack(list(pair.values()), justify="start", gap=1.5, wrap=True)
     return (pair,)
 
 
@@ -100,9 +101,10 @@ def _():
     so neuron 0 probably spiked too and earned reward. The shared input is a **confounder**. Seeing adds
     up both paths; doing measures the black one alone.
 
-    Even with no correlation the bars differ a little. The neuron's own past is a weaker confounder, and
-    timing matters: a spike late in the window has faded less when the reward is read. Our true effect
-    is that of the marginal spikes of lesson 1.
+    The numbers on the arrows multiply each neuron's *trace*, a fading count of its spikes. One spike adds
+    about 21 to the trace by the window's end, hence the true effect of −21. That is for the marginal spikes
+    of lesson 1. Other spikes come earlier and fade more, and a neuron's own past is a weak confounder, so
+    the bars differ a little even with no correlation.
 
     ## Exercises
 

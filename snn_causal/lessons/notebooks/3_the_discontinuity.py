@@ -1,6 +1,7 @@
 # mypy: allow-untyped-defs, allow-untyped-calls
 import marimo
 
+__generated_with = "0.26.1"
 app = marimo.App(app_title="3. The discontinuity")
 
 with app.setup:
@@ -59,7 +60,7 @@ def _():
             "order": mo.ui.slider(start=0, stop=2, step=1, value=1, label="Order", show_value=True),
         }
     )
-    mo.hstack(list(fitting.values()), wrap=True)
+    mo.hstack(list(fitting.values()), justify="start", gap=1.5, wrap=True)
     return (fitting,)
 
 
@@ -128,7 +129,7 @@ def _():
             "severity": mo.ui.slider(start=0, stop=5, step=1, value=0, label="Severity", show_value=True),
         }
     )
-    mo.hstack(list(breaking.values()), wrap=True)
+    mo.hstack(list(breaking.values()), justify="start", gap=1.5, wrap=True)
     return (breaking,)
 
 

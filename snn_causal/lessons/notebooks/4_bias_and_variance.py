@@ -1,6 +1,7 @@
 # mypy: allow-untyped-defs, allow-untyped-calls
 import marimo
 
+__generated_with = "0.26.1"
 app = marimo.App(app_title="4. Bias and variance")
 
 with app.setup:
@@ -79,13 +80,13 @@ def _():
                 start=0.5,
                 stop=0.9,
                 step=0.05,
-                value=0.6,
+                value=0.55,
                 label="Sticky coin's chance to repeat",
                 show_value=True,
             ),
         }
     )
-    mo.hstack(list(coin.values()), wrap=True)
+    mo.hstack(list(coin.values()), justify="start", gap=1.5, wrap=True)
     return (coin,)
 
 
@@ -128,7 +129,7 @@ def decompose(bandwidth, windows, order):
 
     left, right = panels(3, 2)
     sc.plot.bias_variance(errors, neuron=1, order=order, ax=left)
-    left.axvline(bandwidth, color="black", linewidth=0.8)
+    left.axvline(bandwidth, color="black", linewidth=0.8, ymax=0.75)
     left.set(xticks=widths, ylim=(0.1, 3e4), yticks=[0.1, 1, 10, 100, 1000])
     left.legend(frameon=False, ncols=2, loc="upper right")
     plain_ticks(left)
@@ -156,7 +157,7 @@ def _():
             "order": mo.ui.slider(start=0, stop=2, step=1, value=0, label="Order", show_value=True),
         }
     )
-    mo.hstack(list(estimator.values()), wrap=True)
+    mo.hstack(list(estimator.values()), justify="start", gap=1.5, wrap=True)
     return (estimator,)
 
 

@@ -1,6 +1,7 @@
 # mypy: allow-untyped-defs, allow-untyped-calls
 import marimo
 
+__generated_with = "0.26.1"
 app = marimo.App(app_title="5. Learning")
 
 with app.setup:
@@ -32,8 +33,8 @@ def _():
 
 @app.function
 def train(network, rule):
-    """Twelve runs at each of four learning rates. Those of the rate that ended best are kept."""
-    rates = network.learning.rates[rule] * np.repeat([1, 2, 4, 8], 12)
+    """Twelve runs at each of five learning rates. Those of the rate that ended best are kept."""
+    rates = network.learning.rates[rule] * np.repeat([0.5, 1, 2, 4, 8], 12)
     curves = sc.learn(network, rule, duration=20, rate=rates, progress=False)
     curves["final"] = curves.reward.sel(time=slice(15, None)).mean("time", skipna=False)
     best = curves.final.groupby(curves.rate).mean(skipna=False).idxmin()
@@ -63,7 +64,7 @@ def race(correlation, leak):
             }
         )
     right.set(xticks=range(4), xlabel="neuron (black: its target)", ylabel="spikes a second, last 5 s")
-    caption = "Means of 12 runs ± their standard errors. Each rule has the best of four learning rates."
+    caption = "Means of 12 runs ± their standard errors. Each rule has the best of five learning rates."
     return View(left, pd.DataFrame(rows), caption)
 
 
@@ -79,7 +80,7 @@ def _():
             ),
         }
     )
-    mo.hstack(list(task.values()), wrap=True)
+    mo.hstack(list(task.values()), justify="start", gap=1.5, wrap=True)
     return (task,)
 
 
@@ -92,7 +93,7 @@ def _(task):
 @app.cell(hide_code=True)
 def _():
     mo.md("""
-    Each move of a slider trains 144 networks from scratch, which takes a moment. The cost cannot reach 0,
+    Each move of a slider trains 180 networks from scratch, which takes a moment. The cost cannot reach 0,
     since spiking is noisy even at the right rate.
 
     As the correlation grows, the back door of lesson 2 opens. A burst of shared input makes a neuron spike
@@ -104,8 +105,8 @@ def _():
     **1.** With no correlation, does the discontinuity rule come out ahead? Explain with lesson 4.
 
     /// details | Answer
-    No. With little confounding there is little bias to remove, and the rule pays in variance for using
-    only the windows near the threshold. It is the Markov chain fitted to a fair coin.
+    No, they about tie. With little confounding there is little bias to remove, so nothing is gained by
+    keeping only the windows near the threshold. It is like fitting the Markov chain to the fair coin.
     ///
 
     **2.** Set the correlation to 0.8 and the leak to 8. Will the observed-dependence rule make the neurons
