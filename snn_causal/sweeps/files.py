@@ -1,6 +1,7 @@
 """Sweep files: TOML with the same fields as `sweep`."""
 
 from collections.abc import Mapping
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..model import presets
 from ..model.files import Section, flattened, located, read_toml
 from .plan import Plan
 from .request import make_plan
+from .running import sweep
 
 
 class _Sweep(Section):
@@ -51,7 +53,10 @@ def load_plan(path: Path) -> Plan:
             given["model"] = _beside(path, form.model)
         if isinstance(form.grid.get("model"), list):
             given["grid"]["model"] = [_beside(path, model) for model in form.grid["model"]]
-        return make_plan(**given)
+        usual = signature(sweep).parameters
+        return make_plan(
+            **{name: given.get(name, usual[name].default) for name in signature(make_plan).parameters}
+        )
 
 
 def _beside(path: Path, model: Any) -> Any:

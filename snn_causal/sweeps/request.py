@@ -22,22 +22,22 @@ METHODS = ("discontinuity", "observed")
 
 
 def make_plan(
-    model: Any = "two_neuron",
-    grid: Mapping[str, Any] | None = None,
-    duration: Any = 100.0,
-    replicates: int = 1,
-    seed: int = 0,
-    engine: str = "fused",
+    model: Any,
+    grid: Mapping[str, Any] | None,
+    duration: Any,
+    replicates: int,
+    seed: int,
+    engine: str,
     *,
-    settings: Mapping[str, Any] | None = None,
-    estimate: Mapping[str, Any] | None = None,
-    learn: Mapping[str, Any] | None = None,
-    pool: bool = True,
-    truth: bool = True,
-    neurons: Any = None,
-    precision: Any = "float32",
+    settings: Mapping[str, Any] | None,
+    estimate: Mapping[str, Any] | None,
+    learn: Mapping[str, Any] | None,
+    pool: bool,
+    truth: bool,
+    neurons: Any,
+    precision: Any,
 ) -> Plan:
-    """The arguments are those of `sweep`."""
+    """The arguments are those of `sweep`, which holds their defaults."""
     grid = dict(mapping("grid", {} if grid is None else grid))
     settings = dict(mapping("settings", {} if settings is None else settings))
     estimate = dict(mapping("estimate", {} if estimate is None else estimate))
