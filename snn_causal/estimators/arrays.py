@@ -78,7 +78,7 @@ def _runs(
         raise ValueError(f"group is {group}; it must divide the {replicates} replicates")
     if options.method == "rstdp" and "eligibility" not in arrays:
         raise ValueError(
-            "method 'rstdp' needs trials with an eligibility; simulate a network with spiking input"
+            "method 'rstdp' needs trials with an eligibility; simulate one with undelayed spiking input"
         )
     shape = (replicates // group, group * windows)
     table = {
