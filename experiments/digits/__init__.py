@@ -1,0 +1,1 @@
+"""Handwritten digits, learned from a scalar reward and by unsupervised STDP."""

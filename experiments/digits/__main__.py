@@ -1,0 +1,3 @@
+from . import commands, single
+
+commands.run(single.main)

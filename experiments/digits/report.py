@@ -1,0 +1,58 @@
+"""Make the table and the pictures from a folder of records."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+import snn_causal as sc
+from snn_causal.support.files import atomic, prepare_folder
+
+from . import commands, pictures, records, table
+
+
+def products(results: list[records.Record]) -> dict[str, Figure | pd.DataFrame]:
+    """By file name. Fields and confusions are those of each kind's lowest seed."""
+    groups = table.grouped(results)
+    if not groups:
+        raise ValueError("no record is of a run on the test set; make some with --out and without --validate")
+    curves = table.curves(groups)
+    tables = {"digits": table.table(groups), "digits_curves": curves, "digits_tuning": table.tuning(results)}
+    made = {f"{name}.csv": frame for name, frame in tables.items() if len(frame)}
+    for study, points in curves.groupby("study") if len(curves) else ():
+        name, draw = ("curves", pictures.learning) if study == "single" else (study, pictures.comparison)
+        made[f"digits_{name}.png"] = draw(points)
+    panels = {}
+    drawn = [key for key, runs in groups.items() if key.study == "single" and runs[0]["fields"]]
+    if drawn:
+        longest = max(drawn, key=lambda key: groups[key][0]["showings"] * key.neurons)
+        title = f"{pictures.LABELS[longest.rule]}, {longest.neurons} neurons, {longest.budget}"
+        panels[title] = first = groups[longest][0]
+        made["digits_confusion.png"] = pictures.confusion(title, first)
+        made["digits_confusion.csv"] = pd.DataFrame(first["confusion"]).reset_index(names="true")
+    panels |= {
+        f"{key.rule} STDP, {key.budget}": runs[0] for key, runs in groups.items() if key.readout == "vote"
+    }
+    return made | ({"digits_fields.png": pictures.fields(panels)} if panels else {})
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = commands.parser(__doc__, data=False)
+    parser.add_argument("records", type=Path, help="the folder of JSON records")
+    parser.add_argument("--out", type=Path, default=Path("figures"))
+    parser.add_argument("--overwrite", action="store_true")
+    given = parser.parse_args(arguments)
+    with sc.plot.style():
+        made = products([records.read(path) for path in sorted(given.records.glob("*.json"))])
+        prepare_folder(given.out, made, given.overwrite)
+        for name, product in made.items():
+            with atomic(given.out / name, given.overwrite) as scratch:
+                if isinstance(product, Figure):
+                    product.savefig(scratch, format="png", dpi=150)
+                else:
+                    product.to_csv(scratch, index=False)
+            print(given.out / name)
+
+
+if __name__ == "__main__":
+    commands.run(main)
