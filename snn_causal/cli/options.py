@@ -1,6 +1,8 @@
 """Arguments that several commands share."""
 
-import tomllib
+import ast
+import re
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -18,13 +20,16 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the t
 
 
 def value_of(text: str) -> Any:
-    """A number, a flag or a list as TOML spells it; a list may drop its brackets. All else stays text."""
-    for form in (text, f"[{text.strip().strip('()')}]" if "," in text else ""):
-        try:
-            return tomllib.loads(f"value = {form}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
-            continue
-    return text.strip()
+    """A number, a flag or a list, which may drop its brackets. All else stays text, such as "20 ms"."""
+    text = text.strip()
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text.lower(), text))
+    with suppress(ValueError):
+        return float(text)
+    items = text.strip("[]()").split(",")
+    if len(items) > 1 and all(re.fullmatch(r"\s*([-+.\d][^()]*|inf\s*)", item) for item in items):
+        return [value_of(item) for item in items]
+    return text
 
 
 def settings_of(pairs: list[str] | None) -> dict[str, Any]:

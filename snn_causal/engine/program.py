@@ -1,5 +1,6 @@
 """The statements that the fused engine runs: Brian2's update code within the schedule's other phases."""
 
+import ast
 import json
 import re
 from collections.abc import Iterable
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..model.equations import Statement
-from ..model.expressions import names_in, run, substitute
+from ..model.expressions import names_in, run, substitute, tree
 from ..model.schedule import Group, Schedule
 from ..support.cache import cached
 from .hoisting import Hoister
@@ -68,12 +69,21 @@ def program(lanes: Lanes) -> Program:
     return _programs[text]
 
 
+def _is_condition(refractory: str) -> bool:
+    return isinstance(tree(refractory or "0"), ast.Compare | ast.BoolOp)
+
+
 def _refuse_unsupported(group: Group, schedule: Schedule) -> None:
     pathways = [p.statements for p in schedule.pathways if p.target == group.name]
     found = _UNSUPPORTED.search(repr([group, pathways]))
     construct = found and found[1].replace("(", "()")
-    if group.refractory not in ("", "refractory_period"):
-        construct = f"the refractory expression {group.refractory!r}"
+    if not _is_condition(group.refractory) and names_in(group.refractory or "0") & {
+        "t",
+        *schedule.written(group),
+    }:
+        construct = f"the changing refractory period {group.refractory!r}"
+    if re.search(r"\bdraw_\d", group.refractory):
+        construct = "a random refractory period"
     if construct:
         raise ValueError(f'{group.name}: the fused engine does not run {construct}; use engine="brian2"')
 
@@ -98,15 +108,22 @@ def _code(group: Group, schedule: Schedule, derived: list[list[str]], units: dic
         return [(n, f"choose(not_refractory, {v}, {n})" if n in guarded else v) for n, v in statements]
 
     awake = [("not_refractory", "_wait <= 0" if group.refractory else "1 > 0")]
-    before = [*awake, *guard([*group.start, *(_branched(line, guarded) for line in update), *group.prepare])]
+    before = [*awake, *guard([*(_branched(line, guarded) for line in update), *group.prepare])]
     opening = list(group.opening)
     if group.threshold:
         before.append(("_spiked", f"({group.threshold}) and not_refractory"))
     if group.refractory:
-        period = "clip(floor(refractory_period/dt + 0.5), 1, 1e9)"
-        before = [("_wait", "_wait - 1"), *before, ("_wait", f"choose(_spiked, {period}, _wait)")]
+        period, left = f"clip(floor(({group.refractory})/dt + 1e-3), 1, 1e9)", "_wait - 1"
+        if _is_condition(group.refractory):  # it lasts from a spike for as long as it holds
+            period, left = "1", f"int(_wait > 0 and ({group.refractory}))"
+        before = [("_wait", left), *before, ("_wait", f"choose(_spiked, {period}, _wait)")]
         opening += [("_wait", "0")] * schedule.rest
-    after = [*awake, *guard(group.receive), *((n, f"choose(_spiked, {v}, {n})") for n, v in group.reset)]
+    before = [*group.start, *before]
+    after = [
+        *awake,
+        *guard(group.receive),
+        *((n, f"choose(_spiked, {v}, {n})" if n in state else v) for n, v in group.reset),
+    ]
     waits = bool(exposed and group.threshold)
     # Decaying variables would reach the denormal numbers, which are slow.
     flush = [

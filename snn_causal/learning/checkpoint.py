@@ -52,7 +52,8 @@ def load_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> N
     stored = load_dataset(path, *FORMAT)
     if others := [name for name, value in identity.items() if str(stored.attrs.get(name)) != str(value)]:
         raise ValueError(
-            f"{path} is of a run with another {others[0]}; restore that, or choose another place"
+            f"{path} is of a run that differs in its {' and '.join(others)};"
+            " restore that, or choose another place"
         )
     sections: dict[str, Arrays] = {name: {} for name in _sections(history)}
     for key, variable in stored.data_vars.items():

@@ -45,6 +45,9 @@ class Learner:
         self.weights = task.weights(networks, runs)
         if start is not None:
             _start_from(start, self.weights)
+        for some in self.weights:
+            if not ((some.values >= some.bounds[0]) & (some.values <= some.bounds[1])).all():
+                raise ValueError(f"{some.name} starts with weights outside {some.bounds}; keep them within")
         self.run = Run(
             [self._prepared(network) for network in networks], duration, runs * task.batch, **running
         )
@@ -70,7 +73,7 @@ class Learner:
         self._sizes = {
             name: self.batch.lanes.sizes[_key(choice("variable", name, known))[0]] for name in self._reads
         }
-        self._limits = [DIVERGED * max(np.abs(some.values).max(initial=0), 1e-30) for some in self.weights]
+        self._limits = [_longest_step(some) for some in self.weights]
 
     def _prepared(self, network: Network) -> Network:
         for some in self.weights:
@@ -134,8 +137,7 @@ class Learner:
         return now, reward, changes
 
     def _apply(self, steps: list[np.ndarray]) -> None:
-        for some, step, limit in zip(self.weights, steps, self._limits, strict=True):
-            room = min(some.bounds[1] - some.bounds[0], limit)
+        for some, step, room in zip(self.weights, steps, self._limits, strict=True):
             if not max(step.max(initial=0), -step.min(initial=0)) <= room:
                 wild = ~(np.abs(step.reshape(self.runs, -1)) <= room).all(axis=1)
                 self._stop(wild, f"the weights of {some.name} diverged; lower the rate")
@@ -153,16 +155,20 @@ class Learner:
             )
 
 
+def _longest_step(weights: Weights) -> float:
+    """A longer step is divergence: across the bounds, or else far beyond the starting weights."""
+    width = weights.bounds[1] - weights.bounds[0]
+    return width if np.isfinite(width) else DIVERGED * np.abs(weights.values).max(initial=0) or 1e30
+
+
 def _start_from(start: Any, weights: list[Weights]) -> None:
     sizes = [some.values[0].size for some in weights]
     try:
-        table = np.broadcast_to(np.asarray(start, float), (len(weights[0].values), sum(sizes)))
+        table = np.broadcast_to(np.asarray_chkfinite(start, float), (len(weights[0].values), sum(sizes)))
     except (TypeError, ValueError):
         raise ValueError(
             f"start is {shown(start)}; give {sum(sizes)} weights,"
             f" or so many for each of {len(weights[0].values)} runs"
         ) from None
     for some, part in zip(weights, np.split(table, np.cumsum(sizes)[:-1], axis=1), strict=True):
-        if not ((part >= some.bounds[0]) & (part <= some.bounds[1]) & np.isfinite(part)).all():
-            raise ValueError(f"start has weights of {some.name} outside {some.bounds}; keep them within")
         some.values[...] = part.reshape(some.values.shape)

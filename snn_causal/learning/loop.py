@@ -6,6 +6,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,15 +18,16 @@ from ..model.network import Network
 from ..model.reward import Expression
 from ..model.units import seconds
 from ..simulation.run import as_network
-from ..support.checks import number, whole
+from ..support.checks import choice, number, whole
 from ..support.identity import fingerprint
 from ..support.progress import progress_bar
 from ..support.provenance import versions
+from ..support.threads import deferred_interrupt
 from .checkpoint import load_checkpoint, save_checkpoint
 from .curves import History, as_dataset
 from .learner import Learner
 from .rule import Rule
-from .rules import make_rule
+from .rules import BY_NAME, make_rule
 from .task import Task
 
 SAVE_EVERY = 30.0  # seconds on the clock
@@ -58,7 +60,7 @@ def learn(
     decay       The time by which the rate has halved: it falls as 1/(1 + t/decay). By default a
                 given rate stays as it is.
     start       Starting weights, for all runs or over (run, weight).
-    checkpoint  A file to resume from if it exists, and to save to every 30 s and at the end.
+    checkpoint  A file to resume from if it exists, and to save to every 30 s, at Ctrl-C and at the end.
     resume      With False, start afresh and replace that file.
     time_limit  Seconds on the clock after which to stop early.
 
@@ -106,6 +108,9 @@ def rates(
     rate: Any, networks: list[Network], rule: Rule, new: Callable[[], Learner], runs: int
 ) -> np.ndarray:
     """Each run's rate: as given, or the network's default, or from a pilot run with frozen weights."""
+    for name in networks[0].learning.rates:
+        if name != rule.name and get_close_matches(name, BY_NAME, cutoff=0.8):  # others may be users' rules
+            choice("learning.rates: rule", name, BY_NAME)
     if rate is None and all(rule.name in network.learning.rates for network in networks):
         rate = np.repeat([network.learning.rates[rule.name] for network in networks], runs // len(networks))
     if rate is None:
@@ -136,8 +141,11 @@ def train(
     """Take the learner to the end of its duration, or until no run is left."""
     learner = history.learner
     started = saved = time.monotonic()
-    with np.errstate(all="ignore"):  # a run that overflows is stopped with its cause
-        while learner.index < learner.run.windows and not (all(learner.problems) or learner.task.done):
+    # A run that overflows is stopped with its cause. Ctrl-C waits for the window's end, and for the saving.
+    with np.errstate(all="ignore"), deferred_interrupt(save is not None) as interrupted:
+        while learner.index < learner.run.windows and not (
+            all(learner.problems) or learner.task.done or interrupted
+        ):
             history.add(
                 *learner.step(1 / (1 + learner.index * learner.network.window / decay) if decay else 1.0)
             )
@@ -148,8 +156,8 @@ def train(
             if save and now - saved > SAVE_EVERY:
                 save()
                 saved = time.monotonic()
-    if save:
-        save()
+        if save:
+            save()
 
 
 def _settings(learner: Learner, task: Task, decay: float | None) -> dict[str, Any]:

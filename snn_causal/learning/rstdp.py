@@ -32,6 +32,10 @@ class RSTDP(Rule):
             raise ValueError(
                 f"learning.spike_reward has shape {self._spike_reward[1].shape}; give one a stimulus"
             )
+        if self._spike_reward and (network.reward_lag or network.reward_noise):
+            raise ValueError(
+                "rstdp is rewarded for each spike here, which has no reward_lag or reward_noise; drop them"
+            )
         for some in weights:
             if not isinstance(some, Synaptic):
                 raise ValueError(

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ..model.assembly import schedule
 from ..model.network import Network
 from ..model.reward import SUMMARIES, evaluate_reward
+from ..model.units import as_quantity
 from ..support.checks import choice
 from .weights import Gains, Synaptic, Weights
 from .window import Window
@@ -41,18 +43,30 @@ class Task:
         """What learns, for `runs` runs of each of the networks, which differ only in numbers."""
         network = networks[0]
         projections = {p.name: p for p in network.projections if not p.plasticity or p.plasticity.frozen}
-        layers = [layer.name for layer in network.layers if "w" in layer.values]
-        bounds: dict[str, Any] = {
-            name: tuple(pair.value.tolist()) for name, pair in network.learning.weights.items()
-        }
-        return [
-            Synaptic(projections[name], network, runs * len(networks), limits)
-            if choice("learning.weights: name", name, [*projections, *layers]) in projections
-            else Gains(name, networks, runs, limits)
-            for name, limits in (
-                bounds or dict.fromkeys(projections if network.projections else layers)
-            ).items()
+        plan = schedule(network)
+        layers = [
+            layer.name
+            for layer in network.layers
+            if "w" in layer.values
+            and "w" not in plan.written(plan.by_name[layer.name])
+            and (layer.name, "w") not in network.stimulus_tables
         ]
+        chosen = network.learning.weights or dict.fromkeys(projections if network.projections else layers)
+        if not chosen and not network.projections:
+            raise ValueError("the network has nothing to learn; give it a projection, or a constant gain w")
+        weights: list[Weights] = []
+        for name, pair in chosen.items():
+            synaptic = choice("learning.weights: name", name, [*projections, *layers]) in projections
+            dims = (
+                network.weight_dims(projections[name]) if synaptic else network.groups[name].values["w"].dims
+            )
+            bounds: Any = pair and tuple(as_quantity(f"learning.weights.{name}", pair, dims).value.tolist())
+            weights.append(
+                Synaptic(projections[name], network, runs * len(networks), bounds)
+                if synaptic
+                else Gains(name, networks, runs, bounds)
+            )
+        return weights
 
     def start(self, runs: int) -> dict[str, np.ndarray]:
         """The first `state`."""

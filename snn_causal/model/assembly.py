@@ -59,6 +59,8 @@ def _schedule(
         inboxes = tuple(sorted({(link.variable, link.kind) for link in links if link.target == name}))
         set_here = tuple(parameter for owner, parameter in stimulated if owner == name)
         groups[name] = with_sums(layer_group(name, neuron, mixed, inboxes, set_here), sums)
+    shared = (draw for group in groups.values() for draw in group.shared_draws)
+    groups[COMMON] = replace(groups[COMMON], draws=(*groups[COMMON].draws, *shared))
     pathways = [pathway for link in links for pathway in _wire(link, groups)]
     plan = Schedule(tuple(groups.values()), tuple(pathways), rest)
     if rest:

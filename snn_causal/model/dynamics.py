@@ -3,8 +3,7 @@
 import ast
 import re
 from dataclasses import replace
-from functools import lru_cache
-from itertools import count
+from functools import lru_cache, partial
 
 from .equations import Equation, Statement, inlined, parse_equations, parse_statements
 from .expressions import names_in, substitute, tree
@@ -72,29 +71,32 @@ def layer_group(
 ) -> Group:
     """`inboxes` lists the (variable, kind) that projections feed; `stimulated`, what a stimulus sets."""
     draws: list[Draw] = []
-    serial = count()
+    shared_draws: list[Draw] = []
 
-    def drawn(call: re.Match[str]) -> str:
-        draws.append(Draw(f"draw_{next(serial)}", "normal" if call[1] else "uniform"))
-        return draws[-1].name
+    def drawn(shared: bool, call: re.Match[str]) -> str:
+        made = shared_draws if shared else draws
+        made.append(Draw(f"{name}_" * shared + f"draw_{len(made)}", "normal" if call[1] else "uniform"))
+        return made[-1].name
 
-    def standard(text: str) -> str:
+    def standard(text: str, shared: bool = False) -> str:
         """With subexpressions written out, and nothing that differs between engines or replicates."""
         text = substitute(inlined(text, neuron.parsed), {"i": "neuron_index", "N": "layer_size"})
         if not names_in(text).isdisjoint(["xi"]):
             text = substitute(text, {"xi": "xi_input"})  # only a named noise can be in two equations
-        return re.sub(r"\brand(n?)\(\)", drawn, text)
+        return re.sub(r"\brand(n?)\(\)", partial(drawn, shared), text)
 
     moving = [
-        eq._replace(expression=standard(eq.expression))
+        eq._replace(expression=standard(eq.expression, "shared" in eq.flags))
         for eq in neuron.parsed
         if eq.kind in ("differential", "stepwise")
     ]
     reset = tuple((variable, standard(value)) for variable, value in neuron.resets)
     condition = standard(neuron.threshold)
     varying = {*dict(reset), *(eq.name for eq in moving), *dict(inboxes), *stimulated}
-    level, bar, condition = _level(condition, varying | {"t", *(draw.name for draw in draws)})
+    level, bar, inclusive, condition = _level(condition, varying | {"t", *(draw.name for draw in draws)})
     free = {variable: f"{variable}_free" for variable in _copied(moving, reset, level)}
+    if taken := set(free.values()) & {*neuron.settings, *(eq.name for eq in neuron.parsed)}:
+        raise ValueError(f"{name}: the name {taken.pop()!r} is used twice or reserved; rename it")
     moving += [
         Equation(free[eq.name], eq.kind, eq.dims, substitute(eq.expression, free))
         for eq in moving
@@ -141,7 +143,10 @@ def layer_group(
         (*equations, *([Equation("refractory_period", "parameter", TIME)] if timed else [])),
         neuron.method,
         draws=tuple(draws),
-        common_draws=("common_draw",) if neuron.correlated_noise else (),
+        common_draws=(
+            *["common_draw"] * bool(neuron.correlated_noise),
+            *(draw.name for draw in shared_draws),
+        ),
         noises=tuple(noises),
         opening=_statements(_OPENING),
         start=tuple((eq.name, eq.expression) for eq in moving if eq.kind == "stepwise"),
@@ -153,6 +158,8 @@ def layer_group(
         level=level,
         free_level=substitute(level, free),
         bar=bar,
+        inclusive=inclusive,
+        shared_draws=tuple(shared_draws),
     )
 
 
@@ -173,19 +180,22 @@ def with_sums(group: Group, sums: tuple[Statement, ...]) -> Group:
     )
 
 
-def _level(condition: str, varying: set[str]) -> tuple[str, str, str]:
-    """The level, its bar, and the condition in their terms. With no fixed bar, the level is a margin."""
+def _level(condition: str, varying: set[str]) -> tuple[str, str, bool, str]:
+    """The level, its bar, whether a tie counts, and the condition. With no fixed bar, it is a margin."""
     match tree(condition):
-        case ast.Compare(left, [ast.Gt()], [right]) if not names_in(right) & varying:
-            return f"plain({ast.unparse(left)})", ast.unparse(right), condition
+        case ast.Compare(left, [ast.Gt() | ast.GtE() as op], [right]) if not names_in(right) & varying:
+            return f"plain({ast.unparse(left)})", ast.unparse(right), isinstance(op, ast.GtE), condition
     level = margin(condition, "plain")
-    return level, "0", f"{level} > 0"
+    return level, "0", False, f"{level} > 0"
 
 
 def _copied(moving: list[Equation], reset: tuple[Statement, ...], level: str) -> list[str]:
     """The variables that a spike changes, at once or in time, and on which the level depends."""
     reads = {eq.name: names_in(eq.expression) for eq in moving}
-    changed = {*dict(reset), *(eq.name for eq in moving if eq.flags or "not_refractory" in reads[eq.name])}
+    changed = {
+        *dict(reset),
+        *(eq.name for eq in moving if "unless refractory" in eq.flags or "not_refractory" in reads[eq.name]),
+    }
     needed = names_in(level)
     for _ in moving:
         changed |= {name for name, inputs in reads.items() if inputs & changed}

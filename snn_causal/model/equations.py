@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..support.checks import choice, shown
 from .expressions import BRIAN_FUNCTIONS, MAX_LENGTH, names_in, parse, substitute
@@ -87,7 +87,7 @@ def _equation(field: str, line: str) -> Equation:
     name = match["derived"] or match["name"]
     place = f"{field} for {name}"
     flags = [choice(f"{place}: flag", f.strip(), _FLAGS) for f in (match["flags"] or "").split(",") if f]
-    declared = unit(place, "1" if match["unit"].strip() == "integer" else match["unit"])
+    declared = unit(place, "1" if match["unit"].strip() in ("integer", "boolean") else match["unit"])
     if declared.value != 1:
         raise ValueError(f"{place} has the unit {match['unit'].strip()}; declare {unit_name(declared.dims)}")
     if not match["expression"]:
@@ -97,8 +97,21 @@ def _equation(field: str, line: str) -> Equation:
         return Equation(
             name, "differential", declared.dims, expression, tuple({"unless refractory"} & {*flags})
         )
-    return Equation(
-        name, "stepwise" if "constant over dt" in flags else "subexpression", declared.dims, expression
+    kind: Any = "stepwise" if "constant over dt" in flags else "subexpression"
+    return Equation(name, kind, declared.dims, expression, tuple({"shared"} & {*flags}))
+
+
+def as_text(equations: Any) -> Any:
+    """A `brian2.Equations` object as the text that it stands for."""
+    if not hasattr(equations, "ordered"):
+        return equations
+    return "\n".join(
+        str(
+            Equation(
+                eq.varname, eq.type.split()[0], tuple(eq.dim._dims), eq.expr.code if eq.expr else "", eq.flags
+            )
+        )
+        for eq in equations.ordered
     )
 
 

@@ -68,6 +68,8 @@ class Network(Description):
         for layer in self.layers:
             if "refractory" in layer.values:
                 whole_steps(f"{layer.name}.refractory", layer.values["refractory"].value, self.dt)
+            elif (period := layer.values.get(layer.neuron.refractory)) and period.dims == TIME:
+                whole_steps(f"{layer.name}.{layer.neuron.refractory}", period.value, self.dt)
         for projection in self.projections:
             self._check_projection(projection)
         self._check_inputs()

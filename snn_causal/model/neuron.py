@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice
-from .equations import Equation, Statement, arithmetic, parse_equations, parse_statements
+from .equations import Equation, Statement, arithmetic, as_text, parse_equations, parse_statements
 from .expressions import names_in
 from .frozen import Description, Table, identifier, mapping
 from .margin import margin
@@ -41,6 +41,12 @@ class Neuron(Description):
 
     def __post_init__(self) -> None:
         self._settle(threshold=arithmetic("threshold", self.threshold), positive=tuple(self.positive))
+        self._settle(
+            equations=as_text(self.equations),
+            reset=self.reset or "",
+            refractory=0.0 if self.refractory is None or self.refractory is False else self.refractory,
+            method="exact" if self.method == "linear" else self.method,
+        )
         if self.method is not None:
             choice("method", self.method, METHODS)
         if not (isinstance(self.refractory, str) and re.search(r"^\s*[A-Za-z(]|[<>]", self.refractory)):
@@ -49,9 +55,13 @@ class Neuron(Description):
             self._settle(refractory=arithmetic("refractory", self.refractory))
         margin(self.threshold)
         dims = {eq.name: eq.dims for eq in self.parsed if eq.kind in ("differential", "parameter")}
-        for name, _ in self.resets:
-            choice("reset: variable", name, dims)
-        used = self._names_used() - {eq.name for eq in self.parsed}
+        temporaries = set()
+        for place, (name, value) in enumerate(self.resets):
+            read_later = any(name in names_in(later) for _, later in self.resets[place + 1 :])
+            if name not in dims and read_later and name not in (*names_in(value), *self.parameters):
+                temporaries.add(name)
+            choice("reset: variable", name, [*dims, *temporaries])
+        used = self._names_used() - {eq.name for eq in self.parsed} - temporaries
         given = mapping("parameters", self.parameters)
         values = {
             identifier("parameter", name): as_quantity(name, given.get(name, 0), dims.get(name))

@@ -19,6 +19,8 @@ Reward = Callable[..., Any]
 
 def _index(array: np.ndarray, index: Any) -> np.ndarray:
     if isinstance(index, slice):
+        if max(index.start or 0, (index.stop or 0) - 1) >= array.shape[-1]:
+            raise IndexError(f"a slice reaches past the {array.shape[-1]} values")
         return array[..., index]
     if isinstance(index, float) and index.is_integer():
         return array[..., int(index), None]
@@ -35,7 +37,13 @@ def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def _over_neurons(reduction: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda array: reduction(np.ascontiguousarray(array), axis=-1, keepdims=True)
+    def reduce(*arrays: np.ndarray) -> np.ndarray:
+        """Over the neurons of one argument, or across several arguments."""
+        if len(arrays) > 1:
+            return reduction(np.broadcast_arrays(*arrays), axis=0)
+        return reduction(np.ascontiguousarray(arrays[0]), axis=-1, keepdims=True)
+
+    return reduce
 
 
 _FUNCTIONS = {
@@ -106,18 +114,24 @@ class Expression:
         return self.text
 
 
-def reads(reward: Reward) -> tuple[str, ...]:
-    """The summaries that a reward asks for, by its parameters' names. A lone other name is the trace."""
+def _arguments(reward: Reward) -> dict[str, str]:
+    """Each of a reward's parameters that we fill, and the summary that it names."""
     if isinstance(reward, Expression):
-        return reward.reads or ("trace",)
-    parameters = inspect.signature(reward).parameters.values()
-    variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+        return {name: name for name in reward.reads or ("trace",)}
+    meanings = {**{name: name for name in SUMMARIES}, "s": "trace"}
     asked = [
-        p.name for p in parameters if p.name in SUMMARIES or (p.default is p.empty and p.kind not in variadic)
+        p.name
+        for p in inspect.signature(reward).parameters.values()
+        if p.name in SUMMARIES or (p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
     ]
-    if len(asked) <= 1 and not set(asked) & set(SUMMARIES):
-        return ()
-    return tuple(choice("reward: parameter", name, SUMMARIES) for name in asked)
+    if not asked:
+        raise TypeError(f"the reward names nothing to read; give it parameters from: {', '.join(SUMMARIES)}")
+    return {name: meanings[choice("reward: parameter", name, meanings)] for name in asked}
+
+
+def reads(reward: Reward) -> tuple[str, ...]:
+    """The summaries that a reward asks for, by its parameters' names. `s` is the trace."""
+    return tuple(_arguments(reward).values())
 
 
 def block_windows(neurons: int) -> int:
@@ -127,10 +141,10 @@ def block_windows(neurons: int) -> int:
 
 def evaluate_reward(reward: Reward, summaries: Mapping[str, np.ndarray]) -> np.ndarray:
     """The reward over (replicate, window), from summaries over (replicate, window[, neuron])."""
-    named = reads(reward)
-    if missing := [name for name in named or ("trace",) if name not in summaries]:
+    named = _arguments(reward)
+    if missing := [name for name in named.values() if name not in summaries]:
         raise ValueError(f"the reward reads {missing[0]}, but there is only: {', '.join(summaries)}")
-    arrays = {name: summaries[name] for name in named or ("trace",)}
+    arrays = {name: summaries[name] for name in named.values()}
     shape = next(iter(arrays.values())).shape[:2]
     if isinstance(reward, Expression):  # its windows don't affect each other, so replicates share blocks
         arrays = {
@@ -145,7 +159,7 @@ def evaluate_reward(reward: Reward, summaries: Mapping[str, np.ndarray]) -> np.n
                 for name, array in arrays.items()
             }
             part = row[start : start + size]
-            part[:] = _checked(reward(**block) if named else reward(block["trace"]), part.shape)
+            part[:] = _checked(reward(**{key: block[name] for key, name in named.items()}), part.shape)
     return result.reshape(shape)
 
 

@@ -48,6 +48,8 @@ class Group:
     level: str = ""  # the quantity whose peak is the drive, in the neuron
     free_level: str = ""  # and in its reset-free copy
     bar: str = "0"  # what that level must exceed
+    inclusive: bool = False  # or only reach
+    shared_draws: tuple[Draw, ...] = ()  # those of `common_draws` that `COMMON` makes for this group alone
 
 
 class Pathway(NamedTuple):

@@ -26,7 +26,9 @@ _NAMED = {
 }
 _TIMES = {"s": 1.0, "second": 1.0, "ms": 1e-3, "us": 1e-6}
 _SYMBOLS = {"V": "volt", "A": "amp", "S": "siemens", "F": "farad"}
-_NUMBER_THEN_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*\*?(.*)", re.DOTALL)
+_NUMBER_THEN_UNIT = re.compile(
+    r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*\*?\s*(|[/(A-Za-z].*)", re.DOTALL
+)
 
 
 @dataclass(frozen=True, eq=False)

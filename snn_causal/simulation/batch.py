@@ -30,6 +30,13 @@ DRAWN_AHEAD = 64  # windows, since learning asks for one at a time
 REWARD_CELLS = 2**18  # one thread's piece of the reward's work
 
 
+def finite(rewards: np.ndarray) -> np.ndarray:
+    """Leaving out windows by what happened in them would bias every estimate, so none may lack a reward."""
+    if not np.isfinite(rewards).all():
+        raise ValueError("the reward is NaN or infinite in some windows; check its logarithms and divisions")
+    return rewards
+
+
 def window_summaries(network: Network) -> list[str]:
     """The summaries with one value a window that this network has."""
     return [
@@ -48,7 +55,7 @@ class Batch:
         self.threads = threads
         self._drawn: dict[str, tuple[range, np.ndarray]] = {}
         rewards = {id(network.reward): network.reward for network in self.networks}.values()
-        asked = {name for reward in rewards for name in reads(reward) or ("trace",)}
+        asked = {name for reward in rewards for name in reads(reward)}
         self.rewarded = [
             name for name in ("trace", "spikes", *window_summaries(self.network)) if name in asked
         ]
@@ -162,7 +169,9 @@ class Batch:
 
         def fill(job: tuple[Any, tuple[slice, slice]]) -> None:
             reward, part = job
-            out[part] = evaluate_reward(reward, {name: array[part] for name, array in available.items()})
+            out[part] = finite(
+                evaluate_reward(reward, {name: array[part] for name, array in available.items()})
+            )
 
         in_parallel(fill, jobs, self.reward_threads)
         self.add_reward_noise(out, windows)
@@ -184,7 +193,9 @@ class Batch:
 
     def thresholds(self) -> np.ndarray:
         """As the engine rounds them, so that a drive exceeds its threshold exactly at a spike."""
-        return self.per_neuron(lambda group: group.bar).astype(self.run.dtype).astype(float)
+        bars = self.per_neuron(lambda group: group.bar).astype(self.run.dtype)
+        inclusive = self.per_neuron(lambda group: str(int(group.inclusive))) > 0
+        return np.where(inclusive, np.nextafter(bars, bars.dtype.type(-np.inf)), bars).astype(float)
 
 
 def spike_dtype(network: Network) -> np.dtype:

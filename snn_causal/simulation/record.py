@@ -1,6 +1,6 @@
 """`simulate`: from a network to its trials."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,6 @@ from ..model.graph import Graph
 from ..model.network import Network
 from ..model.plasticity import eligibility
 from ..support.progress import progress_bar
-from ..support.threads import in_parallel
 from ..trials.table import assemble
 from .batch import Batch, Summaries, spike_dtype, window_summaries
 from .replay import exact_drives, rounds
@@ -35,7 +34,7 @@ def simulate(
     engine: str = "fused",
     *,
     neurons: Any = None,
-    traces: bool = False,
+    traces: bool | Sequence[str] = False,
     precision: Any = "float32",
     threads: int | None = None,
     progress: bool = True,
@@ -43,19 +42,27 @@ def simulate(
     """Run each replicate for `duration`, and give each window's drive, spikes, trace and reward.
 
     `neurons` (numbers, or a layer's name) keeps only those, and gives those on a cycle the exact drive
-    from a replay without their spikes. `traces` adds `v`, `u`, `s` and `spike` at every step.
+    from a replay without their spikes. `traces` adds `v`, `u`, `s` and `spike` at every step;
+    as a list of names, it adds those variables of the neurons too.
     """
     run = Run([with_eligibility(as_network(network))], duration, replicates, seed, engine, precision, threads)
     chosen = run.neurons(neurons)
+    named = [] if isinstance(traces, bool) else [traces] if isinstance(traces, str) else list(traces)
     if traces:
-        size = run.lanes * run.windows * network.steps * len(chosen) * (3 * run.dtype.itemsize + 1)
+        size = (
+            run.lanes
+            * run.windows
+            * network.steps
+            * len(chosen)
+            * ((3 + len(named)) * run.dtype.itemsize + 1)
+        )
         require_memory(size, "the traces", "lower the duration or replicates, or choose some neurons")
     with progress_bar("simulating", run.lanes * run.windows, progress) as advance:
         arrays = record(run, neurons, advance)
     arrays |= {name: arrays[name][0] for name in ("threshold", "drive_problem")}
     arrays["drive_problem"] = arrays["drive_problem"].astype(str)
     trials = assemble(arrays, run.labels(chosen), run.settings)
-    return trials.merge(record_traces(run, chosen)) if traces else trials
+    return trials.merge(record_traces(run, chosen, named)) if traces else trials
 
 
 def with_eligibility(network: Network) -> Network:
@@ -121,7 +128,7 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
             batch.rewards(made, windows, parts["reward"])
             for name in made.keys() - direct.keys():
                 parts[name][...] = made[name][..., chosen] if made[name].ndim == 3 else made[name]
-            if not all(in_parallel(_finite, [parts["drive"], parts["reward"]], batch.threads)):
+            if not np.isfinite(parts["drive"]).all():
                 lane, neuron = np.nonzero(_blown_up(batch, parts, chosen))
                 problem[points[batch.span][lane], neuron] = BLEW_UP
 
@@ -132,14 +139,8 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
     return arrays | {"threshold": threshold, "drive_problem": problem, "connections": graph.edges}
 
 
-def _finite(array: np.ndarray) -> bool:
-    return bool(np.isfinite(array).all())
-
-
 def _blown_up(batch: Batch, parts: Summaries, chosen: np.ndarray) -> np.ndarray:
     """For each (lane, neuron), whether its drive overflowed. A window spent refractory rightly has none."""
-    if np.isinf(parts["reward"]).any():
-        raise ValueError("the reward is infinite in some windows; check its logarithms and divisions")
     drive, spiked = parts["drive"], parts["spikes"] > 0
     period = batch.per_neuron(
         lambda group: group.refractory if group.refractory == "refractory_period" else "1e9"

@@ -5,23 +5,36 @@ from collections.abc import Callable
 import numpy as np
 import xarray as xr
 
+from ..model.assembly import schedule
 from ..model.expressions import names_in
 from ..model.expressions import run as run_statements
+from ..support.checks import choice
+from ..trials.table import DIMENSIONS
 from .batch import Batch
 from .run import Run
 
 
-def record_traces(run: Run, neurons: np.ndarray) -> xr.Dataset:
-    """`v` (the thresholded quantity), `u` (its reset-free copy), `s` and `spike`, as each step ends."""
+def record_traces(run: Run, neurons: np.ndarray, named: list[str]) -> xr.Dataset:
+    """As each step ends: `v` (the thresholded quantity), `u` (its free copy), `s`, `spike` and `named`."""
+    plan = schedule(run.network)
+    known = {
+        equation.name
+        for layer in run.network.layers
+        for equation in layer.neuron.parsed
+        if equation.name in plan.written(plan.by_name[layer.name])
+    }
+    for name in named:
+        choice("traces: variable", name, sorted(known - {"spike", *DIMENSIONS}))
     steps = run.network.steps
     shape = (run.lanes, run.windows * steps, len(neurons))
     arrays = {
-        name: np.empty(shape, bool if name == "spike" else run.dtype) for name in ("v", "u", "s", "spike")
+        name: np.empty(shape, bool if name == "spike" else run.dtype)
+        for name in ("v", "u", "s", "spike", *named)
     }
 
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         for windows in chunks:
-            for name, values in _chunk(batch, windows).items():
+            for name, values in _chunk(batch, windows, named).items():
                 arrays[name][batch.span, windows.start * steps : windows.stop * steps] = values[..., neurons]
             report(0)
 
@@ -32,17 +45,17 @@ def record_traces(run: Run, neurons: np.ndarray) -> xr.Dataset:
     )
 
 
-def _chunk(batch: Batch, windows: range) -> dict[str, np.ndarray]:
-    network, schedule = batch.network, batch.lanes.schedule
+def _chunk(batch: Batch, windows: range, named: list[str]) -> dict[str, np.ndarray]:
+    network, plan = batch.network, batch.lanes.schedule
     length = len(windows) * network.steps
     made = {name: batch.blank("trace", length) for name in ("v", "u", "s", "spike")}
     tap = batch.by_layer("spike_trace", made["s"]) | batch.by_layer("spike_count", made["spike"])
-    groups = [schedule.by_name[name] for name in network.slices]
+    groups = [plan.by_name[name] for name in network.slices]
     for group in groups:
         needed = names_in(group.level) | names_in(group.free_level)
         if needed & {draw.name for draw in group.draws}:
             raise ValueError(f"{group.name} has a random threshold, so it has no trace v; drop traces=True")
-        for name in sorted(needed.intersection(schedule.written(group))):
+        for name in sorted(needed.union(named).intersection(plan.written(group))):
             tap[group.name, name] = np.empty(
                 (batch.lanes.count, length, batch.lanes.sizes[group.name]), batch.run.dtype
             )
@@ -61,4 +74,9 @@ def _chunk(batch: Batch, windows: range) -> dict[str, np.ndarray]:
         for name in "vu":
             made[name][..., network.slices[group.name]] = levels[f"_{name}"]
     counts = made["spike"].reshape(batch.lanes.count, len(windows), network.steps, -1)
-    return made | {"spike": np.diff(counts, axis=2, prepend=0).reshape(made["spike"].shape) > 0}
+    made["spike"] = np.diff(counts, axis=2, prepend=0).reshape(made["spike"].shape) > 0
+    for name in named:  # NaN in layers that lack it
+        made[name] = np.full_like(made["s"], np.nan)
+        for layer, part in network.slices.items():
+            made[name][..., part] = tap.get((layer, name), np.nan)
+    return made

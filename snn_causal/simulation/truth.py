@@ -14,7 +14,7 @@ from ..support.checks import number
 from ..support.progress import progress_bar
 from ..support.provenance import versions
 from ..support.threads import in_parallel
-from .batch import Batch, Summaries
+from .batch import Batch, Summaries, finite
 from .replay import Arm, Round, replay, rounds
 from .run import Run, require_memory
 
@@ -184,7 +184,7 @@ class _Chunk:
             spike, none = (
                 evaluate_reward(reward, self._composed(turn, pairs, one)) for one in (arm, control)
             )
-            result[part] = spike[0] - none[0]
+            result[part] = finite(spike[0] - none[0])
 
         in_parallel(subtract, jobs, batch.reward_threads)
         return result

@@ -1,9 +1,12 @@
 """Running independent jobs on this machine's cores."""
 
 import os
+import signal
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -50,3 +53,24 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int
     for helper in started:
         helper.result()
     return results
+
+
+@contextmanager
+def deferred_interrupt(enabled: bool = True) -> Iterator[list[int]]:
+    """Note a first Ctrl-C in the yielded list, and raise it only when the block ends."""
+    noted: list[int] = []
+    if not enabled or threading.current_thread() is not threading.main_thread():
+        yield noted
+        return
+
+    def note(number: int, _: Any) -> None:
+        noted.append(number)
+        signal.signal(signal.SIGINT, usual)
+
+    usual = signal.signal(signal.SIGINT, note)
+    try:
+        yield noted
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if noted:
+        raise KeyboardInterrupt

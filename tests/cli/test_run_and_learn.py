@@ -5,6 +5,7 @@ import pytest
 
 import snn_causal as sc
 from snn_causal.cli import main
+from snn_causal.cli.options import value_of
 
 
 @pytest.fixture
@@ -89,3 +90,18 @@ def test_bad_input_ends_in_one_line(command, arguments, message):
     code, _ = command(*arguments.split())
     assert message in code
     assert "\n" not in code
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        (".5", 0.5),
+        ("[12,.5]", [12, 0.5]),
+        ("TRUE", True),
+        ("10 ms, 20 ms", ["10 ms", "20 ms"]),
+        ("0.1,inf", [0.1, float("inf")]),
+        ("clip(trace[0], 0, 1)", "clip(trace[0], 0, 1)"),
+    ],
+)
+def test_values_as_people_type_them(text, value):
+    assert value_of(text) == value

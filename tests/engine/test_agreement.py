@@ -63,9 +63,33 @@ def functions_of_time():
     )
 
 
+def brian2_forms():
+    """An Equations object, shared noise, a temporary in the reset, and two forms of refractoriness."""
+    import brian2 as b2
+
+    equations = b2.Equations(
+        """dv/dt = (12*mV + 20*mV*z - v)/(10*ms) : volt
+        z = randn() : 1 (shared, constant over dt)
+        pause : second (constant)"""
+    )
+    timed = sc.Neuron(
+        equations, "v >= 10*mV", "over = v - 10*mV; v = over", "pause", {"pause": "4 ms"}, method="linear"
+    )
+    held = sc.Neuron(equations, "v > 10*mV", None, "v > 8*mV")
+    return sc.Network([sc.Layer("timed", 2, timed), sc.Layer("held", 2, held)], lambda s: s[:, 0])
+
+
+def test_shared_noise_is_shared_and_any_variable_can_be_traced():
+    trials = sc.simulate(brian2_forms(), 1, traces=["z"]).isel(replicate=0)
+    assert (trials.spike[:, 0] == trials.spike[:, 1]).all()
+    assert (trials.z[:, 0] == trials.z[:, 1]).all()
+    assert abs(np.corrcoef(trials.z[:, 0], trials.z[:, 2])[0, 1]) < 4 / np.sqrt(1000)
+    assert trials.threshold[0] == pytest.approx(0.01)
+
+
 NETWORKS = {
     **{name: getattr(sc.presets, name) for name in sc.presets.__all__ if "banana" not in name},
-    **{make.__name__: make for make in (conductance, exact_and_mixed, functions_of_time)},
+    **{make.__name__: make for make in (conductance, exact_and_mixed, functions_of_time, brian2_forms)},
 }
 
 
@@ -118,7 +142,7 @@ def test_a_slow_variable_is_kept_in_float64():
 
 @pytest.mark.parametrize(
     ("changes", "construct"),
-    [({"reset": "v = -poisson(1)"}, r"poisson\(\)"), ({"refractory": "v > 0.5"}, "refractory expression")],
+    [({"reset": "v = -poisson(1)"}, r"poisson\(\)"), ({"refractory": "v*ms"}, "changing refractory period")],
 )
 def test_what_the_fused_engine_lacks_is_named_and_runs_on_brian2(changes, construct):
     neuron = sc.Neuron(

@@ -24,7 +24,7 @@ def test_known_answers(counter, key, expected):
     seed = int(np.array(words(key), "<u4").view("<i8")[0])
     out = np.empty((4, 16), np.uint32)
     generator("word")(counter_rows(*(np.full((1, 16), c) for c in columns)), out, 0, stream, seed)
-    assert (out.T == words(expected)).all()
+    assert (words(expected) == out.T).all()
 
 
 def test_normals_are_box_and_muller_of_the_words():

@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -97,8 +99,8 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(tmp_path):
     sc.learn(sc.presets.banana(reward=lambda trace: trace[:, 0]), duration=1, checkpoint=path)
     stored = path.read_bytes()
     for network, changes, cause in [
-        (sc.presets.banana(reward=lambda trace: trace[:, 1]), {}, "another reward"),
-        (sc.presets.banana(reward=lambda trace: trace[:, 0]), {"seed": 1}, "another seed"),
+        (sc.presets.banana(reward=lambda trace: trace[:, 1]), {}, "differs in its.* reward"),
+        (sc.presets.banana(reward=lambda trace: trace[:, 0]), {"seed": 1}, "differs in its seed"),
         (sc.presets.banana(reward=lambda trace: trace[:, 0]), {"duration": 0.5}, "has reached 1 s"),
     ]:
         with pytest.raises(ValueError, match=cause):
@@ -140,3 +142,50 @@ def test_weights_that_diverge_stop_the_run():
 def test_bad_requests(arguments, message):
     with pytest.raises(ValueError, match=message):
         sc.learn(sc.presets.banana(), duration=1, **arguments)
+
+
+def test_learning_can_start_from_zero():
+    curves = sc.learn(sc.presets.poisson(), duration=1, start=0)
+    assert curves.problem.item() == ""
+
+
+ADAPTING = sc.Neuron("dv/dt = (2 - v - w)/(9*ms) : 1\ndw/dt = -w/second : 1", "v > 1", "v = 0; w += 0.1")
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        (sc.Network([sc.Layer("cells", 2, ADAPTING)], "trace[0]"), "nothing to learn"),
+        (
+            sc.Network([sc.Layer("cells", 2)], "0", stimulus=sc.Stimulus({"cells.w": [5, 9]})),
+            "nothing to learn",
+        ),
+        (
+            sc.Network([sc.Layer("cells", 2)], "0", learning=sc.Learning({"cells": ["0 mV", "1 mV"]})),
+            "wrong unit",
+        ),
+        (sc.Network([sc.Layer("cells", 2)], "0", learning=sc.Learning(rates={"observd": 1})), "did you mean"),
+        (sc.presets.banana(weights=(30, 5)), "outside"),
+    ],
+    ids=range(5),
+)
+def test_networks_that_cannot_learn_as_stated(network, message):
+    with pytest.raises(ValueError, match=message):
+        sc.learn(network, duration=1)
+
+
+def test_ctrl_c_saves_a_checkpoint_that_resumes_exactly(tmp_path):
+    class Interrupted(sc.Task):
+        at = 7
+
+        def show(self, index):
+            if index == self.at:
+                signal.raise_signal(signal.SIGINT)
+            return {}
+
+    task, path = Interrupted(sc.presets.banana()), tmp_path / "state.nc"
+    with pytest.raises(KeyboardInterrupt):
+        sc.learn(task, duration=1, checkpoint=path)
+    resumed = sc.learn(task, duration=1, checkpoint=path)  # it does not pass window 7 again
+    task.at = -1
+    xr.testing.assert_identical(resumed, sc.learn(task, duration=1))

@@ -157,7 +157,11 @@ def test_bad_requests(request_, message):
         (lambda stimulus: stimulus, "reads stimulus, but there is only"),
         ("trace", r"shape \(50, 2\)"),
         ("trace[2]", "does not fit this network"),
-        ("log(spikes[0])", "infinite"),
+        ("log(spikes[0])", "NaN or infinite"),
+        ("spikes[0]/sum(spikes)", "NaN or infinite"),
+        ("sum(trace[5:])", "past the 2 values"),
+        (lambda spike_counts: spike_counts[:, 0], "parameter 'spike_counts' is unknown"),
+        (lambda: 1, "names nothing"),
     ],
 )
 def test_bad_rewards(reward, message):
