@@ -50,7 +50,7 @@ def bandwidths(
         value = truth.at_threshold.sel(neuron=automatic.neuron).item()
         ax.axhline(value, color=COLORS["truth"], linestyle=":", label=LABELS["truth"])
     ax.set(xscale="log", xlabel="bandwidth", ylabel="effect on reward")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     return ax
 
 
