@@ -1,5 +1,7 @@
 """Beyond the paper: Figs 3D and 5A against the effect at the threshold, with two more estimators."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -47,21 +49,22 @@ def measure(seed: int, quick: bool) -> Tables:
 
 
 def wide(seed: int, quick: bool) -> Tables:
-    sizes, duration, runs = (SIZES[:2], 20, 3) if quick else (SIZES, 100, 5)
-    errors, angles, withheld = [], [], []
-    for size in sizes:
-        network = sc.presets.wide(size, 0.5, seed)
-        trials = sc.simulate(network, duration, runs, seed)
-        truth = sc.true_effect(network, duration, 2, seed + 1).at_threshold
-        options = [
-            own | {"bandwidth": 0.1} if "bandwidth" in own else own for _, _, own in ESTIMATORS.values()
-        ]
-        effects = xr.concat([sc.estimate(trials, pool=False, **own).effect for own in options], NAMES)
-        errors.append(((effects - truth) ** 2).mean("neuron"))
-        angles.append(grids.angle(effects.fillna(0), truth.where(effects.notnull(), 0)))
-        withheld.append(effects.isnull().mean("neuron"))
-    tables = {"error": errors, "angle": angles, "withheld": withheld}
-    return {name: summary(xr.concat(parts, pd.Index(sizes, name="size"))) for name, parts in tables.items()}
+    """Each run draws its own read-out. Errors are over the neurons that have an estimate."""
+    sizes, duration, runs = (SIZES[:2], 20, 3) if quick else (SIZES, 100, 6)
+    options = [own | {"bandwidth": 0.1} if "bandwidth" in own else own for _, _, own in ESTIMATORS.values()]
+    results = []
+    for size, run in product(sizes, range(runs * seed, runs * (seed + 1))):
+        network = sc.presets.wide(size, 0.5, run)
+        trials = sc.simulate(network, duration, seed=2 * run)
+        truth = sc.true_effect(network, duration, seed=2 * run + 1).at_threshold
+        effects = xr.concat([sc.estimate(trials, **own).effect for own in options], NAMES)
+        found = {
+            "error": np.log10(((effects - truth) ** 2).mean("neuron")),
+            "angle": grids.angle(effects.fillna(0), truth.where(effects.notnull()).fillna(0)),
+            "withheld": effects.isnull().mean("neuron"),
+        }
+        results.append(xr.Dataset(found).expand_dims(size=[size], replicate=[run]))
+    return {name: summary(values) for name, values in xr.combine_by_coords(results).items()}
 
 
 def draw(tables: Tables) -> Figure:
@@ -75,7 +78,7 @@ def draw(tables: Tables) -> Figure:
             ax[letter].set(xscale="log", xlabel="neurons in the layer", title="As Fig 5A, $c$ = 0.5")
     ax["A"].set(title="As Fig 3D", xlabel="relative error", ylabel="weight pairs with less error (%)")
     ax["A"].set(xscale="log", xlim=(0.003, 1), ylim=(0, 100))
-    ax["B"].set(yscale="log", ylabel="squared error (mean ± SEM)")
-    ax["C"].set(ylim=(0, 100), ylabel="angle to the truth (degrees)")
+    ax["B"].set(ylabel="log$_{10}$ squared error (mean ± SEM)")
+    ax["C"].set(ylim=(0, 110), ylabel="angle to the truth (degrees)")
     figure.legend(*ax["B"].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure

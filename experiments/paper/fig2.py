@@ -31,7 +31,9 @@ def measure(seed: int, quick: bool) -> Tables:
         sc.estimate(trials, name, pool=False, check=False, **own).effect for name, own in options.items()
     ]
     error = 100 * (xr.concat(effects, pd.Index(options, name="method")).squeeze() / truth.at_threshold - 1)
-    windows = pd.DataFrame({"drive": trials.drive.values.ravel(), "reward": trials.reward.values.ravel()})
+    windows = pd.DataFrame(
+        {"drive": trials.drive.values.ravel(), "reward": trials.reward.values.ravel()}, dtype=float
+    )
     bins = windows.groupby(pd.cut(windows.drive, np.linspace(0.2, 1.7, 31)), observed=True)
     fits = []
     for spiked, side in windows.groupby(windows.drive > 1):

@@ -12,7 +12,7 @@ import snn_causal as sc
 from . import bandwidths, grids
 from .claims import Claim
 from .grids import WEIGHTS
-from .tables import Tables, rows, summary
+from .tables import Tables, plain_ticks, rows, summary
 
 BANANA = sc.presets.banana(correlation=0.99)
 LINEAR = bandwidths.PAPER_FIT | {"order": 1, "bandwidth": 0.2}
@@ -98,6 +98,7 @@ def draw(tables: Tables) -> Figure:
             xscale="log" if letter == "c" else "linear",
             ylim=(0, 1.05 * tables["gradient error"].high.max()),
         )
+    plain_ticks(ax["c"].xaxis, [0.2, 0.5, 1])
     ax["C"].set_ylabel("gradient's relative error\n(median, quartiles)")
     for method, part in tables["errors"].groupby("method"):
         grids.draw_histogram(ax["D"], part, method, label=method)

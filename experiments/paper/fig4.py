@@ -19,64 +19,61 @@ CORRELATIONS = pd.Index([0.01, 0.5, 0.9], name="correlation")
 NETWORK = sc.presets.banana(**{"learning.baseline": 200})
 ONLINE = {"solver": "gradient"}  # the paper's update
 RULES = {"discontinuity": ONLINE | {"order": 0, "bandwidth": 0.1}, "observed": ONLINE}
-TUNING = {"rate": [25, 50, 100, 200, 400, 800, 1600], "beta_rate": [0.005, 0.02, 0.08]}
-DRAWN = [(2, 2), (2, 20), (20, 2), (20, 20), (10, 2), (10, 20), (2, 10), (20, 10)]
+TUNING = {"rate": [50, 100, 200, 400, 800, 1600], "beta_rate": [0.03, 0.1, 0.3]}
+SOLVERS = {"gradient": 0.5, "recursive": 0.05}  # and their steps in B: the largest allowed, and the default
+CORNERS = list(product((2, 20), repeat=2))
 SDE, OD = {"method": "discontinuity"}, {"method": "observed"}
-SLOWING = "mean distance to the minimum over the run, % above that at c = 0.01"
-LEAD = "mean distance over the run, observed less discontinuity"
+SETTLED = "error of the mean β at 10 s, % of the true effects' length"
+SLOWING = "distance to the minimum, averaged over the run, % above that at c = 0.01"
+LEAD = "distance to the minimum, observed less discontinuity"
 CLAIMS = [
     Claim("4B", "The online estimate settles within 10 s", "neuron 2 takes 25–30 s",
-          "error of the mean β at 10 s, % of the true effects' length", "settled", "time == 10", -10, 10),
-    Claim("4E", "Confounding at c = 0.5 slows learning by observed dependence",
+          SETTLED, "settled", "solver == 'gradient'", -10, 10),
+    Claim("4B", "It does so with recursive least squares", "not in the paper",
+          SETTLED, "settled", "solver == 'recursive'", -10, 10),
+    Claim("4C–E", "Confounding at c = 0.5 slows learning by observed dependence",
           "4.5, 3.4, 2.1 at 100, 200, 500 s", SLOWING,
           "slowing", "method == 'observed' and correlation == 0.5", above=10),
-    Claim("4E", "Confounding does not slow learning by discontinuity", "3.0, 2.0, 1.4 at 100, 200, 500 s",
+    Claim("4C–E", "Confounding does not slow learning by discontinuity", "3.0, 2.0, 1.4 at 100, 200, 500 s",
           SLOWING, "slowing", "method == 'discontinuity' and correlation > 0.01", below=10),
-    Claim("4D", "At c = 0.5 the discontinuity learns faster", "nearer by 1.5, 1.4, 0.7 at 100, 200, 500 s",
+    Claim("4C–E", "At c = 0.5 the discontinuity comes nearer the minimum", "by 1.5, 1.4, 0.7",
           LEAD, "lead", "correlation == 0.5", above=0),
-    Claim("4E", "At c = 0.9 the discontinuity learns faster", "not in the paper",
+    Claim("4C–E", "At c = 0.9 the discontinuity comes nearer the minimum", "not in the paper",
           LEAD, "lead", "correlation == 0.9", above=0),
 ]  # fmt: skip
 
 
 def measure(seed: int, quick: bool) -> Tables:
-    duration, starts = (20, DRAWN) if quick else (500, list(product(range(2, 21, 2), repeat=2)))
-    rates, least, weights = tuned(seed + 1, duration), minimum(seed + 2, duration), []
-    for (method, options), c in product(RULES.items(), CORRELATIONS):
-        best = {name: rates[name].sel({"method": method, "correlation": c}).item() for name in TUNING}
-        found = sc.learn(
-            NETWORK.set(correlation=c), method, duration, seed=seed, start=starts, **options, **best
-        )
-        weights.append(found.weights.reset_coords(drop=True).expand_dims(method=[method], correlation=[c]))
+    duration, starts = (20, CORNERS) if quick else (500, list(product(range(2, 21, 2), repeat=2)))
+    rates = {rule: tuned(rule, seed + 1, duration) for rule in RULES}
+    least, weights = minimum(seed + 2, duration), []
+    for rule, c in product(RULES, CORRELATIONS):
+        options = RULES[rule] | rates[rule]
+        found = sc.learn(NETWORK.set(correlation=c), rule, duration, seed=seed, start=starts, **options)
+        weights.append(found.weights.reset_coords(drop=True).expand_dims(method=[rule], correlation=[c]))
     weights = xr.combine_by_coords(weights).weights.rename(run="replicate")
     distance = ((weights - least) ** 2).sum("weight") ** 0.5
     overall, times = distance.mean("time"), np.linspace(0, duration, 51)
     unconfounded = overall.isel(correlation=0, drop=True)
-    paths = weights.isel(replicate=[starts.index(start) for start in DRAWN]).interp(time=times)
+    paths = weights.isel(replicate=list(map(starts.index, CORNERS))).interp(time=times**2 / duration)
     cost = grids.over_weights(NETWORK, seed, quick, 1, estimate=OD, pool=True).mean_reward
     return online_estimate(seed, quick) | {
-        "rates": rows(rates),
+        "rates": pd.DataFrame([{"method": rule} | best for rule, best in rates.items()]),
         "minimum": rows(least.assign_coords(weight=grids.WEIGHTS).to_dataset("weight")),
         "cost": rows(cost.rename("cost")),
         "paths": rows(paths.assign_coords(weight=grids.WEIGHTS).to_dataset("weight").round(2)),
         "distance": summary(distance.interp(time=times)),
         "slowing": summary(100 * (overall - unconfounded) / unconfounded.mean("replicate")),
-        "lead": summary(overall.sel(OD) - overall.sel(SDE)),
-    }  # fmt: skip
+        "lead": summary((distance.sel(OD) - distance.sel(SDE)).interp(time=times[[10, 20, 50]])),
+    }
 
 
-def tuned(seed: int, duration: float) -> xr.Dataset:
-    """For each rule and correlation, the two rates with the least mean cost over a run."""
-    starts = dict.fromkeys(["weights[0]", "weights[1]"], (4, 11, 18))
-    grid = {"correlation": CORRELATIONS} | TUNING | starts
-    sweeps = [
-        sc.sweep(NETWORK, grid, duration, 2, seed, learn={"rule": rule} | own) for rule, own in RULES.items()
-    ]
-    cost = xr.concat([each.mean_reward for each in sweeps], "rule").mean([*starts, "replicate"], skipna=False)
-    best = cost.argmin(list(TUNING))
-    return xr.Dataset({name: cost[name][at].drop_vars(name) for name, at in best.items()}).rename(
-        rule="method"
-    )
+def tuned(rule: str, seed: int, duration: float) -> dict[str, float]:
+    """The rule's two rates with the least mean cost, over all correlations and a few starts."""
+    cases = {"correlation": CORRELATIONS} | dict.fromkeys(["weights[0]", "weights[1]"], (2, 8, 14, 20))
+    found = sc.sweep(NETWORK, TUNING | cases, duration, 1, seed, learn={"rule": rule} | RULES[rule])
+    cost = found.mean_reward.mean([*cases, "rule", "replicate"], skipna=False)
+    return {name: cost[name][at].item() for name, at in cost.argmin(list(TUNING)).items()}
 
 
 def minimum(seed: int, duration: float) -> xr.DataArray:
@@ -94,29 +91,24 @@ def minimum(seed: int, duration: float) -> xr.DataArray:
 def online_estimate(seed: int, quick: bool) -> Tables:
     """With the weights held still."""
     network, runs = NETWORK.set(weights=(14, 7), correlation=0.75), 20 if quick else 1000
-    fit = ONLINE | {"bandwidth": 0.05, "order": 1, "beta_rate": 0.1}
-    beta = sc.learn(network, "discontinuity", 50, runs, seed, rate=0, **fit).beta.rename(run="replicate")
-    beta, truth = beta.sel(time=np.arange(51)), sc.true_effect(network, 50, runs // 4, seed + 1)
+    fits = [{"bandwidth": 0.05, "solver": solver, "beta_rate": step} for solver, step in SOLVERS.items()]
+    betas = [sc.learn(network, "discontinuity", 50, runs, seed, rate=0, **fit).beta for fit in fits]
+    beta = xr.concat(betas, pd.Index(SOLVERS, name="solver")).sel(time=np.arange(51))
+    truth = sc.true_effect(network, 50, runs // 2, seed + 1)
+    beta, truth = (each.assign_coords(neuron=[1, 2]) for each in (beta, truth))
     percent = grids.length(truth.at_threshold) / 100  # neuron 1's own effect is near 0
+    error = (beta.sel(time=10) - truth.at_threshold) / percent
     return {
-        "beta": summary(1e6 * beta),
+        "beta": summary(1e6 * beta, "run"),
         "true beta": rows(1e6 * truth.at_threshold.rename("mean")),
-        "settled": summary(
-            (beta - truth.at_threshold).sel(time=[10, 20, 30, 50]) / percent,
-            extra_se=truth.at_threshold_se / percent,
-        ),
+        "settled": summary(error, "run", truth.at_threshold_se / percent),
     }
 
 
 def draw(tables: Tables) -> Figure:
     figure, ax = sc.plot.panels("AAABBB;CCDDdd;EEeeff", 7, height_ratios=[0.9, 1.1, 0.85])
     schematics.rule(ax["A"])
-    colors = sc.plot.shades(sc.plot.COLORS["discontinuity"], 5)[1::2]
-    for (neuron, part), color in zip(tables["beta"].groupby("neuron"), colors, strict=True):
-        curve(ax["B"], part, "time", color=color, label=f"neuron {neuron + 1:g}")
-    ax["B"].hlines(tables["true beta"]["mean"], 0, 50, sc.plot.COLORS["truth"], ":", label="true effects")
-    ax["B"].set(xlabel="time (s)", ylabel=r"online $\beta$ (10⁻⁶, mean ± SEM)", xlim=(0, 50))
-    ax["B"].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, borderaxespad=0)
+    settling(ax["B"], tables)
     for correlation, above, below in zip(CORRELATIONS, "CDd", "Eef", strict=True):
         case = f"correlation == {correlation}"
         image = grids.draw_cost(ax[above], tables["cost"])
@@ -134,6 +126,18 @@ def draw(tables: Tables) -> Figure:
     keys = [key for letter in "EC" for key in ax[letter].get_legend_handles_labels()[0]]
     figure.legend(handles=keys, loc="outside lower center", ncols=4)
     return figure
+
+
+def settling(ax: Axes, tables: Tables) -> None:
+    lines = {"gradient": ("-", "the paper's update"), "recursive": ("-.", "recursive")}
+    for (solver, neuron), part in tables["beta"].groupby(["solver", "neuron"]):
+        ls, label = lines[solver]
+        curve(ax, part, "time", color=sc.plot.COLORS["discontinuity"], ls=ls, label=label * (neuron == 1))
+    ax.hlines(tables["true beta"]["mean"], 0, 50, sc.plot.COLORS["truth"], ":", label="true effect")
+    for row in tables["true beta"].itertuples():
+        ax.text(51, row.mean, f"neuron {row.neuron:g}", va="center")
+    ax.set(xlabel="time (s)", ylabel=r"online $\beta$ (10⁻⁶, mean ± SEM)", xlim=(0, 50))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.55, 1), ncols=3, borderaxespad=0, columnspacing=1)
 
 
 def paths(ax: Axes, table: pd.DataFrame, least: pd.DataFrame) -> None:

@@ -1,10 +1,12 @@
 """Fig 5: wide and deep networks."""
 
+from itertools import product
+
+import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy import log, log10
 
 import snn_causal as sc
 
@@ -42,22 +44,26 @@ def measure(seed: int, quick: bool) -> Tables:
 
 
 def wide(seed: int, quick: bool) -> Tables:
-    """The seed draws one read-out U for each size. Every run and correlation shares it."""
-    grid = {"size": SIZES[:2] if quick else SIZES, "correlation": CORRELATIONS}
-    duration, runs = (20, 3) if quick else (100, 10)
-    fit, same = CONSTANT | {"bandwidth": 0.1}, {"settings": {"model.seed": seed}}
-    found = sc.sweep("wide", grid, duration, runs, seed, estimate=fit, pool=False, truth=False, **same)
-    truth = sc.sweep("wide", grid, duration, 1, seed + 1, estimate=OD, **same).average
-    error = ((found.effect - truth) ** 2).mean("neuron")
-    angles = angle(found.effect.fillna(0), truth.fillna(0))  # narrow layers are padded to the widest
-    own = error.sel(SDE)
+    """Each run draws its own read-out U, since errors depend on that far more than on the noise."""
+    sizes, duration, runs = (SIZES[:2], 20, 3) if quick else (SIZES, 100, 10)
+    grid = {"size": sizes, "correlation": CORRELATIONS, "model.seed": range(runs * seed, runs * (seed + 1))}
+    effect = sc.sweep(
+        "wide", grid, duration, 1, seed, estimate=CONSTANT | {"bandwidth": 0.1}, truth=False
+    ).effect
+    truth = xr.full_like(effect.sel(OD, drop=True), np.nan)  # narrow layers are padded to the widest
+    for point in product(*grid.values()):
+        replayed = sc.true_effect(sc.presets.wide(*point), 0.4 * duration, seed=seed + 1, band=0).average
+        truth.loc[(*point, replayed.neuron)] = replayed
+    error = np.log10(((effect - truth) ** 2).mean("neuron")).rename({"model.seed": "replicate"})
+    angles = angle(effect.fillna(0), truth.fillna(0)).rename({"model.seed": "replicate"})
+    own, width = error.sel(SDE), np.log10(error["size"])
     return {
         "error": summary(error),
         "angle": summary(angles),
-        "growth": summary(xr.cov(log(error), log(error["size"]), "size", ddof=0) / log(error["size"]).var()),
-        "ratio": summary(log10(error.sel(OD) / own)),
+        "growth": summary(xr.cov(error, width, "size", ddof=0) / width.var()),
+        "ratio": summary(error.sel(OD) - own),
         "angle gap": summary(angles.sel(OD) - angles.sel(SDE)),
-        "flatness": summary(log10(own / own.isel(correlation=0, drop=True))),
+        "flatness": summary(own - own.isel(correlation=0, drop=True)),
     }
 
 
@@ -84,8 +90,8 @@ def deep(seed: int, quick: bool) -> Tables:
 
 def draw(tables: Tables) -> Figure:
     figure, ax = sc.plot.panels("AAAaaa;BBbbcc", 5.4)
-    against_width(ax["A"], tables["error"], yscale="log", ylabel="squared error (mean ± SEM)")
-    against_width(ax["a"], tables["angle"], ylim=(0, 100), ylabel="angle to the truth (degrees)")
+    against_width(ax["A"], tables["error"], ylabel="log$_{10}$ squared error (mean ± SEM)")
+    against_width(ax["a"], tables["angle"], ylim=(0, 110), ylabel="angle to the truth (degrees)")
     legend(figure, {"discontinuity": "-", "observed": "--"})
     for letter in "bc":
         ax[letter].sharey(ax["B"])

@@ -42,7 +42,7 @@ def predicted(window: Any, trace_tau: Any) -> Any:
 
 
 def measure(seed: int, quick: bool) -> Tables:
-    duration, runs = (50, 4) if quick else (500, 20)
+    duration, runs = (50, 4) if quick else (500, 40)
     trials, shift = (
         sc.simulate(NETWORK, duration, runs, seed, neurons=0).squeeze(),
         predicted(NETWORK.window, NETWORK.trace_tau),
@@ -55,7 +55,7 @@ def measure(seed: int, quick: bool) -> Tables:
     running = {"seed": seed, "estimate": FIT, "pool": False, "neurons": 0}
     grid = {"correlation": [0.01, 0.99], "weights[0]": range(2, 21, 2)}
     by_rate = sc.sweep(NETWORK, grid, duration, runs, truth=False, **running).rename({"weights[0]": "w1"})
-    by_clock = sc.sweep(NETWORK, CLOCKS, duration, runs // 2, **running).squeeze()
+    by_clock = sc.sweep(NETWORK, CLOCKS, duration, runs, **running).squeeze()
     theory = predicted(by_clock["window"], by_clock.trace_tau)
     replayed = xr.Dataset({"mean": by_clock.average, "se": by_clock.average_se}) / theory
     return {
@@ -64,7 +64,7 @@ def measure(seed: int, quick: bool) -> Tables:
         "rates": rows(by_rate.rate.squeeze().mean("replicate")),
         "by rate": summary(by_rate.effect.squeeze() / shift),
         "by clock": pd.concat(
-            [summary(by_clock.effect / theory), rows(replayed).assign(method="truth", n=runs // 2)]
+            [summary(by_clock.effect / theory), rows(replayed).assign(method="truth", n=runs)]
         ),
     }
 

@@ -70,7 +70,7 @@ def rule(ax: Axes) -> None:
     for row, text in enumerate(steps):
         box = {"boxstyle": "round,pad=0.5", "fc": PALE_BLUE if row == 1 else "white", "lw": 0.7}
         ax.text(0, -row, text, ha="center", va="center", bbox=box, linespacing=1.5)
-    for start, end in ((-0.18, -0.68), (-1.3, -1.7)):
+    for start, end in ((-0.2, -0.66), (-1.33, -1.67)):
         ax.annotate("", (0, end), (0, start), arrowprops={"arrowstyle": "-|>", "color": "black", "lw": 0.7})
     ax.set(xlim=(-1, 1), ylim=(-2.4, 0.3))
     ax.set_axis_off()
