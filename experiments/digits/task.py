@@ -49,7 +49,7 @@ class DigitTask(sc.Task):
     """A window shows each of several images a few times. The mean of an image's rewards is its baseline."""
 
     def __init__(self, digits: Digits, settings: Settings) -> None:
-        self.started, self.settings, self.labels = time.perf_counter(), settings, digits.labels
+        self.settings, self.labels = settings, digits.labels
         self.coding = CODINGS[settings.coding](
             digits.images, settings.neurons, settings.correlation, settings.seed
         )
@@ -61,30 +61,36 @@ class DigitTask(sc.Task):
         self.snapshots: list[Snapshot] = []
 
     def start(self, runs: int) -> Shown:
+        """The network is compiled by now, so the clock counts training alone."""
         self.queue = np.zeros(0, int)
         return {
             "readout": np.zeros((self.settings.neurons + 1, CLASSES), np.float32),
             "shortfall": np.ones(len(self.labels), np.float32),
             "sizes": np.zeros(2),
             "showings": np.array(0),
+            "started": np.array(time.perf_counter()),
         }
 
     def weights(self, networks: list[sc.Network], runs: int) -> list[sc.Weights]:
         return [self.hidden]
 
     @property
+    def seconds(self) -> float:
+        return time.perf_counter() - float(self.state["started"])
+
+    @property
     def progress(self) -> float:
         if self.settings.showings is not None:
             return int(self.state["showings"]) / self.settings.showings
-        return (time.perf_counter() - self.started) / self.settings.seconds
+        return self.seconds / self.settings.seconds
 
     @property
     def done(self) -> bool:
         return self.progress >= 1
 
     def snapshot(self) -> Snapshot:
-        showings, seconds = int(self.state["showings"]), time.perf_counter() - self.started
-        return Snapshot(showings, seconds, self.hidden.values[0].copy(), self.state["readout"].copy())
+        weights = self.hidden.values[0].copy(), self.state["readout"].copy()
+        return Snapshot(int(self.state["showings"]), self.seconds, *weights)
 
     def show(self, index: int) -> Shown:
         if (taken := len(self.snapshots)) < len(MARKS) and self.progress >= MARKS[taken]:
