@@ -52,10 +52,9 @@ def make(options: argparse.Namespace) -> None:
                     tables = folder.script(name).measure(seed, options.quick)
                     folder.save(out / f"{name}.csv", tables, seed, options.quick)
             folder.draw(out, name, options.pdf)
-            claims = folder.write_claims(out)
             console.print(f"{messages.getvalue()}{out / name}.png  {time.perf_counter() - started:.1f} s")
             bar.advance(task)
-    for claim in claims.itertuples():
+    for claim in folder.write_claims(out).itertuples():
         print(f"{claim.panel:<6} {claim.verdict:<14} {claim.claim}")
 
 

@@ -21,9 +21,10 @@ def measure(seed: int, quick: bool) -> Tables:
     truth = sc.true_effect(NETWORK, 500, runs // 2, seed + 1, neurons=0)
     errors = sc.bias_variance(trials, truth, np.geomspace(0.01, 1, 15), windows=windows, kernel="uniform")
     errors = errors.squeeze("neuron")
+    parts = ["bias_squared", "variance", "mse", "n_estimates"]
     return {
-        "fixed": rows(errors[["bias_squared", "variance", "mse", "n_estimates"]]),
-        "automatic": rows(errors[["auto_bandwidth", "auto_bias_squared", "auto_variance", "auto_mse"]]),
+        "fixed": rows(errors[parts].where(errors.n_estimates == runs)),  # only where every run has a fit
+        "automatic": rows(errors[[f"auto_{name}" for name in ("bandwidth", *parts)]]),
     }
 
 
@@ -46,16 +47,18 @@ def draw(tables: Tables) -> Figure:
         trend.plot(
             fixed.groupby("windows").mse.min(), "_", color="black", ms=8, label="best bandwidth, in hindsight"
         )
-        trend.set(title="At the automatic bandwidth", xlabel="windows", yscale="log", ylim=(1e-5, 30))
+        trend.set(title="At the automatic bandwidth", xlabel="windows", yscale="log")
     ax["B"].legend(ncols=3, loc="lower center", handlelength=1, columnspacing=0.8, handletextpad=0.4)
     keys = {key.get_label(): key for letter in "AC" for key in ax[letter].get_legend_handles_labels()[0]}
-    figure.legend(handles=list(keys.values()), loc="outside lower center", ncols=5)
+    figure.legend(handles=list(keys.values()), loc="outside lower center", ncols=5, columnspacing=1.2)
     return figure
 
 
 def split(ax: Axes, table: pd.DataFrame, prefix: str) -> None:
     ax.plot(table[f"{prefix}mse"], color=BLUE, lw=1.8, label="mean squared error")
-    ax.plot(table[f"{prefix}bias_squared"], "--", color="0.35", lw=1, label="bias²")
+    resolution = table[f"{prefix}variance"] / table[f"{prefix}n_estimates"]
+    bias = table[f"{prefix}bias_squared"].clip(lower=resolution)
+    ax.plot(bias, "--", color="0.35", lw=1, label="bias², or its noise floor")
     ax.plot(table[f"{prefix}variance"], ":", color="0.35", label="variance")
     ax.set_xscale("log")
 

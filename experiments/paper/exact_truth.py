@@ -68,7 +68,7 @@ def wide(seed: int, quick: bool) -> Tables:
 
 
 def draw(tables: Tables) -> Figure:
-    figure, ax = sc.plot.panels("ABC", 2.7)
+    figure, ax = sc.plot.panels("ABC", 2.8)
     for name, (key, ls, _) in ESTIMATORS.items():
         style, case = {"color": sc.plot.COLORS[key], "ls": ls, "label": name}, f'estimator == "{name}"'
         part = tables["errors"].query(case)
@@ -77,8 +77,8 @@ def draw(tables: Tables) -> Figure:
             curve(ax[letter], tables[table].query(case), "size", **style)
             ax[letter].set(xscale="log", xlabel="neurons in the layer", title="As Fig 5A, $c$ = 0.5")
     ax["A"].set(title="As Fig 3D", xlabel="relative error", ylabel="weight pairs with less error (%)")
-    ax["A"].set(xscale="log", xlim=(0.003, 1), ylim=(0, 100))
-    ax["B"].set(ylabel="log$_{10}$ squared error (mean ± SEM)")
-    ax["C"].set(ylim=(0, 110), ylabel="angle to the truth (degrees)")
+    ax["A"].set(xscale="log", xlim=(0.003, 1), ylim=(-2, 102))
+    ax["B"].set(ylabel="log$_{10}$ squared error")
+    ax["C"].set(ylim=(0, 100), ylabel="angle to the truth (degrees)")
     figure.legend(*ax["B"].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure

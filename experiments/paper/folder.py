@@ -1,6 +1,7 @@
 """A folder of figures: for each its numbers and its picture, and claims.csv for all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -66,9 +67,18 @@ def prepare(folder: Path, names: Sequence[str], seed: int, quick: bool, overwrit
     prepare_folder(folder, [] if runs else ["claims.csv"], overwrite)
 
 
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    """A script may have changed since its numbers were stored."""
+    try:
+        yield
+    except (KeyError, pd.errors.UndefinedVariableError) as error:
+        raise ValueError(f"{name}.csv lacks what its script reads ({error}); make {name} again") from error
+
+
 def draw(folder: Path, name: str, pdf: bool) -> None:
     """From the stored numbers alone. A PDF that is already there is kept up to date."""
-    with sc.plot.style():
+    with sc.plot.style(), _reading(name):
         figure = script(name).draw(load(folder / f"{name}.csv"))
         for suffix in ["png", "pdf"] if pdf or (folder / f"{name}.pdf").exists() else ["png"]:
             with atomic(folder / f"{name}.{suffix}", overwrite=True) as scratch:
@@ -77,9 +87,10 @@ def draw(folder: Path, name: str, pdf: bool) -> None:
 
 def write_claims(folder: Path) -> pd.DataFrame:
     """The verdicts of every figure in the folder."""
-    judged = [
-        judge(claim, tables) for name, tables in stored(folder).items() for claim in script(name).CLAIMS
-    ]
+    judged = []
+    for name, tables in stored(folder).items():
+        with _reading(name):
+            judged += [judge(claim, tables) for claim in script(name).CLAIMS]
     claims = pd.DataFrame(judged, columns=COLUMNS)
     with atomic(folder / "claims.csv", overwrite=True) as scratch:
         claims.to_csv(scratch, index=False, lineterminator="\n")
