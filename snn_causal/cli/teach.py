@@ -1,5 +1,6 @@
 """`snn-causal teach`: the interactive lessons."""
 
+import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -34,6 +35,7 @@ def teach(
     from ..lessons.server import serve
 
     serve(port, not headless, _announce)
+    os._exit(0)  # marimo's threads outlive the server and would hold the process; they have nothing to save
 
 
 def _announce(address: str) -> None:

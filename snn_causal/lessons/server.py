@@ -1,5 +1,6 @@
 """Serving the lessons to this computer's browser."""
 
+import gc
 import json
 import socket
 import webbrowser
@@ -83,6 +84,7 @@ def serve(port: int | None, browser: bool, announce: Callable[[str], None]) -> N
             import_module(f"..{name}", __package__)
         config = uvicorn.Config(application(), lifespan="off", log_level="error", timeout_graceful_shutdown=1)
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
+        gc.freeze()  # else each full collection walks the libraries, and stalls a control
         announce(address)
         if browser:
             Thread(target=webbrowser.open, args=[address], daemon=True).start()  # some browsers never return

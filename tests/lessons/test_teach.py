@@ -83,5 +83,7 @@ def test_the_browser_opens_at_the_printed_address(monkeypatch):
     monkeypatch.setattr("webbrowser.open", lambda address: (opened.append(address), done.set()))
     monkeypatch.setattr(uvicorn.Server, "run", lambda self, sockets: done.wait(10))
     monkeypatch.setattr(server, "application", lambda: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    monkeypatch.setattr("os._exit", sys.exit)
     output = teach("--port", 0)
     assert f"The lessons are at {opened[0]} " in output

@@ -33,10 +33,11 @@ def _():
 
 
 @app.function
+@cache
 def coin_errors(tosses, repeat):
     """Bias² and variance of both fits, for a coin that repeats its last toss with this chance."""
     random = np.random.default_rng(0)
-    turns = random.random((4000, tosses)) >= repeat
+    turns = random.random((4000, tosses), dtype=np.float32) >= repeat
     turns[:, 0] = random.random(4000) < 0.5
     heads = np.logical_xor.accumulate(turns, axis=1)
     chances, again = heads[:, :-1].sum(axis=1), (heads[:, :-1] & heads[:, 1:]).sum(axis=1)
@@ -74,7 +75,7 @@ def _():
     coin = mo.ui.dictionary(
         {
             "tosses": mo.ui.slider(
-                steps=[10, 20, 50, 100, 200, 500, 1000], value=20, label="Tosses", show_value=True
+                steps=[10, 20, 50, 100, 200, 500], value=20, label="Tosses", show_value=True
             ),
             "repeat": mo.ui.slider(
                 start=0.5,
@@ -120,10 +121,16 @@ def experiments():
 
 
 @app.function
+@cache
+def errors_at(widths, windows, order):
+    return sc.bias_variance(*experiments(), widths, orders=[order], windows=[windows])
+
+
+@app.function
 def decompose(bandwidth, windows, order):
     trials, truth = experiments()
-    widths = sorted({0.02, 0.05, 0.1, 0.2, 0.5, 1.0, bandwidth})
-    errors = sc.bias_variance(trials, truth, widths, orders=[order], windows=[windows])
+    widths = tuple(sorted({0.02, 0.05, 0.1, 0.2, 0.5, 1.0, bandwidth}))
+    errors = errors_at(widths, windows, order)
     first = trials.isel(window=slice(windows))
     each = sc.estimate(first, order=order, bandwidth=bandwidth, pool=False, check=False)
 
