@@ -15,7 +15,7 @@ RULES = {
     "spikes": ("discontinuity", "rstdp", "frozen"),
 }
 RATES = {"currents": (0.015, 0.045, 0.135), "spikes": (0.0007, 0.002, 0.006)}
-SHOWINGS = {"currents": 256_000, "spikes": 51_200}
+SHOWINGS = {"currents": 256_000, "spikes": 32_000}
 SMALL = {"currents": {"neurons": 64, "readout_rate": 0.01, "shift": 0}, "spikes": {"neurons": 32}}
 
 

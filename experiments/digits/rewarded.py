@@ -19,7 +19,7 @@ MOST_WINDOWS = 10**9  # the task ends the training
 RULES = ("discontinuity", "observed", "perturbation", "rstdp", "frozen")
 TUNED: dict[Any, dict[str, Any]] = {
     "spikes": {"neurons": 32, "rate": 0.002, "readout_rate": 0.01, "images": 16, "shift": 0},
-    "reward-only": {"rate": 0.02},
+    "reward-only": {"readout_rate": 0.01},
 }
 
 
