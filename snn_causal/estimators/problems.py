@@ -109,9 +109,9 @@ def weak_first_stage(verdict: Verdict, size: np.ndarray, se: np.ndarray, check: 
 def co_crossing(verdict: Verdict, closest: Closest, removed: np.ndarray | bool, labels: np.ndarray) -> None:
     allowed = np.where(removed, CO_CROSSING_ADJUSTED, CO_CROSSING_SHARE)
     verdict.refuse(
-        (closest.share > allowed) & (closest.share > CO_CROSSING_Z * closest.se),
+        np.abs(closest.share) > np.maximum(allowed, CO_CROSSING_Z * closest.se),
         lambda unit: (
             f"co-crossing neighbour: neuron {labels[closest.neuron[unit]]} crosses its threshold "
-            f"together with this one, and {closest.share[unit]:.0%} of its effect would count here"
+            f"together with this one, and {abs(closest.share[unit]):.0%} of its effect would count here"
         ),
     )

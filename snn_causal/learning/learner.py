@@ -10,8 +10,8 @@ from ..engine import Key
 from ..engine.fused import FusedEngine
 from ..model.network import Network
 from ..simulation.batch import Batch
-from ..simulation.run import Run, require_memory
-from ..support.checks import choice, shown
+from ..simulation.run import Run
+from ..support.checks import choice, require_memory, shown
 from .rule import Rule
 from .task import Task
 from .weights import Weights

@@ -10,11 +10,12 @@ import xarray as xr
 from ..model.graph import Graph
 from ..model.network import Network
 from ..model.plasticity import eligibility
+from ..support.checks import require_memory
 from ..support.progress import progress_bar
 from ..trials.table import assemble
 from .batch import Batch, Summaries, spike_dtype, window_summaries
 from .replay import exact_drives, rounds
-from .run import Run, as_network, require_memory
+from .run import Run, as_network
 from .sample import affordable_count
 from .traces import record_traces
 

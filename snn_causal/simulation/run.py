@@ -6,7 +6,6 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 import numpy as np
-import psutil
 
 from ..engine import ENGINES, Lanes
 from ..engine.lanes import sharing_key
@@ -38,14 +37,6 @@ def count_windows(network: Network, duration: Any) -> int:
             f" {MAX_STEPS * network.dt:.3g} s"
         )
     return int(windows)
-
-
-def require_memory(size: float, what: str, remedy: str) -> None:
-    free = psutil.virtual_memory().available
-    if size > free:
-        raise ValueError(
-            f"{what} would take {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free; {remedy}"
-        )
 
 
 def doubles(networks: Sequence[Network], precision: Any, engine: str) -> np.ndarray:

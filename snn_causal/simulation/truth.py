@@ -10,13 +10,13 @@ import xarray as xr
 from ..model.graph import Graph
 from ..model.network import Network
 from ..model.reward import Expression, block_windows, evaluate_reward
-from ..support.checks import number
+from ..support.checks import number, require_memory
 from ..support.progress import progress_bar
 from ..support.provenance import versions
 from ..support.threads import in_parallel
 from .batch import Batch, Summaries, finite
 from .replay import Arm, Round, replay, rounds
-from .run import Run, require_memory
+from .run import Run
 
 BAND = 0.02  # of the distance from reset to threshold
 CLUSTERS = 100  # runs of windows whose means give the standard error

@@ -7,6 +7,8 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
+import psutil
+
 
 def shown(value: object) -> str:
     """A value as it appears in a message: short, and on one line."""
@@ -42,3 +44,12 @@ def choice(field: str, value: Any, options: Iterable[str]) -> str:
     near = get_close_matches(str(value), known, n=1)
     hint = f"did you mean {near[0]!r}? Choose" if near else "choose"
     raise ValueError(f"{field} {shown(value)} is unknown; {hint} from: {', '.join(known[:40]) or 'none'}")
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse work that would not fit in the free memory, before any is taken."""
+    free = psutil.virtual_memory().available
+    if size > free:
+        raise ValueError(
+            f"{what} would take {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free; {remedy}"
+        )

@@ -56,7 +56,7 @@ def sweep(
     learn     Options of `sc.learn`, such as {"rule": "observed", "rate": 0.01}. Points then learn instead,
               and these options can be axes. `rule` may be a list, and is always a dimension.
     pool      With False, estimates and activity keep a `replicate` dimension. The truth is pooled.
-    truth     With False, skip the replay, which costs about four simulations.
+    truth     With False, skip the replay, which costs about ten simulations.
     neurons   Keep only these. By default all, or a seeded sample where replay is costly.
     out       A folder. Work is stored there as it finishes, and is never done twice.
     client    A `dask.distributed.Client`. By default this machine's cores do the work.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from ..simulation.run import require_memory
+from ..support.checks import require_memory
 from ..support.provenance import versions
 from .measures import ESTIMATES, TRUTHS, Block
 from .plan import ACTIVITY, LEARNING, TRUTH, Plan, measure_of

@@ -12,7 +12,7 @@ MOST_CELLS = 2**22  # neuron-windows of trials in memory at once, about 100 MB w
 MOST_POINTS = 2048
 FEWEST_STEPS, MOST_STEPS = 2**26, 2**31  # from a tenth of a second of work to a few seconds
 TASKS_A_WORKER = 4
-REPLAY_COST = 4  # in simulations
+REPLAY_COST = 8  # in simulations
 
 
 class Task(NamedTuple):

@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import xarray as xr
 
-from ..support.checks import shown
+from ..support.checks import require_memory, shown
 from ..support.files import atomic
 from .table import arrays_of
 
@@ -77,11 +76,7 @@ def _damage_named(path: Place) -> Iterator[None]:
 
 def refuse_oversized(path: Place, size: int) -> None:
     """Raise before reading a file whose contents would not fit in the free memory."""
-    free = psutil.virtual_memory().available
-    if size > free:
-        raise ValueError(
-            f"{path} needs {size / 1e9:,.1f} GB to read, and {free / 1e9:,.1f} GB are free; split it"
-        )
+    require_memory(size, f"reading {path}", "split it")
 
 
 def save_trials(trials: xr.Dataset, path: Place, overwrite: bool = False) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import snn_causal as sc
-from snn_causal.trials import save_csv, save_dataset, storage
+from snn_causal.trials import save_csv, save_dataset
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_a_truncated_file_is_named(trials, tmp_path, share):
 
 def test_a_file_past_the_limit_is_refused(trials, tmp_path, monkeypatch):
     sc.save_trials(trials, tmp_path / "a.nc")
-    monkeypatch.setattr(storage.psutil, "virtual_memory", lambda: SimpleNamespace(available=10))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10))
     with pytest.raises(ValueError, match="GB are free"):
         sc.load_trials(tmp_path / "a.nc")
 
