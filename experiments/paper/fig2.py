@@ -96,7 +96,7 @@ def potentials(ax: Axes, trace: pd.DataFrame) -> None:
     for at, window in trace.groupby(trace.time // 100):
         peak = window.loc[window.u.idxmax()]
         (drive,) = ax.plot(window.time, window.u, color=BLUE, lw=0.9)
-        (dot,) = ax.plot(peak.time, peak.u, "o", color=BLUE, mfc="white", zorder=3)
+        (dot,) = ax.plot(peak.time, peak.u, "o", color=BLUE, mfc="white", zorder=3, clip_on=False)
         near = abs(peak.u - 1) < 0.1
         kind = ("marginal spike" if near else "spike") if peak.u > 1 else "near miss" if near else "no spike"
         ax.text(

@@ -29,17 +29,22 @@ LEAD = "distance to the minimum, observed less discontinuity"
 CLAIMS = [
     Claim("4B", "The online estimate settles within 10 s", "neuron 2 takes 25–30 s",
           SETTLED, "settled", "solver == 'gradient'", -10, 10),
-    Claim("4B", "It does so with recursive least squares", "not in the paper",
+    Claim("4B", "Recursive least squares settles within 10 s", "not in the paper",
           SETTLED, "settled", "solver == 'recursive'", -10, 10),
     Claim("4C–E", "Confounding at c = 0.5 slows learning by observed dependence",
           "4.5, 3.4, 2.1 at 100, 200, 500 s", SLOWING,
           "slowing", "method == 'observed' and correlation == 0.5", above=10),
-    Claim("4C–E", "Confounding does not slow learning by discontinuity", "3.0, 2.0, 1.4 at 100, 200, 500 s",
-          SLOWING, "slowing", "method == 'discontinuity' and correlation > 0.01", below=10),
+    Claim("4C–E", "Confounding at c = 0.5 does not slow learning by discontinuity",
+          "3.0, 2.0, 1.4 at 100, 200, 500 s", SLOWING,
+          "slowing", "method == 'discontinuity' and correlation == 0.5", below=10),
+    Claim("4C–E", "Confounding at c = 0.9 does not slow learning by discontinuity", "not in the paper",
+          SLOWING, "slowing", "method == 'discontinuity' and correlation == 0.9", below=10),
     Claim("4C–E", "At c = 0.5 the discontinuity comes nearer the minimum", "by 1.5, 1.4, 0.7",
           LEAD, "lead", "correlation == 0.5", above=0),
     Claim("4C–E", "At c = 0.9 the discontinuity comes nearer the minimum", "not in the paper",
           LEAD, "lead", "correlation == 0.9", above=0),
+    Claim("4C–E", "At c = 0.9 the discontinuity ends nearer the minimum", "not in the paper",
+          LEAD, "lead", "correlation == 0.9 and time == time.max()", above=0),
 ]  # fmt: skip
 
 
@@ -106,7 +111,7 @@ def online_estimate(seed: int, quick: bool) -> Tables:
 
 
 def draw(tables: Tables) -> Figure:
-    figure, ax = sc.plot.panels("AAABBB;CCDDdd;EEeeff", 7, height_ratios=[0.9, 1.1, 0.85])
+    figure, ax = sc.plot.panels("AAABBB;CCDDdd;EEeeff", 7, height_ratios=[1.05, 1.1, 0.85])
     schematics.rule(ax["A"])
     settling(ax["B"], tables)
     for correlation, above, below in zip(CORRELATIONS, "CDd", "Eef", strict=True):
@@ -135,14 +140,15 @@ def settling(ax: Axes, tables: Tables) -> None:
         curve(ax, part, "time", color=sc.plot.COLORS["discontinuity"], ls=ls, label=label * (neuron == 1))
     ax.hlines(tables["true beta"]["mean"], 0, 50, sc.plot.COLORS["truth"], ":", label="true effect")
     for row in tables["true beta"].itertuples():
-        ax.text(51, row.mean, f"neuron {row.neuron:g}", va="center")
-    ax.set(xlabel="time (s)", ylabel=r"online $\beta$ (10⁻⁶, mean ± SEM)", xlim=(0, 50))
+        ax.text(49, row.mean - 5, f"neuron {row.neuron:g}", ha="right", va="top")
+    ax.set(xlabel="time (s)", ylabel=r"online $\beta$ (10⁻⁶, mean ± SEM)", xlim=(0, 50), ylim=(-72, 12))
     ax.legend(loc="lower center", bbox_to_anchor=(0.55, 1), ncols=3, borderaxespad=0, columnspacing=1)
 
 
 def paths(ax: Axes, table: pd.DataFrame, least: pd.DataFrame) -> None:
     for (method, _), path in table.groupby(["method", "replicate"]):
-        ax.plot(path.w1, path.w2, color=sc.plot.COLORS[method], lw=0.8, clip_on=False)
+        smooth = path[grids.WEIGHTS].rolling(5, min_periods=1).mean()
+        ax.plot(smooth.w1, smooth.w2, color=sc.plot.COLORS[method], lw=0.8, clip_on=False)
     starts = table.query("time == 0")
     ax.plot(starts.w1, starts.w2, "o", color="black", mfc="white", clip_on=False, zorder=3, label="start")
     ax.plot(

@@ -32,9 +32,9 @@ CLAIMS = [
           "0.01 < correlation < 0.99", -0.3, 0.3),
     Claim("5B", "The observed dependence is biased under correlation", "neuron means 1.01, 1.58, 4.07 × 10⁻⁴",
           "bias of the neuron mean, %", "deep bias", "method == 'observed' and correlation > 0", above=10),
-    Claim("5B", "The discontinuity at p = 0.028 is not", "neuron means 0.89, 0.49, 0.75 × 10⁻⁴",
+    Claim("5B", "The discontinuity at p = 0.028 is unbiased", "neuron means 0.89, 0.49, 0.75 × 10⁻⁴",
           "bias of the neuron mean, %", "deep bias", "method == 'discontinuity'", -10, 10),
-    Claim("5B", "It removes most of the observed dependence's bias", "as above",
+    Claim("5B", "The discontinuity removes most of that bias", "as above",
           "its bias over the observed dependence's, %", "bias left", "correlation > 0", -25, 25),
 ]  # fmt: skip
 
@@ -90,8 +90,8 @@ def deep(seed: int, quick: bool) -> Tables:
 
 def draw(tables: Tables) -> Figure:
     figure, ax = sc.plot.panels("AAAaaa;BBbbcc", 5.4)
-    against_width(ax["A"], tables["error"], ylabel="log$_{10}$ squared error (mean ± SEM)")
-    against_width(ax["a"], tables["angle"], ylim=(0, 110), ylabel="angle to the truth (degrees)")
+    against_width(ax["A"], tables["error"], ylabel="log$_{10}$ squared error")
+    against_width(ax["a"], tables["angle"], ylim=(0, 100), ylabel="angle to the truth (degrees)")
     legend(figure, {"discontinuity": "-", "observed": "--"})
     for letter in "bc":
         ax[letter].sharey(ax["B"])

@@ -86,10 +86,10 @@ def draw(tables: Tables) -> Figure:
     by_rate = tables["by rate"].drop(columns="rate").merge(tables["rates"][["correlation", "w1", "rate"]])
     for (method, correlation), part in by_rate.groupby(["method", "correlation"]):
         style = {"color": colors[method], "ls": "-" if correlation < 0.5 else "--"}
-        curve(ax["B"], part, "rate", label=f"$c$ = {correlation}", **style)
+        curve(ax["B"], part, "rate", label=f"{LABELS[method].split()[0]} spike, $c$ = {correlation}", **style)
     ax["B"].axhline(1, **theory)
     ax["B"].set(xlabel="firing rate (Hz)", ylabel=r"shift / $\Delta s$ (mean ± SEM)", ylim=(0.8, 1.7))
-    ax["B"].legend(ncols=2, loc="upper left")
+    ax["B"].legend(loc="upper left")
 
     for (method, label), marker in zip(LABELS.items(), "+os", strict=True):
         part = tables["by clock"].query(f"method == '{method}'")

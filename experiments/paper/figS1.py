@@ -15,7 +15,7 @@ CLAIMS = [
     Claim("S1", "The discontinuity's errors are alike at refractory periods of 1, 3 and 5 ms",
           "like histograms", "median error over that at 3 ms, % above", "change",
           "method == 'discontinuity'", -10, 10),
-    Claim("S1", "It errs less than the observed dependence at each", "as in 3D",
+    Claim("S1", "The discontinuity errs less than the observed dependence at each", "as in 3D",
           "median relative error, observed less discontinuity", "error gap", above=0),
 ]  # fmt: skip
 
@@ -39,7 +39,7 @@ def measure(seed: int, quick: bool) -> Tables:
 
 
 def draw(tables: Tables) -> Figure:
-    figure, ax = sc.plot.panels("ABC", 2.3, sharey=True)
+    figure, ax = sc.plot.panels("ABC", 2.6, sharey=True)
     for letter, (period, errors) in zip("ABC", tables["errors"].groupby("refractory_ms"), strict=True):
         for method, part in errors.groupby("method"):
             grids.draw_histogram(ax[letter], part, method)
