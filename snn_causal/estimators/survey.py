@@ -35,7 +35,7 @@ class Survey(NamedTuple):
 
 def survey(margin: np.ndarray, kernel: str) -> Survey:
     """Survey margins over (unit, window)."""
-    ordered, units = np.sort(margin, axis=1), np.arange(len(margin))
+    ordered, units = _sorted(margin), np.arange(len(margin))
     below = np.count_nonzero(ordered <= 0, axis=1)
     count = below + np.count_nonzero(ordered > 0, axis=1)
     last = np.maximum(count - 1, 0)
@@ -64,6 +64,16 @@ def survey(margin: np.ndarray, kernel: str) -> Survey:
         np.maximum(density[:, 1], 0) / np.maximum(density[:, 0], 0),
         step(density) / np.sqrt(both(squares)),
     )
+
+
+def _sorted(margin: np.ndarray) -> np.ndarray:
+    """Simulated margins fit in float32, which sorts twice as fast."""
+    with np.errstate(over="ignore"):
+        narrow = margin.astype(np.float32)
+    if not ((narrow == margin) | np.isnan(narrow)).all():
+        return np.sort(margin, axis=1)
+    narrow.sort(axis=1)
+    return narrow.astype(float)
 
 
 def _smooth_scale(sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
