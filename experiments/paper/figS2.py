@@ -12,8 +12,8 @@ CLAIMS = [
     Claim("S2A", "Using every spike biases the constant model under correlation",
           "5.1, 4.9, 4.75, 4.5, 4.05 at p = 0.01", "bias at p = 0.077, %", "bias",
           "order == 0 and bandwidth == 0.077 and correlation >= 0.5", below=-10),
-    Claim("S2B", "Using every spike does not bias the linear model", "as in 3B", "bias at p = 0.077, %", "bias",
-          "order == 1 and bandwidth == 0.077", -10, 10),
+    Claim("S2B", "Using every spike does not bias the linear model", "as in 3B", "bias at p = 0.077, %",
+          "bias", "order == 1 and bandwidth == 0.077", -10, 10),
 ]  # fmt: skip
 
 

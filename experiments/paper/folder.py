@@ -16,6 +16,7 @@ from .claims import COLUMNS, judge
 from .tables import Tables
 
 FORMAT = 1
+TYPES = {"seed": str} | dict.fromkeys(("format", "mean", "sd", "se", "n"), float)
 
 
 def script(name: str) -> ModuleType:
@@ -32,14 +33,14 @@ def save(path: Path, tables: Tables, seed: int, quick: bool) -> None:
 
 def load(path: Path) -> Tables:
     try:
-        joined = pd.read_csv(path, index_col="table", dtype={"seed": str}, low_memory=False)
+        joined = pd.read_csv(path, index_col="table", dtype=TYPES, low_memory=False)
         version, *_ = joined.loc["run", ["format", "seed", "mode"]]
     except (KeyError, ValueError):
         raise ValueError(
             f"{path} is not as this command wrote it; move it away, or give another --out"
         ) from None
     if version != FORMAT:
-        raise ValueError(f"{path} has format {version}, and this version reads {FORMAT}; move it away")
+        raise ValueError(f"{path} has format {version:g}, and this version reads {FORMAT}; move it away")
     return {name: table.reset_index(drop=True) for name, table in joined.groupby("table", sort=False)}
 
 

@@ -63,17 +63,22 @@ def test_angles_are_not_folded_and_missing_estimates_count_as_worst():
     assert shares[shares > 0].rename(lambda edge: round(edge, 2)).round().to_dict() == {0.15: 33, 1: 67}
 
 
+@pytest.fixture(scope="module")
+def made_once(tmp_path_factory):
+    out = tmp_path_factory.mktemp("made")
+    main(["fig1", "--out", str(out), "--pdf"])
+    return out
+
+
 @pytest.fixture
-def made(tmp_path):
-    main(["fig1", "--out", str(tmp_path), "--pdf"])
-    return tmp_path
+def made(made_once, tmp_path):
+    return shutil.copytree(made_once, tmp_path / "made", ignore=shutil.ignore_patterns("*.pdf"))
 
 
-def test_a_figure_has_its_closed_form_and_is_remade_alike(made):
+def test_a_figure_has_its_closed_form_and_is_remade_alike(made, made_once):
     gap = folder.load(made / "fig1.csv")["gap"].set_index("case")
     assert (abs(gap["mean"] - pd.Series({"independent": 0, "confounded": 140})) < 4 * gap.se).all()
-    assert (made / "fig1.pdf").read_bytes().startswith(b"%PDF")
-    (made / "fig1.pdf").unlink()
+    assert (made_once / "fig1.pdf").read_bytes().startswith(b"%PDF")
     before = contents(made)
     main(["FIG1", "--out", str(made)])
     assert contents(made) == before
@@ -162,4 +167,4 @@ def test_quick_mode_makes_every_figure(tmp_path):
     quick, full = (pd.read_csv(place / "claims.csv") for place in (tmp_path, FIGURES))
     assert list(quick.claim) == list(full.claim)
     assert not quick.measured.str.contains("nan|no run").any()
-    assert set(quick.verdict[quick.panel.isin(["1D", "3F", "S2A"])]) == {"holds"}
+    assert set(quick.verdict[quick.panel.isin(["1D", "3B", "S2A"])]) == {"holds"}
