@@ -1,9 +1,11 @@
 """The `snn-causal` command. Each subcommand imports its heavy modules only when it runs."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from .. import __version__
 from . import estimate, learn, run, sweep, teach
 
 app = typer.Typer(
@@ -17,6 +19,21 @@ app.command()(estimate.estimate)
 app.command()(sweep.sweep)
 app.command()(learn.learn)
 app.command()(teach.teach)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"snn-causal {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .picture import save_picture
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -49,7 +51,8 @@ def estimate(
     ] = False,
     check: Annotated[bool, typer.Option(help="Withhold estimates that fail a diagnostic.")] = True,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table as CSV.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")] = False,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the first neurons' jumps.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out and --plot.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list with one object a neuron.")] = False,
 ) -> None:
     """Estimate each neuron's causal effect on the reward from a file."""
@@ -60,8 +63,10 @@ def estimate(
 
     widths: Any = bandwidth[0] if bandwidth and len(bandwidth) == 1 else bandwidth or None
     options = estimators.Options(method, order, kernel, widths, adjust or bool(covariates), check)
-    if out:
-        refuse_existing(out, overwrite)
+    if plot and (method != "discontinuity" or by_stimulus or stimulus):
+        raise ValueError("--plot draws one discontinuity a neuron; drop --method and the stimulus, or --plot")
+    for path in filter(None, (out, plot)):
+        refuse_existing(path, overwrite)
     fields = {
         "drive": drive,
         "reward": reward,
@@ -76,6 +81,8 @@ def estimate(
     table = effects.to_dataframe(dim_order=effects.effect.dims).reset_index()
     if out:
         save_csv(table, out, overwrite)
+    if plot:
+        save_picture(trials, effects, plot, overwrite)
     print(json.dumps(records(table), indent=1) if as_json else _report(table, trials.reward.size))
 
 

@@ -102,7 +102,7 @@ def _report(curves: "xr.Dataset") -> str:
         listed = ", ".join(f"{weight:.4g}" for weight in weights[:WEIGHTS]) + ", ..." * (
             len(weights) > WEIGHTS
         )
-        lines.append(f"{run:>3}  {first:>12.4g}  {last:>12.4g}  {listed}")
+        lines.append(f"{run:>3}  {first:>12.3e}  {last:>12.3e}  {listed}")
     return "\n".join(lines + ["More runs: --json and --out give all."] * (curves.sizes["run"] > ROWS))
 
 

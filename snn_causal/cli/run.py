@@ -9,13 +9,13 @@ import typer
 
 from .estimate import records
 from .options import Duration, Json, Model, Overwrite, Seed, Settings, Threads, settings_of, value_of
+from .picture import save_picture
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
 
 FILES = ("trials.nc", "effects.csv", "discontinuity.png")
-ROWS, PANELS = 20, 4
+ROWS = 20
 
 
 def run(
@@ -67,10 +67,14 @@ def run(
     if as_json:
         print(json.dumps(records(table), indent=1))
     else:
-        _show(table, f"{network.name}: {replicates} × {recorded.duration:g} s, seed {seed}")
+        outcome = "cost" if network.goal == "minimize" else "reward"
+        _show(
+            table,
+            f"{network.name}, {replicates} × {recorded.duration:g} s: a spike's effect on the {outcome}",
+        )
     if out or not as_json:
         picture = (out or Path(tempfile.mkdtemp(prefix="snn-causal-"))) / FILES[2]
-        _draw(recorded, effects, picture, overwrite)
+        save_picture(recorded, effects, picture, overwrite)
         typer.echo(f"Saved in {out}: {', '.join(FILES)}" if out else f"Picture: {picture}", err=as_json)
 
 
@@ -114,20 +118,3 @@ def _show(table: "pd.DataFrame", title: str) -> None:
         }
         errors = [f"{names[n]} {brief(((both[n] - both['at_threshold']) ** 2).mean() ** 0.5)}" for n in names]
         console.print(f"Root mean squared error: {', '.join(errors)}.")
-
-
-def _draw(recorded: "xr.Dataset", effects: "xr.Dataset", path: Path, overwrite: bool) -> None:
-    from matplotlib.figure import Figure
-
-    from .. import plot
-    from ..support.files import atomic
-
-    neurons = recorded.neuron.values[:PANELS]
-    columns = min(len(neurons), 2)
-    rows = -(-len(neurons) // columns)
-    with plot.style():
-        figure = Figure(figsize=(3.6 * columns, 2.8 * rows))
-        for place, neuron in enumerate(neurons, 1):
-            plot.discontinuity(recorded, neuron, effects, figure.add_subplot(rows, columns, place))
-        with atomic(path, overwrite) as scratch:
-            figure.savefig(scratch, dpi=150)

@@ -85,7 +85,7 @@ def _connected(address: str | None) -> AbstractContextManager[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("--scheduler needs Dask; run: pip install 'snn-causal[cluster]'") from None
+        raise ValueError("--scheduler needs Dask; run: pip install 'dask[distributed]'") from None
     try:
         return Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -37,7 +37,7 @@ def traces(
         raise ValueError(f"start is {start}, past the end of the run at {float(trials.time[-1]):g} s")
     ax, time = axes(ax), found.time.values
     if variable == "v":
-        ax.plot(time, found.u, color=COLORS["discontinuity"], linewidth=1, label="drive u")
+        ax.plot(time, found.u, color=COLORS["discontinuity"], linewidth=1, label="without reset, u")
         ax.axhline(found.threshold.item(), color=GREY, linestyle=":", linewidth=0.8)
     ax.plot(time, found[variable], color="black", linewidth=0.8, label=f"{QUANTITIES[variable]} {variable}")
     spikes = time[found.spike.values > 0]

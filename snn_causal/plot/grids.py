@@ -83,7 +83,7 @@ def draw_lines(ax: Axes, results: xr.Dataset, variable: str, x: str, legend: boo
             ":" if numeric and len(across) > 1 else "_",
             markersize=12,
             color=COLORS["truth"],
-            label=LABELS["truth"],
+            label=f"{LABELS['truth']} at threshold",
         )
     if not numeric:
         _label_places(ax.xaxis, results[x])

@@ -70,7 +70,8 @@ def discontinuity(
         f"effect {found.effect.item():.3g} (95%: {found.ci_low.item():.3g} to {found.ci_high.item():.3g})"
     )
     title = textwrap.fill(f"neuron {label}: {problem or summary.replace('-', '−')}", 52)
-    ax.set(xlabel="drive (dotted: threshold)", ylabel="reward")
+    outcome_name = "cost" if trials.attrs.get("goal") == "minimize" else "reward"
+    ax.set(xlabel="drive (dotted: threshold)", ylabel=outcome_name)
     ax.set_title(literal(title), fontsize="medium")
     return ax
 

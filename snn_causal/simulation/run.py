@@ -114,7 +114,7 @@ class Run:
         return {
             "model": network.name,
             "network": network.json,
-            **{name: getattr(network, name) for name in ("dt", "window", "trace_tau")},
+            **{name: getattr(network, name) for name in ("dt", "window", "trace_tau", "goal")},
             "duration": round(self.windows * network.window, 12),
             "replicates": self.replicates,
             "seed": self.seed,

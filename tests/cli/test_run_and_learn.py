@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -45,6 +46,20 @@ def test_run_saves_what_python_gives_and_never_overwrites_unasked(command, tmp_p
     assert (tmp_path / "out/discontinuity.png").read_bytes().startswith(b"\x89PNG")
     assert "already exists" in command(*arguments, "--seed", "1")[0]
     assert sc.load_trials("out/trials.nc").identical(stored)
+
+
+def test_the_readme_shows_what_its_command_prints(command):
+    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    shown = readme.partition("```text")[2].partition("```")[0].splitlines()[-2:]
+    printed = [line.split() for line in command("run", "--set", "correlation=0.99")[1].out.splitlines()]
+    assert all(line.split() in printed for line in shown)
+
+
+def test_estimate_draws_stored_trials(command, tmp_path):
+    sc.save_trials(sc.simulate(sc.presets.two_neuron(), 50), "trials.nc")
+    assert command("estimate", "trials.nc", "--plot", "jump.png")[0] == 0
+    assert (tmp_path / "jump.png").read_bytes().startswith(b"\x89PNG")
+    assert sc.__version__ in command("--version")[1].out
 
 
 def test_run_shows_rstdp_for_spiking_input_and_samples_a_recurrent_network(command):

@@ -10,8 +10,8 @@ def cell(view, column, row=0):
 def test_a_narrow_band_is_a_coin_toss_with_a_tenth_of_the_windows(lesson):
     wide, narrow = (lesson(1)["watch"](8, band, 0) for band in (0.5, 0.05))
     many, few = (cell(view, "near misses") + cell(view, "marginal spikes") for view in (wide, narrow))
-    assert cell(wide, "share of spikes in the band") == pytest.approx(0.2, abs=0.05)
-    assert cell(narrow, "share of spikes in the band") == pytest.approx(0.5, abs=3 * 0.5 / few**0.5)
+    assert cell(wide, "share of those that spike") == pytest.approx(0.2, abs=0.05)
+    assert cell(narrow, "share of those that spike") == pytest.approx(0.5, abs=3 * 0.5 / few**0.5)
     assert 8 < many / few < 13
 
 

@@ -110,9 +110,9 @@ def damage(fault, severity):
     right.stairs(*np.histogram(recorded, np.linspace(0.5, 1.5, 41)), fill=True, color="0.75")
     right.axvline(1, color="0.4", linestyle=":")
     right.set(xlabel="drive", ylabel="windows recorded")
-    verdict = f"The checks would withhold it. They say: {problem}." if problem else "The checks find nothing."
+    verdict = f"Checks: failed, with {problem}." if problem else "Checks: passed."
     return View(
-        left, sc.plot.table(unchecked, truth=truth), f"This is the fit with the checks off. {verdict}"
+        left, sc.plot.table(unchecked, truth=truth), f"The fit is shown even if a check fails. {verdict}"
     )
 
 

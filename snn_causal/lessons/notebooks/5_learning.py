@@ -22,7 +22,7 @@ def _():
 
     Four neurons must learn to fire at their target rates, by changing the *weights* of their 20 inputs.
     All they are told is one *cost* a window, which is high when the rates are off. With correlation, they
-    share more of their input, and shared input spikes also lower the cost directly, by the *leak*.
+    share more of their input, and shared input spikes also lower the cost directly, by the *bonus*.
 
     Two rules strengthen a neuron's active inputs if its spike seems to help: by the **discontinuity**,
     or by the **observed dependence**. **R-STDP**, a classic model of learning in the brain, strengthens
@@ -64,7 +64,10 @@ def race(correlation, leak):
             }
         )
     right.set(xticks=range(4), xlabel="neuron (black: its target)", ylabel="spikes a second, last 5 s")
-    caption = "Means of 12 runs ± their standard errors. Each rule has the best of five learning rates."
+    caption = (
+        "Means of 12 runs ± their standard errors. Each rule has the best of five learning rates."
+        " The cheapest rates lie a little under the targets, since each spike also adds noise."
+    )
     return View(left, pd.DataFrame(rows), caption)
 
 
@@ -76,7 +79,7 @@ def _():
                 start=0, stop=0.8, step=0.2, value=0, label="Correlation", show_value=True, debounce=True
             ),
             "leak": mo.ui.slider(
-                start=0, stop=8, step=4, value=4, label="Leak", show_value=True, debounce=True
+                start=0, stop=8, step=4, value=4, label="Bonus", show_value=True, debounce=True
             ),
         }
     )
@@ -94,7 +97,7 @@ def _(task):
 def _():
     mo.md("""
     Each move of a slider trains 180 networks from scratch, which takes a moment. The cost cannot reach 0,
-    since spiking is noisy even at the right rate. With no correlation, nothing is shared and nothing leaks.
+    since spiking is noisy even at the right rate. With no correlation, nothing is shared and there is no bonus.
 
     As the correlation grows, the back door of lesson 2 opens. A burst of shared input makes a neuron spike
     and lowers the cost, so the rules that only see give the spike credit for it. The discontinuity compares
@@ -109,12 +112,12 @@ def _():
     keeping only the windows near the threshold. It is like fitting the Markov chain to the fair coin.
     ///
 
-    **2.** Set the correlation to 0.8 and the leak to 8. Will the observed-dependence rule make the neurons
-    fire too much or too little? Predict, then look at the bars, and then close the leak.
+    **2.** Set the correlation to 0.8 and the bonus to 8. Will the observed-dependence rule make the neurons
+    fire too much or too little? Predict, then look at the bars, and then set the bonus to 0.
 
     /// details | Answer
     Too much. Spikes come with shared input, which lowers the cost, so they look more helpful than they
-    are. Closing the leak removes that credit, and the rates fall back towards their targets.
+    are. With no bonus that credit goes, and the rates fall back towards their targets.
     ///
     """)
     return
