@@ -10,8 +10,8 @@ def cell(view, column, row=0):
 def test_a_narrow_band_is_a_coin_toss_with_a_tenth_of_the_windows(lesson):
     wide, narrow = (lesson(1)["watch"](8, band, 0) for band in (0.5, 0.05))
     many, few = (cell(view, "near misses") + cell(view, "marginal spikes") for view in (wide, narrow))
-    assert cell(wide, "share of those that spike") == pytest.approx(0.2, abs=0.05)
-    assert cell(narrow, "share of those that spike") == pytest.approx(0.5, abs=3 * 0.5 / few**0.5)
+    assert cell(wide, "spiking share of the band") == pytest.approx(0.2, abs=0.05)
+    assert cell(narrow, "spiking share of the band") == pytest.approx(0.5, abs=3 * 0.5 / few**0.5)
     assert 8 < many / few < 13
 
 
@@ -31,12 +31,12 @@ def test_a_wide_constant_drifts_towards_the_observed_dependence(lesson):
 
 @pytest.mark.parametrize(
     ("fault", "estimate", "verdict"),
-    [("a twin", 21, "co-crossing"), ("lost windows", -35, "density jump"), ("a bonus", -6, "find nothing")],
+    [("a twin", 21, "co-crossing"), ("lost windows", -35, "density jump"), ("a bonus", -6, "passed")],
 )
 def test_each_fault_breaks_the_design(lesson, fault, estimate, verdict):
     sound, broken = (lesson(3)["damage"](fault, severity) for severity in (0, 5))
     assert cell(sound, "estimate") == pytest.approx(cell(sound, "true effect"), abs=3.5)  # 3 standard errors
-    assert "find nothing" in sound.caption
+    assert "passed" in sound.caption
     assert cell(broken, "estimate") == pytest.approx(estimate, abs=3.5)
     assert verdict in broken.caption
 

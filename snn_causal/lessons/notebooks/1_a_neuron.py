@@ -55,7 +55,7 @@ def watch(gain, band, start):
         "with a spike": spiked.sum(),
         "near misses": (near & ~spiked).sum(),
         "marginal spikes": (near & spiked).sum(),
-        "share of those that spike": spiked[near].mean(),
+        "spiking share of the band": spiked[near].mean(),
     }
     caption = f"Left: half a second, from {start:g} s. Right, and in the table: all windows of a 100 s run."
     return View(left, pd.DataFrame([numbers]), caption)

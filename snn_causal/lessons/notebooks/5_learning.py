@@ -97,7 +97,7 @@ def _(task):
 def _():
     mo.md("""
     Each move of a slider trains 180 networks from scratch, which takes a moment. The cost cannot reach 0,
-    since spiking is noisy even at the right rate. With no correlation, nothing is shared and there is no bonus.
+    since spiking is noisy even at the right rate. With no correlation, nothing is shared, so no bonus.
 
     As the correlation grows, the back door of lesson 2 opens. A burst of shared input makes a neuron spike
     and lowers the cost, so the rules that only see give the spike credit for it. The discontinuity compares
