@@ -48,7 +48,7 @@ class Competition:
     rule: str = "power-law"
     neurons: int = 100
     eta: float = 0.005
-    x_target: float = 0.4
+    x_target: float = 0.2
     theta_step: float = 3e-5  # volts
     inhibition: float = 17.0
     seed: int = 0

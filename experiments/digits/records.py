@@ -19,6 +19,11 @@ def accuracy(predicted: np.ndarray, labels: np.ndarray) -> float:
     return round(100 * float(np.mean(predicted == labels)), 2)
 
 
+def _relative(fields: np.ndarray) -> np.ndarray:
+    """In shares of the largest weight, so that three decimals serve at any scale."""
+    return (fields.astype(float) / np.abs(fields).max()).round(3)
+
+
 def record(
     settings: Record, predicted: np.ndarray, labels: np.ndarray, fields: np.ndarray | None, **measured: Any
 ) -> Record:
@@ -30,7 +35,7 @@ def record(
         "settings": settings,
         "accuracy": accuracy(predicted, labels),
         "confusion": confusion.reshape(CLASSES, CLASSES).tolist(),
-        "fields": None if fields is None else fields[:MOST_FIELDS].astype(float).round(3).tolist(),
+        "fields": None if fields is None else _relative(fields[:MOST_FIELDS]).tolist(),
         **measured,
     }
 

@@ -12,7 +12,7 @@ from . import commands, pictures, records, table
 
 
 def products(results: list[records.Record]) -> dict[str, Figure | pd.DataFrame]:
-    """By file name. Fields and confusions are those of each kind's lowest seed."""
+    """By file name. Fields and confusions are those of the longest kind of run, at its lowest seed."""
     groups = table.grouped(results)
     if not groups:
         raise ValueError("no record is of a run on the test set; make some with --out and without --validate")
@@ -22,14 +22,15 @@ def products(results: list[records.Record]) -> dict[str, Figure | pd.DataFrame]:
     for study, points in curves.groupby("study") if len(curves) else ():
         name, draw = ("curves", pictures.learning) if study == "single" else (study, pictures.comparison)
         made[f"digits_{name}.png"] = draw(points)
-    panels = {}
-    drawn = [key for key, runs in groups.items() if key.study == "single" and runs[0]["fields"]]
-    if drawn:
-        longest = max(drawn, key=lambda key: groups[key][0]["showings"] * key.neurons)
-        title = f"{pictures.LABELS[longest.rule]}, {longest.neurons} neurons, {longest.budget}"
-        panels[title] = first = groups[longest][0]
-        made["digits_confusion.png"] = pictures.confusion(title, first)
-        made["digits_confusion.csv"] = pd.DataFrame(first["confusion"]).reset_index(names="true")
+    singles = {
+        f"{pictures.LABELS[key.rule]}, {key.budget}": runs[0]
+        for key, runs in sorted(groups.items(), key=lambda pair: pair[1][0]["showings"])
+        if key.study == "single"
+    }
+    for title, longest in list(singles.items())[-1:]:
+        made["digits_confusion.png"] = pictures.confusion(title, longest)
+        made["digits_confusion.csv"] = pd.DataFrame(longest["confusion"]).reset_index(names="true")
+    panels = dict([(title, run) for title, run in singles.items() if run["fields"]][-1:])
     panels |= {
         f"{key.rule} STDP, {key.budget}": runs[0] for key, runs in groups.items() if key.readout == "vote"
     }

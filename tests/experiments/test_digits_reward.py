@@ -29,7 +29,9 @@ def score(**settings):
     ],
     ids=str,
 )
-def test_a_layer_too_small_to_work_by_luck_learns(settings):
+def test_a_layer_too_small_to_work_by_luck_learns(settings, monkeypatch):
+    """Scored on single showings, as the reward is. Over several, input noise grades a frozen layer's code."""
+    monkeypatch.setattr(rewarded, "TEST_SHOWINGS", 1)
     small = {"neurons": 6, "showings": 100_000, "coding": rewarded.tuned(**settings).coding}
     learned, frozen = score(**small | settings), score(**small | settings | {"rule": "frozen"})
     assert learned - frozen > 4 * np.sqrt(0.5 / len(TESTING.labels))

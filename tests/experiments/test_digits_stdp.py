@@ -23,9 +23,11 @@ def by_the_formulas(rule, weight, arrivals, spikes):
             if rule == "triplet":
                 weight += 0.01 * x * slow
             elif rule == "exponential":
-                weight += MODEL.eta * (x * np.exp(-0.25 * weight) - 0.4 * np.exp(-0.25 * (1 - weight)))
+                weight += MODEL.eta * (
+                    x * np.exp(-0.25 * weight) - MODEL.x_target * np.exp(-0.25 * (1 - weight))
+                )
             else:
-                weight += MODEL.eta * (x - 0.4) * (1 - weight) ** 0.25
+                weight += MODEL.eta * (x - MODEL.x_target) * (1 - weight) ** 0.25
             fast, slow = 1 if rule == "triplet" else fast + 1, 1
     return weight
 
@@ -85,7 +87,7 @@ def test_naming_and_voting():
 @pytest.mark.slow
 def test_a_faint_image_is_shown_again_and_a_blank_one_is_given_up():
     bright = blobs(1).images
-    showings = [unsupervised.train(MODEL, image, 1).showings for image in (bright, bright // 4, bright * 0)]
+    showings = [unsupervised.train(MODEL, image, 1).showings for image in (bright, bright // 8, bright * 0)]
     assert 1 == showings[0] < showings[1] < showings[2] == unsupervised.MOST_TRIES
 
 
