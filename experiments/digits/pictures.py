@@ -77,7 +77,7 @@ def fields(panels: dict[str, Record]) -> Figure:
             else {"cmap": "RdBu_r", "vmin": -1}
         )
         ax.imshow(mosaic(np.array(result["fields"])), vmax=1, **look)
-        ax.set_title(f"{title}: {result['accuracy']:.1f}%", fontsize=8)
+        ax.set_title(f"{title}\n{result['accuracy']:.1f}% right", fontsize=7)
         ax.set_axis_off()
     return figure
 

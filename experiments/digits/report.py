@@ -12,7 +12,7 @@ from . import commands, pictures, records, table
 
 
 def products(results: list[records.Record]) -> dict[str, Figure | pd.DataFrame]:
-    """By file name. Fields and confusions are those of the longest kind of run, at its lowest seed."""
+    """By file name. Fields and confusions are those of the longest runs, at their lowest seed."""
     groups = table.grouped(results)
     if not groups:
         raise ValueError("no record is of a run on the test set; make some with --out and without --validate")
@@ -30,7 +30,7 @@ def products(results: list[records.Record]) -> dict[str, Figure | pd.DataFrame]:
     for title, longest in list(singles.items())[-1:]:
         made["digits_confusion.png"] = pictures.confusion(title, longest)
         made["digits_confusion.csv"] = pd.DataFrame(longest["confusion"]).reset_index(names="true")
-    panels = dict([(title, run) for title, run in singles.items() if run["fields"]][-1:])
+    panels = dict([(title, run) for title, run in singles.items() if run["fields"]][-2:])
     panels |= {
         f"{key.rule} STDP, {key.budget}": runs[0] for key, runs in groups.items() if key.readout == "vote"
     }
