@@ -51,22 +51,26 @@ def program(lanes: Lanes) -> Program:
 
     def use(folder: Path, _: str) -> Program:
         path = folder / "program.json"
-        if path.exists():
-            stored = json.loads(path.read_text())
-            return Program({name: Code(**code) for name, code in stored["groups"].items()}, stored["units"])
-        from .derive import derive
-
-        updates, units = derive(lanes)
-        codes = {g.name: _code(g, lanes.schedule, updates[g.name], units) for g in lanes.schedule.groups}
-        with suppress(OSError):
-            path.with_suffix(".part").write_text(json.dumps(asdict(Program(codes, units))))
-            path.with_suffix(".part").replace(path)
-        return Program(codes, units)
+        content = path.read_text() if path.exists() else _derived(lanes)
+        if not path.exists():
+            with suppress(OSError):
+                path.with_suffix(".part").write_text(content)
+                path.with_suffix(".part").replace(path)
+        stored = json.loads(content)  # always, so that a kernel's key is the same in the next process
+        return Program({name: Code(**code) for name, code in stored["groups"].items()}, stored["units"])
 
     text = lanes.schedule.text
     if text not in _programs:
         _programs[text] = cached(text, program, use)
     return _programs[text]
+
+
+def _derived(lanes: Lanes) -> str:
+    from .derive import derive
+
+    updates, units = derive(lanes)
+    codes = {g.name: _code(g, lanes.schedule, updates[g.name], units) for g in lanes.schedule.groups}
+    return json.dumps(asdict(Program(codes, units)))
 
 
 def _is_condition(refractory: str) -> bool:

@@ -93,7 +93,9 @@ NETWORKS = {
 }
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n in ("xor", "wide", "adaptive"))) for n in NETWORKS]
+)
 def test_spike_for_spike_in_float64(name):
     network = NETWORKS[name]()
     duration = 1.0 if name == "xor" else 0.4
@@ -157,6 +159,7 @@ def test_what_the_fused_engine_lacks_is_named_and_runs_on_brian2(changes, constr
 
 
 @pytest.mark.parametrize("make", [sc.presets.deep, conductance, exact_and_mixed])
+@pytest.mark.slow
 def test_an_exported_network_fires_at_the_same_rate(make, monkeypatch):
     import brian2 as b2
 

@@ -29,6 +29,7 @@ def score(**settings):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_layer_too_small_to_work_by_luck_learns(settings, monkeypatch):
     """Scored on single showings, as the reward is. Over several, input noise grades a frozen layer's code."""
     monkeypatch.setattr(rewarded, "TEST_SHOWINGS", 1)

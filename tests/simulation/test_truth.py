@@ -94,6 +94,7 @@ def test_a_large_recurrent_network_asks_for_chosen_neurons():
     ],
     ids=lambda value: getattr(value, "name", ""),
 )
+@pytest.mark.slow
 def test_the_estimate_finds_the_truth_where_observed_dependence_does_not(network, neurons, replicates):
     trials = sc.simulate(network, 200, replicates, neurons=neurons)
     truth = sc.true_effect(network, 200, replicates // 2, seed=1, neurons=neurons)
