@@ -131,7 +131,8 @@ def xor(seed: int = 0, **settings: Any) -> Network:
     """Florian's (2007) rate-coded XOR: 60 inputs, 60 hidden neurons and an output. v is in mV above rest.
 
     Stimuli 0 to 3 are (0, 0), (0, 1), (1, 0) and (1, 1), each shown for 500 ms. An output spike earns 1
-    where the XOR is true, and costs 1 where it is not.
+    where the XOR is true, and costs 1 where it is not. Windows are short, since a neuron that spikes in
+    every window has no marginal ones to learn from.
     """
     values = {"tau": 0.02, "theta": 16, "sigma": 0, "refractory": 0}
     layers = [Layer(name, size, lif(floor=None), values) for name, size in (("hidden", 60), ("output", 1))]
@@ -152,10 +153,10 @@ def xor(seed: int = 0, **settings: Any) -> Network:
         Expression("sign[stimulus]*spikes[60]", sign=sign),
         projections,
         [Poisson("excitatory", 30), Poisson("inhibitory", 30)],
-        Stimulus({"excitatory.rate": bits, "inhibitory.rate": bits}, order="cycle", hold=20),
-        window=0.025,
+        Stimulus({"excitatory.rate": bits, "inhibitory.rate": bits}, order="cycle", hold=50),
+        window=0.01,
         learning=Learning(
-            bounds, {"discontinuity": 0.03, "observed": 0.03, "rstdp": 0.625}, spike_reward=("output", sign)
+            bounds, {"discontinuity": 0.05, "observed": 0.05, "rstdp": 0.625}, spike_reward=("output", sign)
         ),
         name="xor",
     ).set(settings)

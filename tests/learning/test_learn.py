@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 
 import snn_causal as sc
+from experiments.benchmarks import tasks
 from snn_causal.learning.weights import Gains
 
 
@@ -44,9 +45,7 @@ def test_the_gain_of_a_weight_is_the_slope_of_the_rate():
     [pytest.param(0.01, marks=pytest.mark.slow), pytest.param(0.5, marks=pytest.mark.slow), 0.9],
 )
 def test_the_discontinuity_rule_finds_the_bananas_minimum(correlation):
-    start = np.indices((5, 5)).reshape(2, -1).T * 4.5 + 2
-    final = sc.learn(sc.presets.banana(correlation=correlation), start=start).weights[:, -1]
-    assert np.linalg.norm(final - [11.5, 10.1], axis=1).mean() < 1.0
+    assert tasks.banana(correlation) < 1.0
 
 
 @pytest.mark.parametrize("rule", ["discontinuity", "observed", "perturbation", "rstdp"])

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import snn_causal as sc
+from experiments.benchmarks import tasks
 
 
 class Unit(sc.Task):
@@ -77,20 +78,8 @@ def test_the_eligibility_in_trials_is_the_sum_over_synapses():
     np.testing.assert_allclose(by_synapse.groupby("target").sum() * 1000, summed, rtol=1e-9)
 
 
-def solved(network, curves):
-    """For each run, whether the output fires less for (1, 1) than for (0, 1) and for (1, 0)."""
-    verdicts = []
-    for run in range(curves.sizes["run"]):
-        trials = sc.simulate(sc.learned_network(network, curves, run), 40, seed=1, neurons="output")
-        rates = trials.spikes.squeeze().groupby(trials.stimulus[0]).mean().values
-        verdicts.append(rates[3] < min(rates[1:3]))
-    return verdicts
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("rule", ["rstdp", "discontinuity"])
 def test_xor_is_learned_on_most_seeds(rule):
-    networks = [sc.presets.xor(seed) for seed in range(10)]
-    start = [np.concatenate([n.synapses(p).weight for p in n.projections]) for n in networks]
-    assert sum(solved(networks[0], sc.learn(networks[0], rule, 400, start=start))) >= 8
-    assert sum(solved(networks[0], sc.learn(networks[0], rule, 2, start=start, rate=0))) == 0
+    assert tasks.xor(rule) >= 8
+    assert tasks.xor(rule, 2, rate=0) == 0
