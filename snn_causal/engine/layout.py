@@ -15,7 +15,8 @@ from .noise import counter_rows
 from .program import Program
 from .simd import WIDTH
 
-TILE = 256  # neurons
+TILE = 512  # neurons
+PIECE = 256  # of a folded layer; a tile holds one
 
 
 class GroupPlace(NamedTuple):
@@ -83,9 +84,9 @@ class Layout:
         self.lanes, self.program = lanes, program
         groups, pathways = lanes.schedule.groups, lanes.schedule.pathways
         total = sum(lanes.sizes[group.name] for group in groups[1:])
-        self.fold = 1 if pathways or lanes.mixing else -(-total // TILE)
+        self.fold = 1 if pathways or lanes.mixing else -(-total // PIECE)
         pieces, width = lanes.count * self.fold, -(-total // self.fold)
-        fitting = 2 ** int(np.log2(max(TILE // width, 1)))
+        fitting = 2 ** int(np.log2(max(TILE // width, 1))) if self.fold == 1 else 1
         self.per_tile = min(fitting, pieces, max(-(-pieces // threads), WIDTH // width))
         self.tiles = -(-pieces // self.per_tile)
         self.cells = self.noise = 0

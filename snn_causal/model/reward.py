@@ -14,6 +14,7 @@ from .units import NONE, as_quantity
 
 SUMMARIES = ("trace", "spikes", "stimulus", "common_noise", "shared_spikes")
 BLOCK_CELLS = 2**15
+EXPRESSION_BLOCKS = 4  # threads queue for the interpreter between operations that are too short
 Reward = Callable[..., Any]
 
 
@@ -152,6 +153,7 @@ def evaluate_reward(reward: Reward, summaries: Mapping[str, np.ndarray]) -> np.n
         }
     result = np.empty(next(iter(arrays.values())).shape[:2])
     size = block_windows(max(array.shape[2] if array.ndim == 3 else 1 for array in summaries.values()))
+    size *= EXPRESSION_BLOCKS if isinstance(reward, Expression) else 1
     for replicate, row in enumerate(result):
         for start in range(0, len(row), size):
             block = {
