@@ -20,8 +20,8 @@ def reciprocal(back):
 def test_a_replay_without_intervention_is_identical(make):
     batch = Batch(Run([make()], 10, 3, seed=1), range(3), threads=2)
     names = ["drive", "spikes", "trace"]
-    batch.advance(range(7), names)
-    base = batch.advance(range(7, 47), names, keep=True)
+    batch.advance(range(37), names)
+    base = batch.advance(range(37, 77), names, keep=True)
     needed = np.broadcast_to(np.arange(40) % 3 > 0, (batch.lanes.count, 40))
     again = replay(batch, base, needed, names, np.array([0]), held=0).summaries
     assert base["spikes"].any()
