@@ -148,9 +148,7 @@ class FusedEngine:
         for first in range(0, windows, per_round):
             part = range(first, min(first + per_round, windows))
             workers = max(min(self.threads, tiles, self._elements * steps * len(part) // WORTH_A_THREAD), 1)
-            in_parallel(
-                partial(self._work, request, part, workers), range(workers), min(self.threads, workers)
-            )
+            in_parallel(partial(self._work, request, part, workers), range(workers), workers)
             if progress:
                 progress(len(part) * self.lanes.count)
 

@@ -161,7 +161,7 @@ class Layout:
 
     def state_rows(self) -> list[tuple[int, int, int]]:
         """All that a replay needs, in the form of `row`."""
-        rows = [self.row((name, row)) for name, code in self.program.groups.items() for row in code.state]
+        rows = [self.row(key) for key in self.program.state_keys]
         return rows + [
             (p.queue, WIDTH, p.depth * p.slot // WIDTH) for p in self.groups.values() if p.depth > 1
         ]

@@ -14,8 +14,9 @@ from ..model.equations import Statement
 from ..model.expressions import names_in, run, substitute, tree
 from ..model.schedule import Group, Schedule
 from ..support.cache import cached
+from ..support.files import atomic
 from .hoisting import Hoister
-from .lanes import Lanes
+from .lanes import Key, Lanes
 
 SLOW = 1e-5  # float32 loses a change of this share a step
 _UNSUPPORTED = re.compile(r"\b(poisson\(|timestep\(|randn?\(|lastspike\b)")
@@ -45,6 +46,11 @@ class Program:
     groups: dict[str, Code]
     units: dict[str, float]
 
+    @property
+    def state_keys(self) -> list[Key]:
+        """Every variable that changes during a run."""
+        return [(group, name) for group, code in self.groups.items() for name in code.state]
+
 
 def program(lanes: Lanes) -> Program:
     """Derived once for each schedule. With it on disk, a run does not load Brian2."""
@@ -53,9 +59,8 @@ def program(lanes: Lanes) -> Program:
         path = folder / "program.json"
         content = path.read_text() if path.exists() else _derived(lanes)
         if not path.exists():
-            with suppress(OSError):
-                path.with_suffix(".part").write_text(content)
-                path.with_suffix(".part").replace(path)
+            with suppress(OSError), atomic(path) as scratch:
+                scratch.write_text(content)
         stored = json.loads(content)  # always, so that a kernel's key is the same in the next process
         return Program({name: Code(**code) for name, code in stored["groups"].items()}, stored["units"])
 

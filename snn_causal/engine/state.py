@@ -17,8 +17,7 @@ def _queues(engine: FusedEngine) -> Iterator[tuple[str, np.ndarray, int]]:
 
 def saved_state(engine: FusedEngine) -> dict[str, np.ndarray]:
     """Variables over (lane, element), and the spikes of recent steps over (step mod depth, lane, element)."""
-    keys = [(group, name) for group, code in engine.program.groups.items() for name in code.state]
-    state = {".".join(key): engine.read(key) for key in keys}
+    state = {".".join(key): engine.read(key) for key in engine.program.state_keys}
     for name, ring, size in _queues(engine):
         flags = np.zeros((ring.shape[1], len(ring), engine.layout.per_tile * size), np.int8)
         for tile, slot in np.ndindex(ring.shape[:2]):
@@ -31,8 +30,7 @@ def saved_state(engine: FusedEngine) -> dict[str, np.ndarray]:
 def load_state(engine: FusedEngine, state: Mapping[str, np.ndarray], windows: int) -> None:
     """Carry on from `saved_state`, which was taken after so many windows."""
     engine.step = windows * engine.lanes.steps
-    keys = [(group, name) for group, code in engine.program.groups.items() for name in code.state]
-    engine.write({key: state[".".join(key)][:, None] for key in keys})
+    engine.write({key: state[".".join(key)][:, None] for key in engine.program.state_keys})
     for name, ring, _ in _queues(engine):
         for tile, slot in np.ndindex(ring.shape[:2]):
             first = tile * engine.layout.per_tile

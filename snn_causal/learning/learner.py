@@ -67,9 +67,7 @@ class Learner:
         spans = self.batch.spans().reshape(self._threshold.shape)
         self._per_span = (1 / np.where(spans > 0, spans, 1)).astype(self.run.dtype)
         self._reads = [*self.rule.reads, *(name for some in self.weights for name in some.reads)]
-        known = [
-            f"{group}.{name}" for group, code in self.engine.program.groups.items() for name in code.state
-        ]
+        known = [".".join(key) for key in self.engine.program.state_keys]
         self._sizes = {
             name: self.batch.lanes.sizes[_key(choice("variable", name, known))[0]] for name in self._reads
         }

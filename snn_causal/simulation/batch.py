@@ -194,7 +194,8 @@ class Batch:
     def thresholds(self) -> np.ndarray:
         """As the engine rounds them, so that a drive exceeds its threshold exactly at a spike."""
         bars = self.per_neuron(lambda group: group.bar).astype(self.run.dtype)
-        inclusive = self.per_neuron(lambda group: str(int(group.inclusive))) > 0
+        layers, groups = self.network.layers, self.lanes.schedule.by_name
+        inclusive = np.repeat([groups[one.name].inclusive for one in layers], [one.size for one in layers])
         return np.where(inclusive, np.nextafter(bars, bars.dtype.type(-np.inf)), bars).astype(float)
 
 
