@@ -10,12 +10,12 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from ..model.expressions import OPERATORS
-from .simd import F32, F64, I1, I32, I64, Value, constant, vector
+from .simd import F32, F64, I1, I32, I64, Value, Variable, constant, vector, when
 
 _LIBM = {
     name: name for name in ("expm1", "log", "log10", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")
 }
-_LIBM |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "Pow": "pow"}
+_LIBM |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 
 
 def truth(value: Value) -> Value:
@@ -56,6 +56,16 @@ def _libm(name: str) -> Callable[..., Value]:
     return emit
 
 
+def _power(base: Value, exponent: Value) -> Value:
+    """Where the exponent is known only at run time, a square should still cost one product."""
+    if base.width > 1:
+        return _libm("pow")(base, exponent)
+    result = Variable(base * base)
+    with when(exponent.differs(2)):
+        result.set(_libm("pow")(base, exponent))
+    return result.get()
+
+
 def functions(builder: ir.IRBuilder, real: ir.Type, width: int) -> dict[str, Any]:
     """The table that `expressions.evaluate` needs. Flags count as 0 and 1 in arithmetic."""
     numeric: dict[str, Callable[..., Value]] = {
@@ -67,7 +77,8 @@ def functions(builder: ir.IRBuilder, real: ir.Type, width: int) -> dict[str, Any
         ast.FloorDiv.__name__: lambda a, b: (a / b).call("floor"),
         ast.Mod.__name__: lambda a, b: a - b * (a / b).call("floor"),
         "abs": lambda x: x.call("fabs"),
-        "sign": lambda x: (x > 0).to(real) - (x < 0).to(real),
+        ast.Pow.__name__: _power,
+        "sign": lambda x: x.differs(x).choose(x, (x > 0).to(real) - (x < 0).to(real)),
         "exp": _exp,
         "exprel": lambda x: x.equals(0).choose(x.like(1), _libm("expm1")(x) / x),
         "clip": _clip,

@@ -6,17 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..support.native import fitted
+from ..support.tape import Items, recording
 from ..support.threads import in_parallel
-from .kernel import KEEP, LIVE, REWIND, kernel, transfer
+from .kernel import KEEP, LIVE, REWIND, kernel
 from .lanes import Arrays, Key, Lanes
-from .layout import Layout, aligned
+from .layout import Layout, aligned, stride
 from .program import program
 from .rows import Rows
 from .simd import WIDTH
+from .transfer import transfer
 
-BUFFER = 2**18  # cells on their way in or out, so that they stay in the cache
+BUFFER = 2**17  # cells on their way in or out, so that they stay in the cache
 ROUND = 2**27  # element-steps between looks at Ctrl-C and the progress bar
 WORTH_A_THREAD = 2**17  # element-steps
+LINE = 8  # words between what two threads write
 
 
 class _Port(NamedTuple):
@@ -44,14 +48,15 @@ class FusedEngine:
         self.units = self.program.units
         self.layout = Layout(lanes, self.program, threads)
         self.cells = aligned((self.layout.tiles, self.layout.cells), lanes.dtype)
-        self._kernel = kernel(lanes, self.program)
-        self._noise = [aligned((self.layout.noise,), lanes.dtype) for _ in range(threads)]
+        self._kernel = kernel(lanes.schedule, self.program)
+        self._noise = aligned((self.layout.tiles, self.layout.noise), lanes.dtype)
+        self._drawn = np.full((self.layout.tiles, len(self.layout.groups) + LINE), -1)
         self._kept_rows = np.array(self.layout.state_rows(), np.int64)
         self._kept, self._kept_step = np.zeros((self.layout.tiles, 0, 0), lanes.dtype), 0
         self._ports: dict[tuple[Key, ...], _Port] = {}
-        self._elements = (
-            sum(place.vectors for place in self.layout.groups.values()) * WIDTH * self.layout.tiles
-        )
+        vectors = sum(place.vectors for place in self.layout.groups.values())
+        self.work = vectors * WIDTH * self.layout.tiles * lanes.steps  # element-steps in a window
+        self.round = max(ROUND // self.work, 1)  # windows
         self._rows = Rows(lanes, self.program)
         rows = self._rows.at_start()
         self.write(rows)
@@ -69,45 +74,52 @@ class FusedEngine:
             places = [
                 (start, self.layout.groups[key[0]].size) for start, key in zip([0, *ends], keys, strict=False)
             ]
-            self._ports[keys] = _Port(rows, places, ends[-1] if keys else 0)
+            self._ports[keys] = _Port(rows, places, stride(ends[-1] // WIDTH) if keys else 0)
         return self._ports[keys]
 
     def _spread(self, rows: Arrays, windows: int) -> dict[Key, np.ndarray]:
         spread = {}
         for key, row in rows.items():
-            shape, row = (
-                (self.lanes.count, windows, self.lanes.sizes[key[0]]),
-                np.asarray(row, self.lanes.dtype, "C"),
-            )
-            spread[key] = row if row.shape == shape else np.broadcast_to(row, shape)
+            shape = (self.lanes.count, windows, self.lanes.sizes[key[0]])
+            if row.dtype not in (self.lanes.dtype, float) or row.strides[-1] not in (0, row.itemsize):
+                row = np.array(row, self.lanes.dtype, order="C")
+            spread[key] = fitted(row, shape)
         return spread
 
-    def _transfer(self, packed: np.ndarray, arrays: Arrays, window: int, tile: int, inward: bool) -> None:
-        layout = self.layout
+    def _tiles(self, count: int) -> Items:
+        return Items(count, 0, self.layout.fold, self.layout.per_tile)
+
+    def _transfer(
+        self, packed: np.ndarray, arrays: Arrays, window: int, count: int, tile: int, inward: bool
+    ) -> None:
+        """Copy `count` windows between the start of `packed` and the arrays, from this window and tile on."""
+        items, layout = self._tiles(len(packed)), self.layout
         for (offset, size), array in zip(self._port(tuple(arrays)).places, arrays.values(), strict=True):
-            part = array[:, window : window + packed.shape[1]]
-            move = transfer(packed.dtype, array.dtype, inward)
-            move(packed, offset, part, tile * layout.per_tile, layout.per_tile, layout.fold, size)
+            transfer(
+                items, packed, offset, array, window, count, tile, layout.per_tile, layout.fold, size, inward
+            )
 
     def _in_cells(self, key: Key) -> np.ndarray:
-        first, stride, vectors = self.layout.row(key)
-        shape, strides = (self.layout.tiles, vectors, WIDTH), np.array([self.layout.cells, stride, 1])
-        return np.lib.stride_tricks.as_strided(self.cells[:, first:], shape, strides * self.cells.itemsize)
+        first, apart, vectors = self.layout.row(key)
+        start = self.layout.groups[key[0]].cells
+        rows = self.cells[:, start : start + vectors * apart].reshape(len(self.cells), vectors, apart)
+        return rows[..., first - start :][..., :WIDTH]
 
     def write(self, rows: Arrays) -> None:
         """Set rows now, from arrays that broadcast to (lane, 1, element)."""
-        for key, row in self._spread(rows, 1).items():
+        for key, row in rows.items():
             cells = self._in_cells(key)
-            packed = np.zeros((len(cells), 1, cells[0].size), cells.dtype)
-            self._transfer(packed, {key: row}, 0, 0, inward=True)
-            cells[...] = packed.reshape(cells.shape)
+            if row.size > 1:
+                packed = np.zeros((len(cells), 1, cells[0].size), cells.dtype)
+                self._transfer(packed, self._spread({key: row.astype(cells.dtype)}, 1), 0, 1, 0, inward=True)
+                row = packed.reshape(cells.shape)
+            cells[...] = row
 
     def read(self, key: Key) -> np.ndarray:
         """A variable now, over (lane, element)."""
         values = np.empty((self.lanes.count, 1, self.lanes.sizes[key[0]]), self.lanes.dtype)
-        self._transfer(
-            self._in_cells(key).copy().reshape(len(self.cells), 1, -1), {key: values}, 0, 0, inward=False
-        )
+        packed = self._in_cells(key).copy().reshape(len(self.cells), 1, -1)
+        self._transfer(packed, {key: values}, 0, 1, 0, inward=False)
         return values[:, 0]
 
     def advance(
@@ -144,33 +156,44 @@ class FusedEngine:
                 self.layout.mark_alike(group, False)
         mode = REWIND if rewind is not None else KEEP if keep else LIVE
         request = _Request(starts, span, mode, places, cells, self._spread(rows, windows), tap)
-        per_round = max(ROUND // (self._elements * steps), 1)
-        for first in range(0, windows, per_round):
-            part = range(first, min(first + per_round, windows))
-            workers = max(min(self.threads, tiles, self._elements * steps * len(part) // WORTH_A_THREAD), 1)
+        for first in range(0, windows, self.round):
+            part = range(first, min(first + self.round, windows))
+            workers = 1 if recording() else min(self.workers(len(part)), tiles)
             in_parallel(partial(self._work, request, part, workers), range(workers), workers)
             if progress:
                 progress(len(part) * self.lanes.count)
+
+    def workers(self, windows: int) -> int:
+        """The threads that so many windows can keep busy."""
+        return max(min(self.threads, self.work * windows // WORTH_A_THREAD), 1)
+
+    def lane_blocks(self) -> list[range]:
+        """The lanes, in stretches that share no tile."""
+        lanes, step = range(self.lanes.count), self.layout.per_tile
+        return [lanes[first : first + step] for first in lanes[::step]]
 
     def _work(self, request: _Request, windows: range, workers: int, worker: int) -> None:
         """One thread's share of the tiles, in pieces whose buffers fit the cache."""
         layout, lanes = self.layout, self.lanes
         feeds, taps = self._port(tuple(request.feed)), self._port(tuple(request.tap))
         spans = lanes.steps // request.span
-        room = max(BUFFER // max(feeds.cells + taps.cells * spans, 1), 1)
+        room = max(BUFFER // max(feeds.cells + taps.cells * spans, 1), layout.tiles if recording() else 1)
         length, last = min(room, len(windows)), layout.tiles * (worker + 1) // workers
-        for tile in range(layout.tiles * worker // workers, last, room // length):
-            tiles = slice(tile, min(tile + room // length, last))
+        first, height = layout.tiles * worker // workers, room // length
+        fed = aligned((min(height, last - first), length, feeds.cells), lanes.dtype)
+        tapped = aligned((len(fed), length * spans, taps.cells), lanes.dtype, np.empty)
+        for tile in range(first, last, height):
+            tiles = slice(tile, min(tile + height, last))
+            inward, outward = fed[: tiles.stop - tile], tapped[: tiles.stop - tile]
+            fixed = (
+                self._tiles(len(inward)), request.cells[tiles], layout.counters[tiles], layout.table,
+                layout.links, layout.weights, self._noise[tiles], self._drawn[tiles], lanes.dt, lanes.seed,
+                lanes.steps, request.span, request.mode, self._kept[tiles], self._kept_rows,
+                inward, feeds.rows, outward, taps.rows,
+            )  # fmt: skip
             for window in windows[::length]:
-                count, height = min(length, windows.stop - window), tiles.stop - tile
+                count = min(length, windows.stop - window)
                 part = slice(window * spans, (window + count) * spans)
-                fed = np.zeros((height, count, feeds.cells), lanes.dtype)
-                tapped = np.empty((height, count * spans, taps.cells), lanes.dtype)
-                self._transfer(fed, request.feed, window, tile, inward=True)
-                self._kernel(
-                    request.cells[tiles], layout.counters[tiles], layout.table, layout.links, layout.weights,
-                    self._noise[worker], lanes.dt, lanes.seed, lanes.steps,
-                    request.starts[part], request.span, request.mode, request.places[part],
-                    self._kept[tiles], self._kept_rows, fed, feeds.rows, tapped, taps.rows,
-                )  # fmt: skip
-                self._transfer(tapped, request.tap, part.start, tile, inward=False)
+                self._transfer(inward, request.feed, window, count, tile, inward=True)
+                self._kernel(*fixed, request.starts[part], request.places[part])
+                self._transfer(outward, request.tap, part.start, count * spans, tile, inward=False)

@@ -5,17 +5,21 @@ tile, a group's elements go lane by lane, in vectors; each vector's rows (its va
 With no connections a wide layer is folded: each piece of it acts as a lane of its own.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..model.schedule import Group, Pathway
+from ..model.schedule import Group, Pathway, Schedule
 from .lanes import Key, Lanes
 from .noise import counter_rows
+from .philox import SPAN
 from .program import Program
 from .simd import WIDTH
 
 TILE = 512  # neurons
+SYNAPSES = 8  # plastic ones that take the room of a neuron
+DRAWN = 512  # counters of noise at a time, where a tile has fewer
 PIECE = 256  # of a folded layer; a tile holds one
 
 
@@ -29,10 +33,11 @@ class GroupPlace(NamedTuple):
     lane_of: Any
     counters: Any
     blocks: Any  # of four steps, drawn at once; several where one would not fill the vectors
-    noise_vectors: Any
+    noise_spans: Any
     noise: Any
     plane: Any
     mixing: Any
+    flags: Any  # a bit for each element: whether it has just spiked
     queue: Any  # a ring of recent steps, each a count and then the elements that spiked
     depth: Any
     slot: Any
@@ -40,16 +45,16 @@ class GroupPlace(NamedTuple):
 
 
 class PathwayPlace(NamedTuple):
-    """Offsets into the links and weights. Synapses are sorted by delay, then by triggering neuron."""
+    """Offsets into the links and weights. A tile's synapses go by lane, delay and triggering neuron."""
 
     delay_count: Any
     delays: Any
-    begins: Any
+    begins: Any  # for each delay and triggering element
     ends: Any
-    pre: Any
-    post: Any
-    synapse: Any
-    weights: Any
+    weights: Any  # if they are fixed
+    pre: Any = 0  # for each synapse, the cell of this element's first row, if the statements need it
+    post: Any = 0
+    synapse: Any = 0
 
 
 def _vectors(count: int) -> int:
@@ -61,10 +66,20 @@ def stride(rows: int) -> int:
     return (rows | 1) * WIDTH
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start on a cache line."""
-    size = int(np.prod(shape))
-    room = np.zeros(size + 64, dtype)
+def first_row(element: Any, rows: int) -> Any:
+    """The cell of an element's first row, from its group's start."""
+    return element // WIDTH * stride(rows) + (element & WIDTH - 1)
+
+
+def vectors_abreast(schedule: Schedule) -> int:
+    """Over a stretch of steps one vector would wait for its own results, so two take turns."""
+    return 1 if schedule.pathways else 2
+
+
+def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.zeros) -> np.ndarray:
+    """An array that starts on a cache line."""
+    size = math.prod(shape)
+    room = make(size + 64, dtype)
     return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(shape)
 
 
@@ -83,11 +98,15 @@ class Layout:
     def __init__(self, lanes: Lanes, program: Program, threads: int) -> None:
         self.lanes, self.program = lanes, program
         groups, pathways = lanes.schedule.groups, lanes.schedule.pathways
-        total = sum(lanes.sizes[group.name] for group in groups[1:])
-        self.fold = 1 if pathways or lanes.mixing else -(-total // PIECE)
-        pieces, width = lanes.count * self.fold, -(-total // self.fold)
-        fitting = 2 ** int(np.log2(max(TILE // width, 1))) if self.fold == 1 else 1
-        self.per_tile = min(fitting, pieces, max(-(-pieces // threads), WIDTH // width))
+        total = sum(
+            lanes.sizes[group.name] / (SYNAPSES if group.name in lanes.synapses else 1)
+            for group in groups[1:]
+        )
+        self.fold = 1 if pathways or lanes.mixing else math.ceil(total / PIECE)
+        pieces, width = lanes.count * self.fold, math.ceil(total / self.fold)
+        fitting = max(TILE // width, 1) if self.fold == 1 else 1
+        even = math.ceil(pieces / fitting / threads) * threads  # tiles, as many for each thread
+        self.per_tile = min(pieces, max(math.ceil(pieces / even), WIDTH // width))
         self.tiles = -(-pieces // self.per_tile)
         self.cells = self.noise = 0
         self._links, self._weights, self._counters = _Shelf(), _Shelf([np.zeros(0)]), _Shelf()
@@ -104,8 +123,9 @@ class Layout:
         size = -(-whole // self.fold)
         elements = size * self.per_tile
         vectors = _vectors(elements)
+        vectors += -vectors % vectors_abreast(lanes.schedule)
         lane_of = np.minimum(np.arange(vectors * WIDTH) // max(size, 1), self.per_tile - 1)
-        blocks = 2 ** int(np.log2(max(4 * WIDTH // max(elements, 1), 1)).clip(max=4))
+        blocks = 2 ** int(np.log2(max(DRAWN // max(elements, 1), 1)).clip(max=4))
         counters = np.zeros((self.tiles, 0), np.uint32)
         if group.draws:
             block, element = np.divmod(np.arange(blocks * elements)[None], elements)
@@ -114,15 +134,16 @@ class Layout:
             )
             source = np.minimum(piece * size + element % size, whole - 1)
             counters = counter_rows(block, source, lanes.replicates[lane.clip(max=lanes.count - 1)])
-        plane = counters.shape[1] // 3 + WIDTH  # a vector may be read or written past its last element
+        plane = counters.shape[1] // 3 + SPAN + WIDTH  # vectors may be read or written past the last element
         mixing = np.pad(lanes.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
         delays = [self._delays(p).max(initial=0) for p in lanes.schedule.pathways if p.trigger == group.name]
         depth, slot = max(delays, default=-1) + 1, _vectors(elements + 1) * WIDTH
-        queue = self.cells + vectors * stride(len(self.program.groups[group.name].rows))
+        flags = self.cells + vectors * stride(len(self.program.groups[group.name].rows))
+        queue = flags + _vectors(vectors) * WIDTH
         place = GroupPlace(
             self.cells, size, elements, vectors, self._links.add(lane_of), self._counters.add(counters),
-            blocks, plane // WIDTH - 1, self.noise, plane, self._weights.add(mixing.ravel()),
-            queue, depth, slot,
+            blocks, plane // SPAN - 1, self.noise, plane, self._weights.add(mixing.ravel()),
+            flags, queue, depth, slot,
         )  # fmt: skip
         self.cells = queue + depth * slot
         self.noise += (len(group.draws) + (group.name in lanes.mixing)) * 4 * plane
@@ -137,19 +158,35 @@ class Layout:
         synapses, size = self.lanes.synapses[pathway.projection], self.lanes.sizes[pathway.trigger]
         steps = self._delays(pathway)
         delays = np.flatnonzero(np.bincount(steps))
+        ends_of = {"pre": synapses.source, "post": synapses.target}
         if pathway.event == "reward":  # every spike reaches every synapse
             order, begins, ends = np.arange(len(steps)), np.zeros(size, int), np.full(size, len(steps))
         else:
-            bins = np.searchsorted(delays, steps) * size + (
-                synapses.target if pathway.event == "post" else synapses.source
-            )
+            bins = np.searchsorted(delays, steps) * size + ends_of.pop(pathway.event)
             order, counts = np.argsort(bins, kind="stable"), np.bincount(bins, minlength=len(delays) * size)
             ends = counts.cumsum()
             begins = ends - counts
-        tables = (delays, begins, ends, synapses.source[order], synapses.target[order], order)
+        lane = np.arange(self.per_tile)[:, None]
+        tables = [delays, *(edges.reshape(-1, 1, size) + lane * len(steps) for edges in (begins, ends))]
+        needed = {role: group for role, group, _ in pathway.places if group in self.groups}
+        cells = {
+            role: self.groups[group].cells
+            + first_row(
+                lane * self.groups[group].size + (order if role == "synapse" else ends_of[role][order]),
+                len(self.program.groups[group].rows),
+            )
+            for role, group in needed.items()
+            if role == "synapse" or role in ends_of
+        }
+        fixed: Any = (
+            [] if pathway.projection in self.groups else np.tile(synapses.weight[order], self.per_tile)
+        )
         return PathwayPlace(
-            len(delays), *map(self._links.add, tables), self._weights.add(synapses.weight[order])
-        )  # type: ignore[call-arg]
+            len(delays),
+            *(self._links.add(table.ravel()) for table in tables),
+            weights=self._weights.add(np.asarray(fixed)),
+            **{role: self._links.add(table.ravel()) for role, table in cells.items()},
+        )  # type: ignore[misc]
 
     def mark_alike(self, group: str, alike: bool) -> None:
         self.table[list(self.groups).index(group), -1] = alike

@@ -9,8 +9,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from ..support.cache import compiled
-from .philox import fill
-from .simd import WIDTH, Value, array_memory
+from .philox import SPAN, fill
+from .simd import Value, array_memory
 
 
 def stream(*names: str) -> int:
@@ -21,17 +21,17 @@ def stream(*names: str) -> int:
 def counter_rows(*columns: np.ndarray) -> np.ndarray:
     """Block, source and replicate over (tile, cell), as the rows that `philox.fill` reads."""
     tiles, cells = np.broadcast_shapes(*(column.shape for column in columns))
-    rows = np.zeros((3, tiles, -(-cells // WIDTH) * WIDTH), np.uint32)
+    rows = np.zeros((3, tiles, -(-cells // SPAN) * SPAN), np.uint32)
     for row, column in zip(rows, columns, strict=True):
         row[:, :cells] = column
-    return rows.reshape(3, tiles, -1, WIDTH).transpose(1, 2, 0, 3).reshape(tiles, -1)
+    return rows.reshape(3, tiles, -1, SPAN).transpose(1, 2, 0, 3).reshape(tiles, -1)
 
 
 _fill: Any = None  # each compiled copy has its own
 
 
 def _draw(counters: Any, out: Any, first_block: int, stream: int, seed: int) -> None:
-    _fill(counters, out, out.shape[1] // WIDTH, out.shape[1], first_block, stream, seed)
+    _fill(counters, out, out.shape[1] // SPAN, out.shape[1], first_block, stream, seed)
 
 
 @cache

@@ -11,6 +11,7 @@ from llvmlite import ir
 
 from .simd import F32, I32, I64, WIDTH, Memory, Value, loop
 
+SPAN = 2 * WIDTH  # counters at a time: one vector alone leaves the processor waiting for its results
 _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _LOW = 0xFFFFFFFF
@@ -34,14 +35,17 @@ _ROOT_HALF = 0x3F3504F3  # the bits of √½
 
 def philox(counter: list[Value], seed: Value) -> list[Value]:
     """Four 32-bit words. They are held in 64 bits between rounds, where the upper half is ignored."""
-    a, b, c, d = counter
+    pairs = [word.bits(I64) for word in counter]
+    a, b, c, d = (even.shuffled(range(SPAN), even >> 32) for even in pairs)
     for turn in range(10):
         key_a, key_b = (
-            (half + step * turn).spread() for half, step in zip((seed, seed >> 32), _KEY_STEPS, strict=True)
+            (half + step * turn).spread(SPAN)
+            for half, step in zip((seed, seed >> 32), _KEY_STEPS, strict=True)
         )
         first, second = (a & _LOW) * _MULTIPLIERS[0], (c & _LOW) * _MULTIPLIERS[1]
         a, b, c, d = (second >> 32) ^ b ^ key_a, second, (first >> 32) ^ d ^ key_b, first
-    return [word.to(I32) for word in (a, b, c, d)]
+    order = [place - place % 2 + place % 2 * SPAN for place in range(SPAN)]
+    return [word.bits(I32).shuffled(order) for word in (a, b, c, d)]
 
 
 def _unit(word: Value) -> Value:
@@ -81,8 +85,8 @@ KINDS: dict[str, Callable[[list[Value]], list[Value]]] = {
 def fill(kind: str, counters: Memory, out: Memory, *numbers: Value) -> None:
     """Emit a call that fills four planes of `out`, one for each step of a block.
 
-    `numbers` are the count of vectors, the cells from plane to plane, the first block, the stream and
-    the seed. `counters` holds three rows for each vector: block (from the first), source, replicate.
+    `numbers` are the count of spans, the cells from plane to plane, the first block, the stream and
+    the seed. `counters` holds three rows for each span: block (from the first), source, replicate.
     """
     builder, name = counters.builder, f"fill_{kind}_{out.element}"
     arguments = [counters.pointer, out.pointer, *(number.raw for number in numbers)]
@@ -99,12 +103,11 @@ def fill(kind: str, counters: Memory, out: Memory, *numbers: Value) -> None:
 def _define(kind: str, function: ir.Function, element: ir.Type) -> None:
     builder = ir.IRBuilder(function.append_basic_block())
     counters, out = Memory(builder, function.args[0], I32), Memory(builder, function.args[1], element)
-    vectors, plane, first_block, stream, seed = (Value(builder, argument) for argument in function.args[2:])
-    with loop(vectors) as place:
-        block, source, replicate = (
-            (counters + (place * 3 + row) * WIDTH).load(WIDTH).to(I64) for row in range(3)
-        )
-        words = philox([block + first_block.spread(), source, replicate, stream.spread()], seed)
+    spans, plane, first_block, stream, seed = (Value(builder, argument) for argument in function.args[2:])
+    with loop(spans) as place:
+        block, source, replicate = ((counters + (place * 3 + row) * SPAN).load(SPAN) for row in range(3))
+        block += first_block.to(I32).spread(SPAN)
+        words = philox([block, source, replicate, stream.to(I32).spread(SPAN)], seed)
         for step, values in enumerate(KINDS[kind](words)):
-            (out + (plane * step + place * WIDTH)).store(values)
+            (out + (plane * step + place * SPAN)).store(values)
     builder.ret_void()

@@ -32,7 +32,7 @@ class Code:
     update: list[Statement]  # as Brian2 derived it
     opening: list[Statement]
     flush: list[Statement]
-    before: list[Statement]  # up to the threshold
+    before: list[Statement]  # up to the threshold, and what need not wait for the pathways
     after: list[Statement]  # once the pathways have delivered
     waits: bool  # whether `after` must really wait for them
 
@@ -101,12 +101,7 @@ def _code(group: Group, schedule: Schedule, derived: list[list[str]], units: dic
     _refuse_unsupported(group, schedule)
     update = [(name, value) for name, value in derived]
     state = schedule.written(group)
-    places = [
-        p.place(n)
-        for p in schedule.pathways
-        for name, value in p.statements
-        for n in (name, *names_in(value))
-    ]
+    places = [place for pathway in schedule.pathways for place in pathway.places]
     exposed = sorted(
         {name for _, owner, name in places if owner == group.name} & {e.name for e in group.equations}
     )
@@ -134,6 +129,9 @@ def _code(group: Group, schedule: Schedule, derived: list[list[str]], units: dic
         *((n, f"choose(_spiked, {v}, {n})" if n in state else v) for n, v in group.reset),
     ]
     waits = bool(exposed and group.threshold)
+    if waits:
+        early, after = _split(after, state, exposed)
+        before += early
     # Decaying variables would reach the denormal numbers, which are slow.
     flush = [
         (n, f"choose(abs({n}) < 1e-30, 0, {n})") for n in state if not n.startswith(("peak_", "spike_count"))
@@ -147,8 +145,20 @@ def _code(group: Group, schedule: Schedule, derived: list[list[str]], units: dic
     if group.name in {pathway.projection for pathway in schedule.pathways}:
         state = list(dict.fromkeys([*state, "weight"]))
     fixed |= {name: name for name in exposed if name not in state}
-    state = [*state, *["_wait"] * bool(group.refractory), *["_spiked"] * waits]
+    state = [*state, *["_wait"] * bool(group.refractory)]
     return Code(state, fixed, update, opening, flush, before, after, waits)
+
+
+def _split(after: list[Statement], state: list[str], exposed: list[str]) -> tuple[list[Statement], ...]:
+    """The statements that may run before the pathways, which know nothing of them, and the others."""
+    early: list[Statement] = []
+    late: list[Statement] = []
+    for name, value in after:
+        changing = {*exposed, *dict(late)}
+        watched = changing.union(*(names_in(text) for _, text in late))
+        free = name in state and name not in watched and not names_in(value) & changing
+        (early if free else late).append((name, value))
+    return early, late
 
 
 def _branched(statement: Statement, guarded: set[str]) -> Statement:

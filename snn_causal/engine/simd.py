@@ -4,7 +4,7 @@ LLVM's own vectoriser gives up on loops over many rows, so the kernel states its
 no fast-math: a lane's result does not depend on its place in a vector, a tile or a thread.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,12 +12,17 @@ from llvmlite import ir
 from numba.core import cgutils
 
 WIDTH = 16  # LLVM splits a vector into as many registers as the processor needs
-I1, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 16, 32, 64))
+I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 F32, F64 = ir.FloatType(), ir.DoubleType()
+_AS_WRITTEN = (["llvm.loop.isvectorized", I32(1)], ["llvm.loop.unroll.disable"])
 
 
 def _shaped(element: ir.Type, width: int) -> ir.Type:
     return element if width == 1 else ir.VectorType(element, width)
+
+
+def _size(element: ir.Type) -> int:
+    return {F32: 32, F64: 64}.get(element) or element.width
 
 
 def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[["Value", Any], "Value"]:
@@ -82,11 +87,20 @@ class Value:
             )
         else:
             how = "fptosi" if self.is_real else "zext" if element.width > self.element.width else "trunc"
+        if self.element == I1:  # one instruction, where a conversion takes three
+            return self.choose(constant(self.builder, 1, element, self.width), 0)
         return self.wrap(getattr(self.builder, how)(self.raw, _shaped(element, self.width)))
 
     def bits(self, element: ir.Type) -> "Value":
         """The same bits, read as another type."""
-        return self.wrap(self.builder.bitcast(self.raw, _shaped(element, self.width)))
+        width = self.width * _size(self.element) // _size(element)
+        return self.wrap(self.builder.bitcast(self.raw, _shaped(element, width)))
+
+    def shuffled(self, places: Iterable[int], other: "Value | None" = None) -> "Value":
+        """The items at these places, counting on into `other`."""
+        picks = [I32(place) for place in places]
+        order = ir.Constant(_shaped(I32, len(picks)), picks)
+        return self.wrap(self.builder.shuffle_vector(self.raw, (other or self).raw, order))
 
     def choose(self, yes: "Value", no: Any) -> "Value":
         return self.wrap(self.builder.select(self.raw, yes.raw, yes.like(no).raw))
@@ -96,7 +110,10 @@ class Value:
         return self if self.width == 1 else self.wrap(self.builder.extract_element(self.raw, place))
 
     def spread(self, width: int = WIDTH) -> "Value":
-        return vector([self] * width)
+        return self if width == 1 else vector([self] * 2).shuffled([0] * width)
+
+    def at_most(self, other: Any) -> "Value":
+        return (self < other).choose(self, other)
 
     def call(self, intrinsic: str, *others: Any) -> "Value":
         """One of LLVM's element-wise functions."""
@@ -138,19 +155,30 @@ class Memory:
         index = offset.raw if isinstance(offset, Value) else I64(offset)
         return Memory(self.builder, self.builder.gep(self.pointer, [index]), self.element)
 
+    def of(self, element: ir.Type) -> "Memory":
+        """The same place, as cells of another type."""
+        return Memory(self.builder, self.builder.bitcast(self.pointer, element.as_pointer()), element)
+
     def _as(self, width: int) -> Any:
         return self.builder.bitcast(self.pointer, _shaped(self.element, width).as_pointer())
 
     def load(self, width: int = 1) -> Value:
-        return Value(self.builder, self.builder.load(self._as(width), align=4))
+        return Value(self.builder, self.builder.load(self._as(width), align=2))
 
     def store(self, value: Value) -> None:
-        self.builder.store(value.to(self.element).raw, self._as(value.width), align=4)
+        self.builder.store(value.to(self.element).raw, self._as(value.width), align=2)
 
-    def _masked(self, verb: str, result: ir.Type, *arguments: Any) -> Any:
-        name = f"llvm.masked.{verb}.v{WIDTH}{self.element.intrinsic_name}.p0"
+    def prefetch(self) -> None:
+        """Start fetching the cell, to write it. It need not exist."""
+        arguments = [self.of(I8).pointer, I32(1), I32(3), I32(1)]
+        self._call("llvm.prefetch.p0", ir.VoidType(), arguments)
+
+    def _call(self, name: str, result: ir.Type, arguments: Any) -> Any:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
+
+    def _masked(self, verb: str, result: ir.Type, *arguments: Any) -> Any:
+        return self._call(f"llvm.masked.{verb}.v{WIDTH}{self.element.intrinsic_name}.p0", result, arguments)
 
     def load_some(self, flags: Value, others: Value) -> Value:
         """A vector from the cells whose flags are set, and from `others` elsewhere."""
@@ -174,14 +202,6 @@ def array_memory(context: Any, builder: ir.IRBuilder, kind: Any, array: Any) -> 
 
 
 @contextmanager
-def loop(stop: Value, start: Value | None = None) -> Iterator[Value]:
-    """Emit a counted loop around the body."""
-    builder = stop.builder
-    with cgutils.for_range(builder, stop.raw, start=start.raw if start else None) as state:
-        yield stop.wrap(state.index)
-
-
-@contextmanager
 def when(condition: Value) -> Iterator[None]:
     with condition.builder.if_then(condition.raw):
         yield
@@ -201,17 +221,38 @@ class Variable:
 
 
 @contextmanager
-def each_flag(flags: Value) -> Iterator[Value]:
-    """Emit a loop over the places at which a vector of flags is set."""
-    builder = flags.builder
-    left = Variable(flags.wrap(builder.bitcast(flags.raw, I16)).to(I64))
+def as_long_as(variable: Variable, holds: Callable[[Value], Value]) -> Iterator[Value]:
+    """Emit a loop whose body gets the variable's value, and must change it."""
+    builder = variable.get().builder
     test, body, end = (builder.append_basic_block() for _ in range(3))
     builder.branch(test)
     builder.position_at_end(test)
-    bits = left.get()
-    builder.cbranch(bits.differs(0).raw, body, end)
+    value = variable.get()
+    builder.cbranch(holds(value).raw, body, end)
     builder.position_at_end(body)
-    left.set(bits & (bits - 1))
-    yield bits.wrap(builder.cttz(bits.raw, I1(1)))
-    builder.branch(test)
+    yield value
+    # LLVM would turn strided loops into gathers, which are slower, and take longer to compile.
+    module = builder.module
+    hints = [module.add_metadata(hint) for hint in _AS_WRITTEN]
+    mark = ir.MDValue(module, [], str(len(module.metadata)))
+    mark.operands = (mark, *hints)
+    builder.branch(test).set_metadata("llvm.loop", mark)
     builder.position_at_end(end)
+
+
+@contextmanager
+def loop(stop: Value, start: Value | None = None) -> Iterator[Value]:
+    """Emit a counted loop around the body."""
+    count = Variable(start or stop.like(0))
+    with as_long_as(count, lambda index: index < stop) as index:
+        count.set(index + 1)
+        yield index
+
+
+@contextmanager
+def each_bit(word: Value) -> Iterator[Value]:
+    """Emit a loop over the places at which a whole number has a bit set."""
+    left = Variable(word)
+    with as_long_as(left, lambda bits: bits.differs(0)) as bits:
+        left.set(bits & (bits - 1))
+        yield bits.wrap(word.builder.cttz(bits.raw, I1(1)))

@@ -12,6 +12,7 @@ def _queues(engine: FusedEngine) -> Iterator[tuple[str, np.ndarray, int]]:
     for name, place in engine.layout.groups.items():
         if place.depth > 1:
             cells = engine.cells[:, place.queue : place.queue + place.depth * place.slot]
+            cells = cells.view(f"i{cells.itemsize}")
             yield name, cells.reshape(len(cells), place.depth, place.slot), place.size
 
 
@@ -21,7 +22,7 @@ def saved_state(engine: FusedEngine) -> dict[str, np.ndarray]:
     for name, ring, size in _queues(engine):
         flags = np.zeros((ring.shape[1], len(ring), engine.layout.per_tile * size), np.int8)
         for tile, slot in np.ndindex(ring.shape[:2]):
-            count, *elements = ring[tile, slot].astype(int)
+            count, *elements = ring[tile, slot]
             flags[slot, tile, elements[:count]] = 1
         state[name] = flags.reshape(len(flags), -1, size)[:, : engine.lanes.count]
     return state

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..engine.state import load_state, saved_state
+from ..support.checks import whole
 from ..trials import load_dataset, save_dataset
 from .curves import History
 
@@ -27,7 +28,9 @@ def _sections(history: History) -> dict[str, Arrays]:
             some.name: total for some, total in zip(learner.weights, history.direction, strict=True)
         },
         "open": history.open,
-        "points": _stacked(history.points),
+        "points": {
+            name: points[:, : history.closed].swapaxes(0, 1) for name, points in history.points.items()
+        },
         "waiting": _stacked(list(learner.waiting)),
     }
 
@@ -50,7 +53,10 @@ def save_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> N
 
 def load_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> None:
     stored = load_dataset(path, *FORMAT)
-    if others := [name for name, value in identity.items() if str(stored.attrs.get(name)) != str(value)]:
+    others = [name for name, value in identity.items() if str(stored.attrs.get(name)) != str(value)]
+    if not others and not np.array_equal(stored["progress:rate"], history.learner.rate):
+        others = ["rates"]  # the same ones, but for other runs
+    if others:
         raise ValueError(
             f"{path} is of a run that differs in its {' and '.join(others)};"
             " restore that, or choose another place"
@@ -60,13 +66,22 @@ def load_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> N
         section, _, name = str(key).partition(":")
         sections[section][name] = np.array(variable.values)
     learner, progress = history.learner, sections["progress"]
-    learner.index, history.interval = int(progress["index"]), int(progress["interval"])
-    learner.rate, learner.problems = progress["rate"], progress["problems"].astype(object)
+    learner.index = whole(f"{path}: index", progress["index"].item())
+    history.interval = whole(f"{path}: interval", progress["interval"].item(), history.interval)
+    if learner.index > learner.run.windows:
+        asked, reached = (
+            windows * learner.network.window for windows in (learner.run.windows, learner.index)
+        )
+        raise ValueError(f"duration is {asked:g} s, but {path} has reached {reached:g} s; give at least that")
+    learner.stops.restore(progress["problems"])
     load_state(learner.engine, sections["engine"], learner.index)
     learner.rule.state.update(sections["rule"])
     learner.task.state.update(sections["task"])
-    for some in learner.weights:
-        some.values[...] = sections["weights"][some.name]
-    history.direction = [sections["direction"][some.name] for some in learner.weights]
-    history.open, history.points = sections["open"], _unstacked(sections["points"])
+    for some, total in zip(learner.weights, history.direction, strict=True):
+        some.values[...], total[...] = (sections[section][some.name] for section in ("weights", "direction"))
+    for name, total in history.open.items():
+        total[...] = sections["open"][name].reshape(total.shape)
+    for name, points in history.points.items():
+        earlier = sections["points"][name].swapaxes(0, 1)
+        points[:, : history.closed] = earlier.reshape(*earlier.shape[:2], points.shape[2])
     learner.waiting.extend(_unstacked(sections["waiting"]))

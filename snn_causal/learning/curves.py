@@ -9,6 +9,8 @@ import xarray as xr
 from ..model.network import Network
 from ..model.units import Quantity
 from ..support.checks import whole
+from ..support.native import LATER, Dense, Native, Strided, Turn, fitted, share
+from ..support.tape import interpreted, is_tapeable
 from ..trials.storage import Place, load_dataset, save_dataset
 from .learner import Learner
 from .weights import Gains, Synaptic
@@ -18,66 +20,111 @@ FORMAT = ("snn_causal.curves", 1)
 MOST_POINTS = 512
 MOST_WEIGHTS = 2**20  # of one run, over all points
 FIRST_INTERVAL = 0.25  # seconds
-_SUMMED = ("reward", "spikes", "windows")
 
 
 class History:
-    """Points at even intervals. When they grow too many, pairs merge and the interval doubles."""
+    """Points at even intervals. When they grow too many, pairs merge and the interval doubles.
+
+    `points` are over (run, point, ...), and the first is the start. `open` sums up the interval under way.
+    """
 
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
         size = sum(some.values[0].size for some in learner.weights)
-        self.most = 2 * int(np.clip(MOST_WEIGHTS // max(size, 1), 8, MOST_POINTS) // 2)
+        self._most = 2 * int(np.clip(MOST_WEIGHTS // max(size, 1), 8, MOST_POINTS) // 2) + 3
         self.interval = max(round(FIRST_INTERVAL / learner.network.window), 1)
-        self.direction = [np.zeros(some.values.shape) for some in learner.weights]
-        self.open = self._zeros()
-        self.points = [self._point() | self._zeros()]
-
-    def _zeros(self) -> dict[str, np.ndarray]:
-        runs, neurons = self.learner.runs, self.learner.network.size
-        return {"reward": np.zeros(runs), "spikes": np.zeros((runs, neurons)), "windows": np.zeros(())}
-
-    def _point(self) -> dict[str, np.ndarray]:
-        learner = self.learner
-        beta = {"beta": learner.rule.state["beta"].copy()} if "beta" in learner.rule.state else {}
-        return {
-            "weights": _joined([some.values for some in learner.weights], learner.runs),
-            **beta,
-            **self.open,
+        self.direction: list[np.ndarray] = [np.zeros(some.values.shape) for some in learner.weights]
+        self.open = {
+            "reward": np.zeros((learner.runs, 1)),
+            "spikes": np.zeros((learner.runs, learner.network.size)),
         }
+        self._has_beta = "beta" in learner.rule.state
+        count = min(1 - (-learner.run.windows // self.interval), self._most)
+        widths = {"weights": size} | {name: values.shape[1] for name, values in self._others().items()}
+        self.points = {name: np.zeros((learner.runs, count, width)) for name, width in widths.items()}
+        self._note(0, 1)
 
-    def add(self, window: Window, reward: np.ndarray, directions: list[np.ndarray]) -> None:
-        self.open["reward"] += reward.sum(axis=1)
-        self.open["spikes"] += window.spikes.sum(axis=1)
-        self.open["windows"] += 1
+    @property
+    def closed(self) -> int:
+        """How many points are complete."""
+        return 1 + self.learner.index // self.interval
+
+    def _others(self) -> dict[str, np.ndarray]:
+        """What a point holds beside the weights, over (run, ...)."""
+        rule = self.learner.rule
+        if not self._has_beta:
+            return self.open
+        if is_tapeable(rule.credit):
+            return self.open | {"beta": fitted(rule.state["beta"], self.open["spikes"].shape)}
+        beta = np.empty(self.open["spikes"].shape)
+        interpreted(lambda later: np.copyto(beta, rule.state["beta"]))  # the rule may replace its array
+        return self.open | {"beta": beta}
+
+    def _note(self, index: int, interval: int, clearing: bool = False) -> None:
+        """Fill a point, if window `index` starts an interval."""
+        first, runs = 0, self.learner.runs
+        for values in (some.by_run() for some in self.learner.weights):
+            part = self.points["weights"][..., first : (first := first + values.shape[1])]
+            _keep(runs, values, part, index, interval, False)
+        for name, values in self._others().items():
+            _keep(runs, values, self.points[name], index, interval, clearing and name in self.open)
+
+    def _add(self, window: Window, reward: np.ndarray, directions: list[np.ndarray]) -> None:
+        runs = self.learner.runs
+        _sum_up(runs, reward[..., None], self.open["reward"])
+        _sum_up(runs, window.spikes, self.open["spikes"])
         for total, direction in zip(self.direction, directions, strict=True):
-            total += direction
-        if self.open["windows"] == self.interval:
-            self.points.append(self._point())
-            self.open = self._zeros()
-        if len(self.points) == self.most + 3:
-            pairs = zip(self.points[1::2], self.points[2::2], strict=True)
-            self.points[1:] = [{**late, **{n: early[n] + late[n] for n in _SUMMED}} for early, late in pairs]
+            _sum_up(runs, direction[:, None], total.reshape(runs, -1))
+        self._note(self.learner.index + 1, self.interval, clearing=True)
+
+    def advance(self, most: int) -> int:
+        """Let the learner run up to so many windows, and say how many it ran."""
+        until_full = (self._most - 1) * self.interval - self.learner.index
+        windows = self.learner.advance(min(most, until_full), self._add)
+        if self.closed == self._most:
+            for name, points in self.points.items():
+                early, late = points[:, 1::2], points[:, 2::2]
+                points[:, 1 : 1 + late.shape[1]] = early + late if name in self.open else late
             self.interval *= 2
+        return windows
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The curves, with runs first."""
         learner, window = self.learner, self.learner.network.window
-        points = [*self.points, self._point()] if self.open["windows"] else self.points
+        windows = np.array([0, *[self.interval] * (self.closed - 1)], float)
+        if begun := learner.index % self.interval:
+            self._note(self.closed, 1)
+            windows = np.append(windows, begun)
         curves = {
-            name: np.stack([point[name] for point in points], axis=min(points[0][name].ndim, 1))
-            for name in points[0]
+            name: np.ascontiguousarray(points[:, : len(windows)]) for name, points in self.points.items()
         }
-        windows = curves.pop("windows")
         showings = np.where(windows > 0, windows * learner.task.batch, np.nan)
         return curves | {
             "time": np.round(windows.cumsum() * window, 12),
-            "reward": curves["reward"] / showings,
-            "firing_rate": curves.pop("spikes") / (showings[:, None] * window),
+            "reward": curves["reward"][..., 0] / showings,
+            "firing_rate": curves["spikes"] / (showings[:, None] * window),
             "mean_update": _joined(self.direction, learner.runs) / max(learner.index, 1),
             "rate": learner.rate,
             "problem": learner.problems.astype(str),
         }
+
+
+@Native
+def _sum_up(turn: Turn, values: Dense, total: Dense) -> None:
+    for run in share(turn):
+        for showing in range(values.shape[1]):
+            for place in range(values.shape[2]):
+                total[run, place] += values[run, showing, place]
+
+
+@Native
+def _keep(turn: Turn, values: Dense, points: Strided, index: int, interval: int, clearing: int) -> None:
+    point, begun = divmod(index + turn[LATER], interval)
+    for run in share(turn):
+        for place in range(0 if begun or point >= points.shape[1] else values.shape[1]):
+            points[run, point, place] = values[run, place]
+            if clearing:
+                values[run, place] = 0
 
 
 def _joined(parts: list[np.ndarray], runs: int) -> np.ndarray:

@@ -1,23 +1,35 @@
-"""Runs that learn side by side: advance one window, then change the weights."""
+"""Runs that learn side by side: advance one window, then change the weights.
+
+The built-in task, rules and weights compute through native functions alone. So one window's calls can go on
+a tape, which then plays many windows without Python. It pauses for a user's reward function or
+`credit`. With other methods overridden, Python takes the same steps, a window at a time.
+"""
 
 import copy
+import math
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..engine import Key
+from ..engine.arithmetic import arithmetic
 from ..engine.fused import FusedEngine
 from ..model.network import Network
 from ..simulation.batch import Batch
 from ..simulation.run import Run
 from ..support.checks import choice, require_memory, shown
+from ..support.native import LATER, Dense, Native, Read, Turn, fitted, share
+from ..support.tape import Items, Tape, is_tapeable
 from .rule import Rule
 from .task import Task
+from .updates import Stops, Updates, by_run
 from .weights import Weights
 from .window import Window
 
-DIVERGED = 1e6  # times the largest starting weight
+Watcher = Callable[[Window, np.ndarray, list[np.ndarray]], None]
+AHEAD_CELLS = 2**20  # lane-windows of stimuli and reward noise that one tape may need
 
 
 def _key(name: str) -> Key:
@@ -59,8 +71,9 @@ class Learner:
             self.rule.start(self.runs, self.network.size),
         )
         self.waiting: deque[dict[str, np.ndarray]] = deque()  # windows whose reward has not arrived
-        self.problems = np.full(self.runs, "", object)
-        self.rate = np.zeros(self.runs)
+        self.stops = Stops(self.runs, self.weights, self.network.window)
+        self._updates = Updates(self.weights, self.stops)
+        self.rate, self.decay = np.zeros(self.runs), math.inf
         self.sign = np.repeat([1.0 if n.goal == "maximize" else -1.0 for n in networks], runs)
         self._shape = (self.runs, task.batch)
         self._threshold = self.batch.thresholds().astype(self.run.dtype).reshape(*self._shape, -1)
@@ -71,17 +84,72 @@ class Learner:
         self._sizes = {
             name: self.batch.lanes.sizes[_key(choice("variable", name, known))[0]] for name in self._reads
         }
-        self._limits = [_longest_step(some) for some in self.weights]
+        self._ones = np.ones(self.runs)
+        self._taped = self._can_tape()
+
+    def _can_tape(self) -> bool:
+        task, rule, engine = self.task, self.rule, self.engine
+        return (
+            is_tapeable(
+                task.show, task.reward, task.baseline, task.optimise, rule.feed, rule.moved, rule.changes
+            )
+            and all(is_tapeable(some.feed, some.spread) for some in self.weights)
+            and type(task).done is Task.done
+            and task.batch == 1
+            and not self.network.reward_lag
+            # A few very wide runs go faster a window at a time, when threads can share a lane.
+            and len(engine.lane_blocks()) >= min(engine.workers(1), engine.layout.tiles)
+        )
+
+    @property
+    def problems(self) -> np.ndarray:
+        return self.stops.problems
 
     def _prepared(self, network: Network) -> Network:
         for some in self.weights:
             network = some.prepare(network)
         return self.rule.prepare(network, self.weights, self.task.trials_differ)
 
-    def _observe(self, pace: np.ndarray) -> Window:
-        batch, windows = self.batch, range(self.index, self.index + 1)
-        shown_now = self.task.show(self.index)
-        labels = batch.labels(windows).reshape(self._shape) if self.network.stimulus.count else None
+    def advance(self, most: int, watch: Watcher) -> int:
+        """Learn for some windows, `most` at most, and say how many.
+
+        `watch` gets each window, its reward, and each set of weights' direction over (run, weight). With
+        `most` above 1, it too must be fit for a tape.
+        """
+        windows = min(most, self.engine.round, max(AHEAD_CELLS // self.run.lanes, 1)) if self._taped else 1
+        if windows == 1:
+            watch(*self._step(range(self.index, self.index + 1)))
+        else:
+            with (tape := Tape()).record():
+                watch(*self._step(range(self.index, self.index + windows)))
+            windows = tape.play(windows, self.engine.lane_blocks(), self.stops.cause, self.engine.workers)
+        self.index += windows
+        self.engine.step = self.index * self.network.steps
+        return windows
+
+    def _step(self, ahead: range) -> tuple[Window, np.ndarray, list[np.ndarray]]:
+        """The first of these windows, in such a way that a tape can go on through the others."""
+        pace = np.empty(self.runs)
+        _pace(self.runs, self.rate, self.sign, self.index, self.network.window, self.decay, pace)
+        window = now = self._observe(pace, ahead)
+        reward = arrived = self._reward(window, ahead)
+        if (moved := self.rule.moved(window, self.weights)) is not None:
+            return now, reward, self._apply(moved, self._ones)
+        if lag := self.network.reward_lag:
+            self.waiting.append({**window.copy().arrays(), "reward": reward.copy()})
+            if len(self.waiting) <= lag:
+                return now, reward, [np.zeros_like(some.by_run()) for some in self.weights]
+            window = Window.of(self.index - lag, self.waiting.popleft())
+            arrived = window.extra.pop("reward")
+        expected = fitted(np.asarray(self.task.baseline(window, arrived), float), self._shape)
+        pair = {"reward": arrived[..., None], "expected": expected[..., None]}
+        window.advantage = arithmetic("reward - expected")(Items(self.runs), pair)
+        return now, reward, self._apply(self.task.optimise(self.rule.changes(window, self.weights)), pace)
+
+    def _observe(self, pace: np.ndarray, ahead: range) -> Window:
+        batch, shown_now = self.batch, self.task.show(self.index)
+        into = {"stimulus": _now(batch.labels(ahead))} if self.network.stimulus.count else {}
+        labels = into["stimulus"].reshape(self._shape) if into else None
         fed = {name: values for name, values in shown_now.items() if "." in name} | self.rule.feed(
             labels, pace
         )
@@ -92,71 +160,66 @@ class Learner:
             name: np.empty((self.run.lanes, 1, size), self.run.dtype) for name, size in self._sizes.items()
         }
         names = ["drive", "spikes", "trace", *batch.rewarded]
-        made = batch.advance(
-            windows, names, feed=feed, tap={_key(name): array for name, array in tap.items()}
-        )
+        made = batch.advance(ahead[:1], names, into, feed, {_key(name): array for name, array in tap.items()})
         arrays = {name: array.reshape(*self._shape, *array.shape[2:]) for name, array in (made | tap).items()}
-        margin = (arrays.pop("drive") - self._threshold) * self._per_span
-        spiked = (arrays["spikes"] > 0).astype(margin.dtype)
+        margin, spiked = arrays.pop("drive"), np.empty_like(self._threshold)
+        _margins(self.runs, margin, self._threshold, self._per_span, arrays["spikes"], spiked)
         return Window.of(self.index, {**shown_now, **arrays, "margin": margin, "spiked": spiked})
 
     def _by_lane(self, name: str, values: np.ndarray) -> np.ndarray:
         if _key(name) not in self.batch.lanes.schedule.variables:
             choice("parameter", name, sorted(map(".".join, self.batch.lanes.schedule.variables)))
-        if values.shape[:2] != self._shape:
-            values = np.broadcast_to(values, (*self._shape, values.shape[-1]))
-        return values.reshape(self.run.lanes, 1, -1)
+        values = values if values.dtype in (np.float32, float) else values.astype(float)
+        return fitted(values, (*self._shape, values.shape[-1])).reshape(self.run.lanes, 1, -1)
 
-    def step(self, slowing: float = 1.0) -> tuple[Window, np.ndarray, list[np.ndarray]]:
-        """Run one window and learn. Give the window, its reward, and each set of weights' direction."""
-        pace = self.rate * self.sign * slowing
-        window = now = self._observe(pace)
-        reward = np.array(self.task.reward(window, self.batch.reward_groups), float)
+    def _reward(self, window: Window, ahead: range) -> np.ndarray:
+        reward = np.require(self.task.reward(window, self.batch.reward_groups), float, ["C", "W"])
         if reward.shape != self._shape:
             raise ValueError(f"the task's reward has shape {reward.shape}; give (run, batch) = {self._shape}")
-        self.batch.add_reward_noise(reward.reshape(-1, 1), range(self.index, self.index + 1))
-        self._stop(~np.isfinite(reward).all(axis=1), "the reward is not a finite number")
-        self.index += 1
-        if (moved := self.rule.moved(window, self.weights)) is not None:
-            self._apply(moved)
-            return now, reward, moved
-        arrived = reward
-        if lag := self.network.reward_lag:
-            self.waiting.append({**{name: a.copy() for name, a in window.arrays().items()}, "reward": reward})
-            if len(self.waiting) <= lag:
-                return now, reward, [np.zeros_like(some.values) for some in self.weights]
-            window = Window.of(self.index - 1 - lag, self.waiting.popleft())
-            arrived = window.extra.pop("reward")
-        window.advantage = (arrived - self.task.baseline(window, arrived))[..., None]
-        changes = self.task.optimise(self.rule.changes(window, self.weights))
-        self._apply(
-            [change * pace.astype(change.dtype).reshape(-1, *[1] * (change.ndim - 1)) for change in changes]
-        )
-        return now, reward, changes
+        if (noise := self.batch.reward_noise(ahead)) is not None:
+            pair = {"reward": reward.reshape(-1, 1, 1), "noise": _now(noise)[..., None]}
+            reward = arithmetic("reward + noise")(self.batch.items, pair).reshape(self._shape)
+        self.stops.check(reward, self._ones, np.finfo(float).max, 1, self.index)
+        return reward
 
-    def _apply(self, steps: list[np.ndarray]) -> None:
-        for some, step, room in zip(self.weights, steps, self._limits, strict=True):
-            if not max(step.max(initial=0), -step.min(initial=0)) <= room:
-                wild = ~(np.abs(step.reshape(self.runs, -1)) <= room).all(axis=1)
-                self._stop(wild, f"the weights of {some.name} diverged; lower the rate")
-        for some, step in zip(self.weights, steps, strict=True):
-            if any(self.problems):
-                step[self.problems != ""] = 0
-            some.values += step
-            if some.bounds != (-np.inf, np.inf):
-                np.minimum(np.maximum(some.values, some.bounds[0]), some.bounds[1], out=some.values)
-
-    def _stop(self, runs: np.ndarray, cause: str) -> None:
-        if runs.any():
-            self.problems[runs & (self.problems == "")] = (
-                f"stopped at {self.index * self.network.window:g} s: {cause}"
-            )
+    def _apply(self, changes: list[np.ndarray], pace: np.ndarray) -> list[np.ndarray]:
+        changes = [by_run(change, some) for change, some in zip(changes, self.weights, strict=True)]
+        self._updates.apply(changes, pace, self.index + 1)
+        return changes
 
 
-def _longest_step(weights: Weights) -> float:
-    """A longer step is divergence: across the bounds, or else far beyond the starting weights."""
-    width = weights.bounds[1] - weights.bounds[0]
-    return width if np.isfinite(width) else DIVERGED * np.abs(weights.values).max(initial=0) or 1e30
+@Native
+def _pace(turn: Turn, rate: Dense, sign: Dense, index: int, window: float, decay: float, pace: Dense) -> None:
+    slowing = 1 / (1 + (index + turn[LATER]) * window / decay)
+    for run in share(turn):
+        pace[run] = rate[run] * sign[run] * slowing
+
+
+@Native
+def _margins(
+    turn: Turn, drive: Dense, threshold: Dense, per_span: Dense, spikes: Dense, spiked: Dense
+) -> None:
+    """Turn the drives into margins, and fill `spiked`."""
+    for run in share(turn):
+        for showing in range(drive.shape[1]):
+            for neuron in range(drive.shape[2]):
+                place = run, showing, neuron
+                drive[place], spiked[place] = (
+                    (drive[place] - threshold[place]) * per_span[place],
+                    spikes[place] > 0,
+                )
+
+
+@Native
+def _column(turn: Turn, table: Read, column: Dense) -> None:
+    for lane in share(turn):
+        column[lane, 0] = table[lane, turn[LATER]]
+
+
+def _now(table: np.ndarray) -> np.ndarray:
+    """Of values over (lane, window ahead), those of the window at hand."""
+    _column(len(table), table, column := np.empty((len(table), 1), table.dtype))
+    return column
 
 
 def _start_from(start: Any, weights: list[Weights]) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..engine.arithmetic import arithmetic
 from ..model.network import Network
 from ..model.reward import Expression
 from ..model.units import seconds
@@ -22,6 +23,7 @@ from ..support.checks import choice, number, whole
 from ..support.identity import fingerprint
 from ..support.progress import progress_bar
 from ..support.provenance import versions
+from ..support.tape import Items
 from ..support.threads import deferred_interrupt
 from .checkpoint import load_checkpoint, save_checkpoint
 from .curves import History, as_dataset
@@ -81,11 +83,6 @@ def learn(
         settings["reward"] = fingerprint(task.network.reward)
     if checkpoint is not None and resume and Path(checkpoint).exists():
         load_checkpoint(history, Path(checkpoint), settings)
-        if learner.index > learner.run.windows:
-            reached = learner.index * task.network.window
-            raise ValueError(
-                f"duration is {duration}, but {checkpoint} has reached {reached:g} s; give at least that"
-            )
     save = None if checkpoint is None else partial(save_checkpoint, history, Path(checkpoint), settings)
     with progress_bar("learning", learner.run.windows - learner.index, progress) as advance:
         train(history, decay, deadline, save, advance)
@@ -116,11 +113,15 @@ def rates(
     if rate is None:
         pilot, power = new(), np.zeros(runs)
         size = sum(np.square(some.values.reshape(runs, -1)).sum(axis=1) for some in pilot.weights)
+
+        def measure(window: Any, reward: Any, changes: list[np.ndarray]) -> None:
+            for change in changes:
+                terms = {"power": power[:, None, None], "change": change[:, None]}
+                arithmetic("power + sum(change**2)")(Items(runs), terms, terms["power"])
+
         with np.errstate(all="ignore"):
-            for _ in range(PILOT_WINDOWS if pilot.weights else 0):
-                power += sum(
-                    np.square(change.reshape(runs, -1), dtype=float).sum(axis=1) for change in pilot.step()[2]
-                )
+            while pilot.weights and pilot.index < PILOT_WINDOWS and not pilot.stops.cause.all():
+                pilot.advance(PILOT_WINDOWS - pilot.index, measure)
             rate = np.nan_to_num(PILOT_STEP * np.sqrt(size * PILOT_WINDOWS / power), posinf=0)
         if pilot.weights and not (rate > 0)[pilot.problems == ""].all():
             raise ValueError(
@@ -140,17 +141,16 @@ def train(
 ) -> None:
     """Take the learner to the end of its duration, or until no run is left."""
     learner = history.learner
+    learner.decay = decay or np.inf
     started = saved = time.monotonic()
-    # A run that overflows is stopped with its cause. Ctrl-C waits for the window's end, and for the saving.
+    # A run that overflows is stopped with its cause. Ctrl-C waits for a window's end, and for the saving.
     with np.errstate(all="ignore"), deferred_interrupt(save is not None) as interrupted:
         while learner.index < learner.run.windows and not (
-            all(learner.problems) or learner.task.done or interrupted
+            learner.stops.cause.all() or learner.task.done or interrupted
         ):
-            history.add(
-                *learner.step(1 / (1 + learner.index * learner.network.window / decay) if decay else 1.0)
-            )
+            windows = history.advance(learner.run.windows - learner.index)
             if progress:
-                progress(1)
+                progress(windows)
             if (now := time.monotonic()) - started >= time_limit:
                 break
             if save and now - saved > SAVE_EVERY:

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..model.network import Network
+from ..support.native import Dense, Native, Read, Turn, share
+from ..support.tape import tapeable
 from .rule import Rule
 from .weights import Weights
 from .window import Window
@@ -35,8 +37,18 @@ class Perturbation(Rule):
             layers.append(layer)
         return replace(network, layers=layers)
 
+    @tapeable
     def credit(self, window: Window) -> np.ndarray:
-        noise = np.zeros_like(window.margin)
+        credit = np.zeros_like(window.margin)
         for name, part in zip(self.reads, self._layers.values(), strict=True):
-            noise[..., part] = window.extra[name]
-        return noise * (window.advantage * self._scale).astype(noise.dtype)
+            _credit(len(credit), window.extra[name], window.advantage, self._scale, part.start, credit)
+        return credit
+
+
+@Native
+def _credit(turn: Turn, noise: Dense, advantage: Read, scale: float, first: int, credit: Dense) -> None:
+    for run in share(turn):
+        for showing in range(noise.shape[1]):
+            factor, own = noise.dtype.type(advantage[run, showing, 0] * scale), credit[run, showing, first:]
+            for neuron in range(noise.shape[2]):
+                own[neuron] = noise[run, showing, neuron] * factor

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..model.network import Network
 from ..support.checks import choice, number, shown, whole
+from ..support.native import Dense, Native, Read, Turn, fitted, share
+from ..support.tape import tapeable
 from . import solvers
 from .rule import Rule
 from .weights import Weights
@@ -47,15 +49,31 @@ class Discontinuity(Rule):
     def start(self, runs: int, neurons: int) -> dict[str, np.ndarray]:
         return {} if self._per_trial else solvers.blank(runs, neurons)
 
+    @tapeable
     def credit(self, window: Window) -> np.ndarray:
         below, above = self.bandwidth
-        margin = window.margin
+        runs, seen = len(window.margin), (window.margin, window.spiked, window.advantage[..., 0])
         if self._per_trial:
-            near = (margin > -below) & (margin < above)
-            return near * (2 * window.spiked - 1) * window.advantage.astype(margin.dtype)
-        arrays = (self.state["memory"], self.state["beta"], margin, window.spiked, window.advantage[..., 0])
-        solvers.solver(self.solver, margin.dtype)(*arrays, below, above, self.order, self.beta_rate)
+            _signed(runs, *seen, below, above, credit := np.empty_like(window.margin))
+            return credit
+        shape = window.margin.shape[::2]
+        fit = fitted(self.state["memory"], (*shape, 2, 5)), fitted(self.state["beta"], shape)
+        solvers.SOLVERS[self.solver](runs, *fit, *seen, below, above, self.order, self.beta_rate)
         return self.state["beta"][:, None]
+
+
+@Native
+def _signed(
+    turn: Turn, margin: Dense, spiked: Dense, advantage: Read, below: float, above: float, credit: Dense
+) -> None:
+    """The advantage, signed by the side of the threshold, within the bandwidth."""
+    low, high = margin.dtype.type(-below), margin.dtype.type(above)
+    for run in share(turn):
+        for showing in range(margin.shape[1]):
+            own = margin.dtype.type(advantage[run, showing])
+            for neuron in range(margin.shape[2]):
+                z, signed = margin[run, showing, neuron], own if spiked[run, showing, neuron] else -own
+                credit[run, showing, neuron] = signed if (low < z) & (z < high) else 0
 
 
 class Observed(Discontinuity):

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.arithmetic import arithmetic, rows_of
 from ..model.network import Network
 from ..model.plasticity import eligibility
 from ..model.units import Quantity, seconds
+from ..support.native import Dense, Native, Turn, share
+from ..support.tape import Items, tapeable
 from .rule import Rule
 from .weights import Synaptic, Weights
 from .window import Window
@@ -65,24 +68,54 @@ class RSTDP(Rule):
             parameters={**rule.parameters, "scaled_reward": 0.0, **dict(zip(names, limits, strict=True))},
         )
 
+    @tapeable
     def feed(self, labels: np.ndarray | None, rate: np.ndarray) -> dict[str, np.ndarray]:
         if self._spike_reward is None:
             return {}
         layer, rewards = self._spike_reward
-        return {
-            f"{layer}.scaled_reward": (rate[:, None] * rewards[0 if labels is None else labels])[..., None]
-        }
+        runs = Items(len(rate))
+        reward = rewards.reshape(1, 1, 1) if labels is None else rows_of(runs, rewards, labels)
+        scaled = arithmetic("rate*reward")(runs, {"rate": rate[:, None, None], "reward": reward})
+        return {f"{layer}.scaled_reward": scaled}
 
+    @tapeable
     def moved(self, window: Window, weights: list[Weights]) -> list[np.ndarray] | None:
         if self._spike_reward is None:
             return None
-        now = [window.extra[name] for name in self.reads]
-        return [
-            (new - some.values.astype(new.dtype)[:, None]).mean(axis=1)
-            for new, some in zip(now, weights, strict=True)
-        ]
+        return self._for_each(_mean_move, window, [some.values for some in weights])
 
+    @tapeable
     def changes(self, window: Window, weights: list[Weights]) -> list[np.ndarray]:
-        traces = [window.extra[name] for name in self.reads]
-        advantage = (window.advantage[..., 0] * (1e-3 / window.advantage.shape[1])).astype(traces[0].dtype)
-        return [np.einsum("rb,rbs->rs", advantage, trace) for trace in traces]
+        return self._for_each(_rewarded, window, [window.advantage[..., 0]] * len(weights))
+
+    def _for_each(self, function: Native, window: Window, others: list[np.ndarray]) -> list[np.ndarray]:
+        """A function of what the rule reads at each projection, over (run, synapse)."""
+        results = []
+        for name, other in zip(self.reads, others, strict=True):
+            read = window.extra[name]
+            results.append(np.empty(read.shape[::2], read.dtype))
+            function(len(read), read, np.ascontiguousarray(other), results[-1])
+        return results
+
+
+@Native
+def _rewarded(turn: Turn, traces: Dense, advantage: Dense, change: Dense) -> None:
+    """The mean of advantage × eligibility over the batch, in 1/ms."""
+    for run in share(turn):
+        change[run] = 0
+        for showing in range(traces.shape[1]):
+            factor = traces.dtype.type(advantage[run, showing] * (1e-3 / traces.shape[1]))
+            for synapse in range(traces.shape[2]):
+                change[run, synapse] += factor * traces[run, showing, synapse]
+
+
+@Native
+def _mean_move(turn: Turn, now: Dense, before: Dense, move: Dense) -> None:
+    real = now.dtype.type
+    for run in share(turn):
+        move[run] = 0
+        for showing in range(now.shape[1]):
+            for synapse in range(now.shape[2]):
+                move[run, synapse] += (now[run, showing, synapse] - real(before[run, synapse])) / real(
+                    now.shape[1]
+                )

@@ -1,10 +1,12 @@
 """What a learning rule is."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..model.network import Network
+from ..support.tape import interpreted, is_tapeable, tapeable
 from .weights import Weights
 from .window import Window
 
@@ -44,6 +46,7 @@ class Rule:
         """The first `state`."""
         return {}
 
+    @tapeable
     def feed(self, labels: np.ndarray | None, rate: np.ndarray) -> dict[str, np.ndarray]:
         """Parameters to set for the next window, as "layer.name", over (run, batch, element)."""
         return {}
@@ -52,16 +55,25 @@ class Rule:
         """Over (run, batch, neuron): above 0 where more activity of the neuron would raise the reward."""
         raise NotImplementedError(f"{type(self).__name__} needs a method credit(window)")
 
+    @tapeable
     def changes(self, window: Window, weights: list[Weights]) -> list[np.ndarray]:
         """For each set of weights, the direction that raises the reward, before the rate."""
-        credit = np.asarray(self.credit(window))
-        if credit.ndim != 3 or credit.shape[::2] != window.spikes.shape[::2]:
-            raise ValueError(
-                f"{self.name}: credit has shape {credit.shape};"
-                f" give (run, batch, neuron) = {window.spikes.shape}"
-            )
+        if is_tapeable(self.credit):
+            credit = self.credit(window)
+        else:
+            interpreted(partial(self._fill, credit := np.empty(window.spikes.shape), window))
         return [some.spread(credit[..., some.neurons], window) for some in weights]
 
+    def _fill(self, out: np.ndarray, window: Window, later: int) -> None:
+        """A tape uses its arrays again, so a rule that may keep them gets copies."""
+        credit = np.asarray(self.credit(window.copy(later)))
+        if credit.shape not in (out.shape, (len(out), 1, out.shape[2])):
+            raise ValueError(
+                f"{self.name}: credit has shape {credit.shape}; give (run, batch, neuron) = {out.shape}"
+            )
+        out[...] = credit
+
+    @tapeable
     def moved(self, window: Window, weights: list[Weights]) -> list[np.ndarray] | None:
         """How far per-step statements have moved each set of weights, for a rule that has no `changes`."""
         return None

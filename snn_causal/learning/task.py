@@ -1,14 +1,18 @@
 """What is learned: the stimulus, the reward and its baseline."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ..model.assembly import schedule
 from ..model.network import Network
-from ..model.reward import SUMMARIES, evaluate_reward
+from ..model.reward import SUMMARIES, reward_job
 from ..model.units import as_quantity
 from ..support.checks import choice
+from ..support.native import Dense, Native, Read, Strided, Turn, as_places, fitted, share
+from ..support.tape import Items, interpreted, tapeable
+from .rewards import compiled_reward
 from .weights import Gains, Synaptic, Weights
 from .window import Window
 
@@ -35,6 +39,7 @@ class Task:
         """Whether to stop before the duration ends, as at the end of a data set."""
         return False
 
+    @tapeable
     def optimise(self, changes: list[np.ndarray]) -> list[np.ndarray]:
         """The rule's changes as they are to be applied, before the rate: the place for momentum."""
         return changes
@@ -73,28 +78,52 @@ class Task:
         shape = (runs, max(self.network.stimulus.count, 1))
         return {"baseline": np.zeros(shape), "seen": np.zeros(shape)}
 
+    @tapeable
     def show(self, index: int) -> dict[str, np.ndarray]:
         """What window `index` shows, over (run, batch, ...). A name like "layer.x" sets that parameter."""
         return {}
 
+    @tapeable
     def reward(self, window: Window, rewards: list[tuple[Any, slice]]) -> np.ndarray:
         """Over (run, batch). `rewards` are the networks' own, each with its stretch of lanes."""
-        summaries = {name: array for name, array in window.arrays().items() if name in SUMMARIES}
-        lanes = {name: array.reshape(1, -1, *array.shape[2:]) for name, array in summaries.items()}
-        parts = [
-            evaluate_reward(reward, {n: a[:, part] for n, a in lanes.items()}) for reward, part in rewards
-        ]
-        return np.concatenate(parts, axis=1).reshape(window.spikes.shape[:2])
+        shape = window.spikes.shape[:2]
+        summaries = {
+            name: array.reshape(-1, 1, *array.shape[2:])
+            for name, array in window.arrays().items()
+            if name in SUMMARIES
+        }
+        result = np.empty((math.prod(shape), 1, 1))
+        for reward, part in rewards:
+            if compiled := compiled_reward(reward, self.network):
+                names = {name: np.atleast_3d(summaries[name][part]) for name in reward.reads or ["spikes"]}
+                compiled(Items(part.stop - part.start, part.start), names, result[part])
+            else:
+                arrays = {name: array[None, part, 0] for name, array in summaries.items()}
+                job = reward_job(reward, arrays, result[None, part, 0, 0])
+                interpreted(lambda later, job=job: job())  # type: ignore[misc]
+        return result.reshape(shape)
 
+    @tapeable
     def baseline(self, window: Window, reward: np.ndarray) -> np.ndarray:
         """The expected reward: a running mean, for each stimulus, of the windows before this one."""
-        mean, seen = self.state["baseline"], self.state["seen"]
-        expected = np.empty_like(reward)
-        for showing, value in enumerate(reward.T):
-            labels = window.extra.get("stimulus")
-            place: Any = (slice(None), 0) if labels is None else (np.arange(len(mean)), labels[:, showing])
-            count, before = seen[place] + 1, mean[place]
-            expected[:, showing] = np.where(count > 1, before, value)
-            mean[place] = before + (value - before) / np.minimum(count, self.network.learning.baseline)
-            seen[place] = count
+        mean, seen, expected = self.state["baseline"], self.state["seen"], np.empty(reward.shape)
+        if not mean.shape == seen.shape == (len(reward), mean.shape[-1]):
+            raise ValueError("the task's state has no baseline and seen over (run, stimulus)")
+        if (labels := window.extra.get("stimulus")) is None:
+            labels = np.zeros(reward.shape, np.intp)
+        else:
+            labels = as_places(fitted(labels, reward.shape), mean.shape[1])
+        _running_mean(len(reward), reward, labels, mean, seen, self.network.learning.baseline, expected)
         return expected
+
+
+@Native
+def _running_mean(
+    turn: Turn, reward: Read, labels: Read, mean: Strided, seen: Strided, memory: int, expected: Dense
+) -> None:
+    for run in share(turn):
+        for showing in range(reward.shape[1]):
+            place, value = (run, labels[run, showing]), reward[run, showing]
+            seen[place] += 1
+            expected[run, showing] = mean[place] if seen[place] > 1 else value
+            mean[place] += (value - mean[place]) / min(seen[place], memory)

@@ -12,6 +12,8 @@ from ..model.projection import Projection
 from ..model.units import Quantity
 from ..simulation.record import record
 from ..simulation.run import Run
+from ..support.native import Dense, Native, Read, Turn, fitted, share
+from ..support.tape import tapeable
 from .window import Window
 
 _GRID, _DEGREE, _NEURON_SECONDS = 16, 4, 2000  # of the simulation that gives rate against gain
@@ -29,6 +31,15 @@ class Weights:
         self, name: str, values: np.ndarray, neurons: slice, bounds: tuple[float, float] = (-np.inf, np.inf)
     ) -> None:
         self.name, self.values, self.neurons, self.bounds = name, values, neurons, bounds
+
+    def by_run(self) -> np.ndarray:
+        """A view of the values over (run, weight)."""
+        if not (self.values.flags.c_contiguous and self.values.dtype in (np.float32, float)):
+            self.values = np.array(self.values, np.result_type(self.values, np.float32), order="C")
+        return self.values.reshape(len(self.values), -1)
+
+    def _own(self, credit: np.ndarray) -> np.ndarray:
+        return fitted(credit, (len(self.values), credit.shape[1], self.neurons.stop - self.neurons.start))
 
     def prepare(self, network: Network) -> Network:
         """The network, made ready for these weights to change."""
@@ -57,21 +68,30 @@ class Gains(Weights):
             bounds = (min(4 * start.min(), 0.0), max(4 * start.max(), 1e-30))
         super().__init__(name, start, networks[0].slices[name], bounds)
         slopes = [_slope(network.set({f"{name}.w": 0.0}), name, bounds) for network in networks]
-        self._coefficients = np.repeat(slopes, runs, axis=0).transpose(1, 0, 2).copy()
+        self._coefficients = np.repeat(slopes, runs, axis=0)
 
+    @tapeable
     def feed(self, shown: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {f"{self.name}.w": self.values[:, None]}
 
-    def spikes_gained(self) -> np.ndarray:
-        """∂μ/∂w / Δs at the present gains."""
-        low, high = self.bounds
-        place, slope = (self.values - low) / (high - low), self._coefficients[-1]
-        for coefficient in self._coefficients[-2::-1]:
-            slope = slope * place + coefficient
-        return slope
-
+    @tapeable
     def spread(self, credit: np.ndarray, window: Window) -> np.ndarray:
-        return credit.sum(axis=1) * (self.spikes_gained() / credit.shape[1])
+        change = np.empty_like(self.values)
+        _along_slope(len(change), self._own(credit), self.values, self._coefficients, *self.bounds, change)
+        return change
+
+
+@Native
+def _along_slope(
+    turn: Turn, credit: Read, gains: Dense, coefficients: Dense, low: float, high: float, change: Dense
+) -> None:
+    """The mean credit times ∂μ/∂w / Δs at the present gains."""
+    for run in share(turn):
+        for neuron in range(gains.shape[1]):
+            place, slope = (gains[run, neuron] - low) / (high - low), 0.0
+            for coefficient in coefficients[run, neuron, ::-1]:
+                slope = slope * place + coefficient
+            change[run, neuron] = credit[run, :, neuron].sum() * (slope / credit.shape[1])
 
 
 @lru_cache(maxsize=256)
@@ -92,7 +112,7 @@ def _slope(network: Network, name: str, bounds: tuple[float, float]) -> np.ndarr
         Polynomial.fit(places, rates, _DEGREE, domain=[-1, 1])
         for rates in spikes.mean(axis=1).T / network.window
     ]
-    return np.array([fit.deriv().coef for fit in fits]).T / (np.ptp(bounds) * shift)
+    return np.array([fit.deriv().coef for fit in fits]) / (np.ptp(bounds) * shift)
 
 
 class Synaptic(Weights):
@@ -108,6 +128,7 @@ class Synaptic(Weights):
             projection.name, start, network.slices[projection.target], bounds or (-np.inf, np.inf)
         )
         self.reads = (f"{projection.source}.spike_count",)
+        self._ends = [ends.astype(np.uint32) for ends in self.synapses[:2]]
 
     def with_plasticity(self, network: Network, plasticity: Plasticity) -> Network:
         projections = [
@@ -120,13 +141,29 @@ class Synaptic(Weights):
             raise ValueError(f"{self.name} has a plasticity of its own; leave it out of learning.weights")
         return self.with_plasticity(network, Plasticity())
 
+    @tapeable
     def feed(self, shown: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {f"{self.name}.weight": self.values[:, None]}
 
+    @tapeable
     def spread(self, credit: np.ndarray, window: Window) -> np.ndarray:
         counts = window.extra[self.reads[0]]
         if credit.shape[1] == 1:
-            source, target = self.synapses[:2]
-            return counts.mean(axis=1).take(source, axis=1) * credit[:, 0].take(target, axis=1)
+            usual = np.empty(counts.shape[::2], counts.dtype)
+            change = np.empty(self.values.shape, np.result_type(counts, credit))
+            _by_synapse(len(change), counts, self._own(credit), *self._ends, usual, change)
+            return change
         pairs = counts.transpose(0, 2, 1) @ credit.astype(counts.dtype)
         return pairs[:, self.synapses.source, self.synapses.target] / credit.shape[1]
+
+
+@Native
+def _by_synapse(
+    turn: Turn, counts: Dense, credit: Read, source: Dense, target: Dense, usual: Dense, change: Dense
+) -> None:
+    """The source's mean count over the batch, which goes to `usual`, times the target's one credit."""
+    for run in share(turn):
+        for neuron in range(counts.shape[2]):
+            usual[run, neuron] = counts[run, :, neuron].sum() / counts.shape[1]
+        for synapse in range(len(source)):
+            change[run, synapse] = usual[run, source[synapse]] * credit[run, 0, target[synapse]]

@@ -29,6 +29,12 @@ class Window:
         own = {name: getattr(self, name) for name in ("margin", "spikes", "spiked", "trace")}
         return own | self.extra
 
+    def copy(self, later: int = 0) -> "Window":
+        """With arrays of its own, as of so many windows later."""
+        twin = Window.of(self.index + later, {name: array.copy() for name, array in self.arrays().items()})
+        twin.advantage = self.advantage.copy()
+        return twin
+
     @classmethod
     def of(cls, index: int, arrays: dict[str, np.ndarray]) -> "Window":
         extra = dict(arrays)

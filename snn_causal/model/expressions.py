@@ -104,11 +104,12 @@ def tree(text: str) -> ast.expr:
     return ast.parse(text.strip(), mode="eval").body
 
 
-def names_in(node: ast.AST | str) -> set[str]:
+@lru_cache(maxsize=4096)
+def names_in(node: ast.AST | str) -> frozenset[str]:
     """The variables that an expression reads."""
     nodes = list(ast.walk(tree(node) if isinstance(node, str) else node))
     called = {id(call.func) for call in nodes if isinstance(call, ast.Call)}
-    return {name.id for name in nodes if isinstance(name, ast.Name) and id(name) not in called}
+    return frozenset(name.id for name in nodes if isinstance(name, ast.Name) and id(name) not in called)
 
 
 def substitute(text: str, replacements: Mapping[str, str]) -> str:
@@ -177,7 +178,10 @@ def _fold(function: Callable[[Any, Any], Any], *values: Any) -> Any:
 
 
 def evaluate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, Any] = NUMPY) -> Any:
-    return formula(node, functions)(names)
+    return (_in_numpy(node) if functions is NUMPY else formula(node, functions))(names)
+
+
+_in_numpy = lru_cache(maxsize=4096)(formula)
 
 
 def run(statements: Iterable[tuple[str, str]], names: Mapping[str, Any]) -> dict[str, Any]:

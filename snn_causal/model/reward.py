@@ -4,6 +4,7 @@ import ast
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -51,12 +52,13 @@ _FUNCTIONS = {
     **{name: NUMPY[name] for name in ("abs", "sqrt", "exp", "log", "tanh", "sin", "cos", "sign", "clip")},
     **{name: _over_neurons(getattr(np, name)) for name in ("sum", "mean", "min", "max")},
 }
-_SYNTAX = {
+SYNTAX = {
     **NUMPY,
     **_FUNCTIONS,
     "Subscript": _index,
     "Slice": lambda *ends: slice(*(None if end is None else int(end) for end in ends)),
     "MatMult": _dot,
+    "Not": lambda a: np.logical_not(a) * 1.0,
     **{op: lambda a, b, test=test: test(a, b) * 1.0 for op, test in (
         ("Gt", np.greater), ("GtE", np.greater_equal), ("Lt", np.less), ("LtE", np.less_equal),
         ("Eq", np.equal), ("NotEq", np.not_equal), ("And", np.logical_and), ("Or", np.logical_or),
@@ -71,13 +73,13 @@ class Expression:
     """
 
     def __init__(self, text: str, /, **constants: Any) -> None:
-        self._tree = parse("reward", text, _FUNCTIONS, also=(ast.Subscript, ast.Slice, ast.MatMult))
+        self.tree = parse("reward", text, _FUNCTIONS, also=(ast.Subscript, ast.Slice, ast.MatMult))
         self.text = text
         self.constants = {name: as_quantity(f"reward.{name}", v, NONE).value for name, v in constants.items()}
         if taken := set(constants) & set(SUMMARIES):
             raise ValueError(f"reward constant {taken.pop()!r} hides a summary; rename it")
         used = [
-            choice("reward: name", name, [*SUMMARIES, *constants]) for name in sorted(names_in(self._tree))
+            choice("reward: name", name, [*SUMMARIES, *constants]) for name in sorted(names_in(self.tree))
         ]
         self.reads = tuple(name for name in SUMMARIES if name in used)
 
@@ -94,7 +96,7 @@ class Expression:
 
     @cached_property
     def _formula(self) -> Formula:
-        return formula(self._tree, _SYNTAX, self.constants)
+        return formula(self.tree, SYNTAX, self.constants)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Expression, self.text, **self.constants), ()
@@ -140,29 +142,45 @@ def block_windows(neurons: int) -> int:
     return 2 ** max((BLOCK_CELLS // neurons).bit_length() - 1, 0)
 
 
-def evaluate_reward(reward: Reward, summaries: Mapping[str, np.ndarray]) -> np.ndarray:
+def evaluate_reward(
+    reward: Reward, summaries: Mapping[str, np.ndarray], out: np.ndarray | None = None
+) -> np.ndarray:
     """The reward over (replicate, window), from summaries over (replicate, window[, neuron])."""
+    return reward_job(reward, summaries, out)()
+
+
+def reward_job(
+    reward: Reward, summaries: Mapping[str, np.ndarray], out: np.ndarray | None = None
+) -> Callable[[], np.ndarray]:
+    """`evaluate_reward` on what these arrays hold when it is called."""
     named = _arguments(reward)
     if missing := [name for name in named.values() if name not in summaries]:
         raise ValueError(f"the reward reads {missing[0]}, but there is only: {', '.join(summaries)}")
     arrays = {name: summaries[name] for name in named.values()}
-    shape = next(iter(arrays.values())).shape[:2]
+    result = np.empty(next(iter(arrays.values())).shape[:2]) if out is None else out
+    size, height = block_windows(max(a.shape[2] if a.ndim == 3 else 1 for a in summaries.values())), 1
     if isinstance(reward, Expression):  # its windows don't affect each other, so replicates share blocks
-        arrays = {
-            name: array.reshape(1, shape[0] * shape[1], *array.shape[2:]) for name, array in arrays.items()
-        }
-    result = np.empty(next(iter(arrays.values())).shape[:2])
-    size = block_windows(max(array.shape[2] if array.ndim == 3 else 1 for array in summaries.values()))
-    size *= EXPRESSION_BLOCKS if isinstance(reward, Expression) else 1
-    for replicate, row in enumerate(result):
-        for start in range(0, len(row), size):
+        size *= EXPRESSION_BLOCKS
+        height = max(size // max(result.shape[1], 1), 1)
+    places = [
+        (slice(replicate, replicate + height), slice(start, start + size))
+        for replicate, start in product(range(0, len(result), height), range(0, result.shape[1], size))
+    ]
+
+    def job() -> np.ndarray:
+        for place in places:
+            part = result[place]
             block = {
-                name: array[replicate, start : start + size].astype(np.intp if name == "stimulus" else float)
+                name: array[place]
+                .astype(np.intp if name == "stimulus" else float, "C")
+                .reshape(part.size, *array.shape[2:])
                 for name, array in arrays.items()
             }
-            part = row[start : start + size]
-            part[:] = _checked(reward(**{key: block[name] for key, name in named.items()}), part.shape)
-    return result.reshape(shape)
+            values = reward(**{key: block[name] for key, name in named.items()})
+            part[...] = _checked(values, (part.size,)).reshape(part.shape)
+        return result
+
+    return job
 
 
 def _checked(value: Any, shape: tuple[int, ...]) -> np.ndarray:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from .equations import Equation, Statement
+from .expressions import names_in
 
 COMMON = "common"  # the group with one element a replicate, which holds the shared noise
 
@@ -67,6 +68,12 @@ class Pathway(NamedTuple):
         stem, _, role = name.rpartition("_")
         groups = {"pre": self.source, "post": self.target, "rewarded": self.trigger}
         return (role, groups[role], stem) if stem and role in groups else ("synapse", self.projection, name)
+
+    @property
+    def places(self) -> list[tuple[str, str, str]]:
+        """The `place` of each name that the statements read or write."""
+        names = {other for name, value in self.statements for other in (name, *names_in(value))}
+        return [self.place(name) for name in sorted(names)]
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..engine import Key, Lanes, start
+from ..engine.arithmetic import arithmetic, rows_of
 from ..engine.noise import draws, stream
 from ..model.expressions import run as run_statements
 from ..model.network import Network
 from ..model.reward import BLOCK_CELLS, SUMMARIES, Expression, block_windows, evaluate_reward, reads
 from ..model.schedule import COMMON
+from ..support.tape import Items
 from ..support.threads import in_parallel
 
 if TYPE_CHECKING:
@@ -52,7 +54,7 @@ class Batch:
         self.networks = [run.networks[lane // run.replicates] for lane in lanes]
         self.lanes = Lanes(self.networks, np.array(lanes) % run.replicates, run.seed, run.dtype)
         self.engine = start(run.engine, self.lanes, threads)
-        self.threads = threads
+        self.threads, self.items = threads, Items(len(lanes))
         self._drawn: dict[str, tuple[range, np.ndarray]] = {}
         rewards = {id(network.reward): network.reward for network in self.networks}.values()
         asked = {name for reward in rewards for name in reads(reward)}
@@ -77,8 +79,10 @@ class Batch:
         uniform = self.draws("uniform", "stimulus", range(turns[0], turns[-1] + 1))[:, turns - turns[0]]
         return (uniform.astype(float) * stimulus.count).astype(np.intp)
 
-    def stimulus_feed(self, labels: np.ndarray | None) -> dict[Key, np.ndarray]:
-        return {key: table[labels] for key, table in self.network.stimulus_tables.items()}
+    def stimulus_feed(self, labels: Any) -> dict[Key, np.ndarray]:
+        return {
+            key: rows_of(self.items, table, labels) for key, table in self.network.stimulus_tables.items()
+        }
 
     def by_layer(self, variable: str, array: np.ndarray) -> dict[Key, np.ndarray]:
         """Views of an array over the network's neurons, for the layers that have the variable."""
@@ -94,11 +98,10 @@ class Batch:
         """The engine's variables that fill these arrays."""
         tap: dict[Key, np.ndarray] = {}
         for name, array in summaries.items():
-            tap |= (
-                self.by_layer(VARIABLES[name], array)
-                if name in VARIABLES
-                else {(COMMON, "common_sum"): array[..., None]}
-            )
+            if name in VARIABLES:
+                tap |= self.by_layer(VARIABLES[name], array)
+            elif name == "common_noise":
+                tap[COMMON, "common_sum"] = array[..., None]
         return tap
 
     def advance(
@@ -113,7 +116,8 @@ class Batch:
     ) -> Summaries:
         """Run the next windows, and give the named summaries. Those in `into` are written there.
 
-        `feed` and `tap` go to the engine beside the stimulus and the summaries.
+        `into` may also hold the stimulus to show. `feed` and `tap` go to the engine beside the stimulus and
+        the summaries.
         """
         network, shape = self.network, (self.lanes.count, len(windows))
         made = dict(into or {})
@@ -121,17 +125,20 @@ class Batch:
             if name in VARIABLES or name == "common_noise":
                 made[name] = self.blank(name, len(windows))
         asked, tap = tap or {}, self.taps(made)
-        shared = [(source.name, "shared_count") for source in network.inputs if "shared_spikes" in names]
-        tap |= {key: np.empty((*shape, network.groups[key[0]].size), self.run.dtype) for key in shared}
-        if network.stimulus.count:
+        if "shared_spikes" in names:
+            ends = np.cumsum([source.size for source in network.inputs])
+            counts = np.empty((*shape, ends[-1]), self.run.dtype)
+            for source, end in zip(network.inputs, ends, strict=True):
+                tap[source.name, "shared_count"] = counts[..., end - source.size : end]
+        if network.stimulus.count and "stimulus" not in made:
             made["stimulus"] = self.labels(windows)
         feed = {**self.stimulus_feed(made.get("stimulus")), **(feed or {})}
         self.engine.advance(len(windows), {**asked, **tap}, feed, keep=keep, progress=progress)
         for key in asked.keys() & tap.keys():
-            asked[key][...] = tap[key]
-        if shared:
-            counts = np.concatenate([tap[key] for key in shared], axis=2)
-            made["shared_spikes"] = counts.mean(axis=2)
+            arithmetic("same")(self.items, {"same": tap[key]}, asked[key])
+        if "shared_spikes" in names:
+            made["shared_spikes"] = self.blank("shared_spikes", len(windows))
+            arithmetic("mean(counts)")(self.items, {"counts": counts}, made["shared_spikes"][..., None])
         return made
 
     @cached_property
@@ -151,9 +158,11 @@ class Batch:
     def _reward_noise(self) -> np.ndarray:
         return np.array([[network.reward_noise] for network in self.networks])
 
-    def add_reward_noise(self, reward: np.ndarray, windows: range) -> None:
-        if self._reward_noise.any():
-            reward += self._reward_noise * self.draws("normal", "reward", windows)
+    def reward_noise(self, windows: range) -> np.ndarray | None:
+        """Over (lane, window), if any lane has it."""
+        return (
+            self._reward_noise * self.draws("normal", "reward", windows) if self._reward_noise.any() else None
+        )
 
     def rewards(self, summaries: Summaries, windows: range, out: np.ndarray) -> None:
         """Fill `out` with each window's reward and its noise."""
@@ -169,12 +178,13 @@ class Batch:
 
         def fill(job: tuple[Any, tuple[slice, slice]]) -> None:
             reward, part = job
-            out[part] = finite(
-                evaluate_reward(reward, {name: array[part] for name, array in available.items()})
+            finite(
+                evaluate_reward(reward, {name: array[part] for name, array in available.items()}, out[part])
             )
 
         in_parallel(fill, jobs, self.reward_threads)
-        self.add_reward_noise(out, windows)
+        if (noise := self.reward_noise(windows)) is not None:
+            out += noise
 
     def per_neuron(self, expression: Callable[[Any], str], after_reset: bool = False) -> np.ndarray:
         """An expression of each layer's group over (lane, neuron), in the starting state."""

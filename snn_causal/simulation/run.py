@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine import ENGINES, Lanes
 from ..engine.lanes import sharing_key
+from ..engine.layout import TILE
 from ..engine.program import needs_double
 from ..model.network import Network
 from ..model.reward import Expression, block_windows
@@ -20,6 +21,8 @@ from .batch import Batch
 MAX_STEPS = 2**34  # then the noise's counter would wrap
 CHUNK_CELLS = 2**18  # a lane's neuron-windows between two returns to Python
 BATCH_CELLS = 2**22  # and those of all lanes that run together
+TURNS = 4  # batches for each thread, so that a slow one holds up little
+FILL = 2
 
 
 def as_network(network: Any) -> Network:
@@ -133,15 +136,12 @@ class Run:
 
         With lanes enough, each thread takes whole batches, and never waits for another.
         """
-        chunks, size = self._division(replaying, each_step)
-        share = -(-self.lanes // (4 * self.threads))
-        apart = (
-            self._arithmetic
-            and self.engine == "fused"
-            and self.lanes * self.network.size >= 512 * self.threads
-        )
+        share, neurons = -(-self.lanes // (TURNS * self.threads)), self.network.size
+        apart = self._arithmetic and self.engine == "fused" and self.lanes * neurons >= TILE * self.threads
+        together = max(share, TILE // FILL // neurons) if apart else self.lanes
+        chunks, size = self._division(min(together * self.threads, self.lanes), replaying, each_step)
         if apart:
-            size = min(max(size // self.threads, 1), max(share, 256 // self.network.size))
+            size = min(max(size // self.threads, 1), together)
         failed, turn = threading.Event(), threading.Lock()
 
         def report(amount: float) -> None:
@@ -168,7 +168,7 @@ class Run:
     def _arithmetic(self) -> bool:
         return all(isinstance(network.reward, Expression) for network in self.networks)
 
-    def _division(self, replaying: bool, each_step: bool) -> tuple[list[range], int]:
+    def _division(self, at_once: int, replaying: bool, each_step: bool) -> tuple[list[range], int]:
         """The chunks of windows, and how many lanes may go through them together.
 
         A Python reward sees the same blocks of windows whatever a lane's company.
@@ -177,12 +177,12 @@ class Run:
         width = sum(group.size for group in network.groups.values()) * (network.steps if each_step else 1)
         length = int(np.clip(CHUNK_CELLS // width, 1, 2048))
         if not replaying:  # few lanes go further at a time
-            length = max(length, BATCH_CELLS // 2 // (width * self.lanes))
+            length = max(length, BATCH_CELLS // (width * at_once))
         if not (each_step or self._arithmetic):
             length += -length % block_windows(network.size)
         chunks = [range(first, min(first + length, self.windows)) for first in range(0, self.windows, length)]
         plastic = sum(len(network.synapses(p).weight) for p in network.projections if p.plasticity)
         size = BATCH_CELLS // (width * max(len(chunks[0]), 32) + 8 * plastic)
         if replaying:  # a window is replayed for a whole batch if any lane needs it, and its state is kept
-            size = min(size // 4, self.threads * (256 // width))
+            size = min(size // 4, self.threads * (TILE // 2 // width))
         return chunks, max(size // self.threads, 1) * self.threads

@@ -47,9 +47,9 @@ def _checksum(folder: Path) -> bytes:
 def cached(key: str, owner: Callable[..., Any], use: Callable[[Path, str], Value]) -> Value:
     """Call `use(folder, name)` on the entry for `key`: an intact one, or an empty one to fill.
 
-    The entry lapses when the package that defines `owner` changes.
+    The entry lapses when the package that defines `owner` changes, or this one.
     """
-    stamp = _source_stamp(Path(owner.__code__.co_filename).parent)
+    stamp = _source_stamp(Path(owner.__code__.co_filename).parent) + _source_stamp(Path(__file__).parent)
     name = hashlib.sha256((key + stamp + versions()).encode()).hexdigest()[:32]
     entry = cache_folder() / name
     with _building:
@@ -75,7 +75,8 @@ def cached(key: str, owner: Callable[..., Any], use: Callable[[Path, str], Value
 def compiled(function: Any, signature: str, key: str = "", **names: Any) -> Any:
     """`function` compiled by Numba for one signature, without the GIL, through the cache.
 
-    `names` replace globals of the function; `key` must identify what they do.
+    `names` replace globals of the function; `key` must identify what they do. It cannot allocate:
+    its arrays carry no reference counts, so that a tape may keep them.
     """
     import numba
     from llvmlite import binding
@@ -83,7 +84,7 @@ def compiled(function: Any, signature: str, key: str = "", **names: Any) -> Any:
     def use(folder: Path, name: str) -> Any:
         twin = FunctionType(function.__code__, {**function.__globals__, **names})
         twin.__qualname__ = f"{function.__name__}_{name}"  # Numba links machine code by this name
-        lean: dict[str, Any] = {"no_cfunc_wrapper": True}
+        lean: dict[str, Any] = {"no_cfunc_wrapper": True, "_nrt": False}
         dispatcher = numba.njit(nogil=True, error_model="numpy", **lean)(twin)
         settings: Any = numba.config
         usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)

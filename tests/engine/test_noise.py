@@ -22,8 +22,8 @@ def words(text):
 def test_known_answers(counter, key, expected):
     *columns, stream = words(counter)
     seed = int(np.array(words(key), "<u4").view("<i8")[0])
-    out = np.empty((4, 16), np.uint32)
-    generator("word")(counter_rows(*(np.full((1, 16), c) for c in columns)), out, 0, stream, seed)
+    out = np.empty((4, 32), np.uint32)
+    generator("word")(counter_rows(*(np.full((1, 32), c) for c in columns)), out, 0, stream, seed)
     assert (words(expected) == out.T).all()
 
 

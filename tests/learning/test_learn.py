@@ -37,7 +37,9 @@ def test_the_gain_of_a_weight_is_the_slope_of_the_rate():
     gains = Gains("neurons", [sc.presets.banana()], 3, (2.0, 20.0))
     gains.values[:] = [[2], [10], [20]]
     shift = (1 - np.exp(-0.05 / 0.4)) / 0.05
-    np.testing.assert_allclose(gains.spikes_gained() * shift, [[0.4] * 2, [1.4] * 2, [1.9] * 2], atol=0.1)
+    np.testing.assert_allclose(
+        gains.spread(np.ones((3, 1, 2)), None) * shift, [[0.4] * 2, [1.4] * 2, [1.9] * 2], atol=0.1
+    )
 
 
 @pytest.mark.parametrize(

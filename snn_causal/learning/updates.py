@@ -1,0 +1,88 @@
+"""Moving the weights, and stopping the runs that go wrong."""
+
+import numpy as np
+
+from ..support.native import LATER, Dense, Native, Read, Turn, fitted, share
+from .weights import Weights
+
+DIVERGED = 1e6  # times the largest starting weight
+
+
+class Stops:
+    """For each run, whether it has stopped, and why. A stopped run keeps its weights."""
+
+    def __init__(self, runs: int, weights: list[Weights], window: float) -> None:
+        self._causes = [
+            "the reward is not a finite number",
+            *(f"the weights of {some.name} diverged; lower the rate" for some in weights),
+        ]
+        self._window = window
+        self.cause, self._index = np.zeros((2, runs), np.int64)  # causes count from 1
+        self._problems, self._told = np.full(runs, "", object), 0
+
+    @property
+    def problems(self) -> np.ndarray:
+        if np.count_nonzero(self.cause) > self._told:
+            for run in np.flatnonzero((self.cause > 0) & (self._problems == "")):
+                time = self._index[run] * self._window
+                self._problems[run] = f"stopped at {time:g} s: {self._causes[self.cause[run] - 1]}"
+            self._told = int(np.count_nonzero(self.cause))
+        return self._problems
+
+    def restore(self, problems: np.ndarray) -> None:
+        self._problems, self.cause[:] = problems.astype(object), problems != ""
+
+    def check(self, values: np.ndarray, scale: np.ndarray, limit: float, cause: int, index: int) -> None:
+        """Stop the runs in which the size of `values`, times their `scale`, is not within the limit."""
+        _check(len(values), values, scale, limit, self.cause, self._index, cause, index)
+
+
+class Updates:
+    def __init__(self, weights: list[Weights], stops: Stops) -> None:
+        self._weights, self._stops = weights, stops
+        self._limits = [_longest_step(some) for some in weights]
+
+    def apply(self, changes: list[np.ndarray], pace: np.ndarray, index: int) -> None:
+        """Move each set of weights by its change, over (run, weight), times the run's pace."""
+        for cause, (change, limit) in enumerate(zip(changes, self._limits, strict=True), 2):
+            self._stops.check(change, pace, limit, cause, index)
+        for some, change in zip(self._weights, changes, strict=True):
+            _move(len(pace), some.by_run(), change, pace, *some.bounds, self._stops.cause)
+
+
+def by_run(change: np.ndarray, weights: Weights) -> np.ndarray:
+    """A rule's change over (run, weight)."""
+    change = np.asarray(change)
+    real = change.dtype if change.dtype == np.float32 else float
+    return np.ascontiguousarray(fitted(change, weights.values.shape), real).reshape(len(weights.values), -1)
+
+
+def _longest_step(weights: Weights) -> float:
+    """A longer step is divergence: across the bounds, or else far beyond the starting weights."""
+    width = weights.bounds[1] - weights.bounds[0]
+    return width if np.isfinite(width) else DIVERGED * np.abs(weights.values).max(initial=0) or 1e30
+
+
+@Native
+def _check(
+    turn: Turn, values: Dense, scale: Read, limit: float, causes: Dense, when: Dense, cause: int, index: int
+) -> None:
+    real = values.dtype.type
+    for run in share(turn):
+        factor, most, within = real(scale[run]), real(limit), 0
+        for place in range(values.shape[1]):
+            within += abs(values[run, place] * factor) <= most
+        if within < values.shape[1] and not causes[run]:
+            causes[run], when[run] = cause, index + turn[LATER]
+
+
+@Native
+def _move(
+    turn: Turn, values: Dense, change: Dense, pace: Read, low: float, high: float, stopped: Dense
+) -> None:
+    real = values.dtype.type
+    for run in share(turn):
+        factor = change.dtype.type(pace[run])
+        for place in range(0 if stopped[run] else values.shape[1]):
+            moved = real(values[run, place] + change[run, place] * factor)
+            values[run, place] = min(max(moved, real(low)), real(high))
