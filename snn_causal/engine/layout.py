@@ -19,7 +19,7 @@ from .simd import WIDTH
 
 TILE = 512  # neurons
 SYNAPSES = 8  # plastic ones that take the room of a neuron
-DRAWN = 512  # counters of noise at a time, where a tile has fewer
+DRAWN = 1024  # counters of noise at a time, where a tile has fewer
 PIECE = 256  # of a folded layer; a tile holds one
 
 

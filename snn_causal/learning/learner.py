@@ -163,7 +163,8 @@ class Learner:
         made = batch.advance(ahead[:1], names, into, feed, {_key(name): array for name, array in tap.items()})
         arrays = {name: array.reshape(*self._shape, *array.shape[2:]) for name, array in (made | tap).items()}
         margin, spiked = arrays.pop("drive"), np.empty_like(self._threshold)
-        _margins(self.runs, margin, self._threshold, self._per_span, arrays["spikes"], spiked)
+        cells = (array.reshape(-1) for array in (margin, self._threshold, self._per_span, arrays["spikes"], spiked))
+        _margins(Items(margin.size, times=margin[0].size), *cells)
         return Window.of(self.index, {**shown_now, **arrays, "margin": margin, "spiked": spiked})
 
     def _by_lane(self, name: str, values: np.ndarray) -> np.ndarray:
@@ -200,14 +201,10 @@ def _margins(
     turn: Turn, drive: Dense, threshold: Dense, per_span: Dense, spikes: Dense, spiked: Dense
 ) -> None:
     """Turn the drives into margins, and fill `spiked`."""
-    for run in share(turn):
-        for showing in range(drive.shape[1]):
-            for neuron in range(drive.shape[2]):
-                place = run, showing, neuron
-                drive[place], spiked[place] = (
-                    (drive[place] - threshold[place]) * per_span[place],
-                    spikes[place] > 0,
-                )
+    for cell in share(turn):
+        place = np.uint64(cell)  # unsigned, so that LLVM makes vectors
+        drive[place] = (drive[place] - threshold[place]) * per_span[place]
+        spiked[place] = spikes[place] > 0
 
 
 @Native

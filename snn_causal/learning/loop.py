@@ -162,7 +162,8 @@ def train(
 
 def _settings(learner: Learner, task: Task, decay: float | None) -> dict[str, Any]:
     """What shapes a run, but for its length."""
-    shared = {name: learner.run.settings[name] for name in ("model", "dt", "window", "seed", "precision")}
+    of_run = learner.run.settings
+    shared = {name: of_run[name] for name in ("model", "dt", "window", "seed", "precision")}
     start = hashlib.sha256(b"".join(some.values.tobytes() for some in learner.weights)).hexdigest()
     return shared | {
         "network": task.network.json,

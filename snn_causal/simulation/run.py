@@ -22,7 +22,6 @@ MAX_STEPS = 2**34  # then the noise's counter would wrap
 CHUNK_CELLS = 2**18  # a lane's neuron-windows between two returns to Python
 BATCH_CELLS = 2**22  # and those of all lanes that run together
 TURNS = 4  # batches for each thread, so that a slow one holds up little
-FILL = 2
 
 
 def as_network(network: Any) -> Network:
@@ -138,7 +137,7 @@ class Run:
         """
         share, neurons = -(-self.lanes // (TURNS * self.threads)), self.network.size
         apart = self._arithmetic and self.engine == "fused" and self.lanes * neurons >= TILE * self.threads
-        together = max(share, TILE // FILL // neurons) if apart else self.lanes
+        together = max(share, TILE // 2 // neurons) if apart else self.lanes
         chunks, size = self._division(min(together * self.threads, self.lanes), replaying, each_step)
         if apart:
             size = min(max(size // self.threads, 1), together)
