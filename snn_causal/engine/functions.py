@@ -57,9 +57,9 @@ def _libm(name: str) -> Callable[..., Value]:
 
 
 def _power(base: Value, exponent: Value) -> Value:
-    """Where the exponent is known only at run time, a square should still cost one product."""
+    """A square is one product, also where the exponent is known only at run time."""
     if base.width > 1:
-        return _libm("pow")(base, exponent)
+        return exponent.equals(2).choose(base * base, _libm("pow")(base, exponent))
     result = Variable(base * base)
     with when(exponent.differs(2)):
         result.set(_libm("pow")(base, exponent))

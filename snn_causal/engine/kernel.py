@@ -8,8 +8,9 @@ from numba.extending import intrinsic
 
 from ..model.schedule import Schedule
 from ..support.native import LATER, Dense, Native, Turn, share
-from .emit import Emitter, Frame
+from .emit import emit_steps
 from .program import Program
+from .scope import Frame, Scope
 from .simd import WIDTH, Value, Variable, array_memory, loop
 
 LIVE, KEEP, REWIND = range(3)
@@ -80,7 +81,8 @@ def kernel(schedule: Schedule, program: Program) -> Native:
                 for place, kind in enumerate(arrays)
             ]
             values = [Value(builder, number) for number in cgutils.unpack_tuple(builder, given[1])]
-            Emitter(schedule, program, Frame._make([*memories, *values[:3]])).steps(*values[3:])
+            frame, (first, count, replaying) = Frame._make([*memories, *values[:3]]), values[3:]
+            emit_steps(Scope(schedule, program, frame, first), count, replaying)
 
         return types.none(arrays, numbers), emit
 

@@ -15,11 +15,13 @@ from .lanes import Key, Lanes
 from .noise import counter_rows
 from .philox import SPAN
 from .program import Program
+from .routes import goes_in_quads, with_quads
 from .simd import WIDTH
 
 TILE = 512  # neurons
 SYNAPSES = 8  # plastic ones that take the room of a neuron
 DRAWN = 1024  # counters of noise at a time, where a tile has fewer
+MOST_CELLS = 2**32  # in a tile, since a link has 32 bits
 PIECE = 256  # of a folded layer; a tile holds one
 
 
@@ -49,8 +51,7 @@ class PathwayPlace(NamedTuple):
 
     delay_count: Any
     delays: Any
-    begins: Any  # for each delay and triggering element
-    ends: Any
+    edges: Any  # for each delay and triggering element: where its quads begin, its singles, and the next's
     weights: Any  # if they are fixed
     pre: Any = 0  # for each synapse, the cell of this element's first row, if the statements need it
     post: Any = 0
@@ -111,6 +112,8 @@ class Layout:
         self.cells = self.noise = 0
         self._links, self._weights, self._counters = _Shelf(), _Shelf([np.zeros(0)]), _Shelf()
         self.groups = {group.name: self._place_group(group) for group in groups}
+        if self.cells > MOST_CELLS:
+            raise ValueError(f"one replicate holds {self.cells:,} values; the limit is {MOST_CELLS:,}")
         places: list[tuple] = [*self.groups.values(), *map(self._place_pathway, pathways)]
         self.table = np.array([np.resize(place, len(GroupPlace._fields)) for place in places], np.int64)
         self.links = np.concatenate(self._links, dtype=np.int32)
@@ -158,35 +161,33 @@ class Layout:
         synapses, size = self.lanes.synapses[pathway.projection], self.lanes.sizes[pathway.trigger]
         steps = self._delays(pathway)
         delays = np.flatnonzero(np.bincount(steps))
-        ends_of = {"pre": synapses.source, "post": synapses.target}
-        if pathway.event == "reward":  # every spike reaches every synapse
-            order, begins, ends = np.arange(len(steps)), np.zeros(size, int), np.full(size, len(steps))
+        ends_of, lane = {"pre": synapses.source, "post": synapses.target}, np.arange(self.per_tile)[:, None]
+        if pathway.event == "reward":  # every spike reaches every synapse, so they share one list
+            order, counts = np.arange(len(steps)), np.full(len(delays), len(steps))
         else:
             bins = np.searchsorted(delays, steps) * size + ends_of.pop(pathway.event)
             order, counts = np.argsort(bins, kind="stable"), np.bincount(bins, minlength=len(delays) * size)
-            ends = counts.cumsum()
-            begins = ends - counts
-        lane = np.arange(self.per_tile)[:, None]
-        tables = [delays, *(edges.reshape(-1, 1, size) + lane * len(steps) for edges in (begins, ends))]
-        needed = {role: group for role, group, _ in pathway.places if group in self.groups}
-        cells = {
-            role: self.groups[group].cells
-            + first_row(
-                lane * self.groups[group].size + (order if role == "synapse" else ends_of[role][order]),
-                len(self.program.groups[group].rows),
-            )
-            for role, group in needed.items()
-            if role == "synapse" or role in ends_of
-        }
-        fixed: Any = (
-            [] if pathway.projection in self.groups else np.tile(synapses.weight[order], self.per_tile)
-        )
+        cells = {}
+        for role, group in {role: group for role, group, _ in pathway.places}.items():
+            if group in self.groups and role not in pathway.own_roles:
+                place, rows = self.groups[group], len(self.program.groups[group].rows)
+                elements = lane * place.size + (order if role == "synapse" else ends_of[role][order])
+                cells[role] = (place.cells + first_row(elements, rows)).astype(np.int32).ravel()
+        counts = np.tile(counts, self.per_tile)
+        quads_first, in_quads = with_quads(counts, [*cells.values()] if goes_in_quads(pathway) else [])
+        begins = counts.cumsum() - counts
+        edges = np.stack([begins, begins + in_quads, begins + counts], axis=1)
+        by_delay = edges.reshape(
+            self.per_tile, len(delays), 1 if pathway.event == "reward" else size, 3
+        ).swapaxes(0, 1)
+        fixed = np.tile(synapses.weight[order], self.per_tile)[quads_first]
         return PathwayPlace(
             len(delays),
-            *(self._links.add(table.ravel()) for table in tables),
-            weights=self._weights.add(np.asarray(fixed)),
-            **{role: self._links.add(table.ravel()) for role, table in cells.items()},
-        )  # type: ignore[misc]
+            self._links.add(delays),
+            self._links.add(np.broadcast_to(by_delay, (len(delays), self.per_tile, size, 3)).ravel()),
+            self._weights.add(fixed[:0] if pathway.projection in self.groups else fixed),
+            **{role: self._links.add(table[quads_first]) for role, table in cells.items()},
+        )
 
     def mark_alike(self, group: str, alike: bool) -> None:
         self.table[list(self.groups).index(group), -1] = alike

@@ -241,11 +241,11 @@ def as_long_as(variable: Variable, holds: Callable[[Value], Value]) -> Iterator[
 
 
 @contextmanager
-def loop(stop: Value, start: Value | None = None) -> Iterator[Value]:
+def loop(stop: Value, start: Value | None = None, step: int = 1) -> Iterator[Value]:
     """Emit a counted loop around the body."""
     count = Variable(start or stop.like(0))
     with as_long_as(count, lambda index: index < stop) as index:
-        count.set(index + 1)
+        count.set(index + step)
         yield index
 
 

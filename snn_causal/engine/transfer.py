@@ -41,7 +41,9 @@ def _emit_copy(typing: Any, source: Any, at: Any, target: Any, to: Any, shape: A
         def opened(kind: Any, array: Any, place: Any) -> tuple[Memory, list[Value]]:
             view, (*index, down) = context.make_array(kind)(context, builder, array), unpack(place)
             first = cgutils.get_item_pointer(context, builder, kind, view, index)
-            steps = [Value(builder, one) // (kind.dtype.bitwidth // 8) for one in (down, *unpack(view.strides))]
+            steps = [
+                Value(builder, one) // (kind.dtype.bitwidth // 8) for one in (down, *unpack(view.strides))
+            ]
             return Memory(builder, first, context.get_data_type(kind.dtype)), steps
 
         def unpack(numbers: Any) -> list[Any]:
@@ -63,7 +65,9 @@ def transfer(
     per_tile: int, fold: int, size: int, inward: int,
 ) -> None:  # fmt: skip
     """`table` counts as read-only so that a broadcast one will do; unless `inward`, it is written."""
-    by_lane = length == 1 and fold == 1  # then a tile's lanes are the rows of one block, and otherwise windows
+    by_lane = (
+        length == 1 and fold == 1
+    )  # then a tile's lanes are the rows of one block, and otherwise windows
     down = (size * packed.itemsize, table.strides[0]) if by_lane else (packed.strides[1], table.strides[1])
     for tile in share(turn):
         for block in range(0, length, BLOCK):

@@ -163,7 +163,9 @@ class Learner:
         made = batch.advance(ahead[:1], names, into, feed, {_key(name): array for name, array in tap.items()})
         arrays = {name: array.reshape(*self._shape, *array.shape[2:]) for name, array in (made | tap).items()}
         margin, spiked = arrays.pop("drive"), np.empty_like(self._threshold)
-        cells = (array.reshape(-1) for array in (margin, self._threshold, self._per_span, arrays["spikes"], spiked))
+        cells = (
+            array.reshape(-1) for array in (margin, self._threshold, self._per_span, arrays["spikes"], spiked)
+        )
         _margins(Items(margin.size, times=margin[0].size), *cells)
         return Window.of(self.index, {**shown_now, **arrays, "margin": margin, "spiked": spiked})
 

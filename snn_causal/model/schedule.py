@@ -70,6 +70,11 @@ class Pathway(NamedTuple):
         return (role, groups[role], stem) if stem and role in groups else ("synapse", self.projection, name)
 
     @property
+    def own_roles(self) -> tuple[str, str]:
+        """The roles that stand for the neuron that spiked."""
+        return self.event, "rewarded"
+
+    @property
     def places(self) -> list[tuple[str, str, str]]:
         """The `place` of each name that the statements read or write."""
         names = {other for name, value in self.statements for other in (name, *names_in(value))}

@@ -53,6 +53,28 @@ def exact_and_mixed():
     )
 
 
+def dense_and_plastic():
+    """Sizes that cut the vectors anywhere. One projection's synapses share a variable of their source."""
+    pairing = sc.Plasticity(
+        source="dpairing/dt = -pairing/(20*ms) : 1",
+        synapse="uses : 1",
+        on_pre="uses += 1; weight = weight*(1 - 0.01*uses**2/(1 + uses**2))",
+        on_post="weight += 0.01*pairing_pre",
+        source_reset="pairing += 1",
+    )
+    tiring = sc.Plasticity(source="spent : 1", on_pre="spent_pre += 1", on_post="weight += 1e-4*spent_pre")
+    sizes = {"first": 7, "second": 19, "third": 6}
+    return sc.Network(
+        [sc.Layer(name, size, parameters={"w": 25}) for name, size in sizes.items()],
+        "sum(trace)",
+        [
+            sc.Projection("first", "second", 0.05, "delta", spread=0.03, plasticity=pairing),
+            sc.Projection("first", "third", 0.05, "delta", spread=0.03, delay=0.002),
+            sc.Projection("second", "third", 0.02, "delta", spread=0.01, plasticity=tiring),
+        ],
+    )
+
+
 def functions_of_time():
     equations = """
     dv/dt = (1.5 + sin(2*pi*10*Hz*t) + tanh(v) - exprel(v/5) + sign(v - 0.3)*0.1 + jitter - v**3)/(9*ms) : 1
@@ -89,7 +111,10 @@ def test_shared_noise_is_shared_and_any_variable_can_be_traced():
 
 NETWORKS = {
     **{name: getattr(sc.presets, name) for name in sc.presets.__all__ if "banana" not in name},
-    **{make.__name__: make for make in (conductance, exact_and_mixed, functions_of_time, brian2_forms)},
+    **{
+        make.__name__: make
+        for make in (conductance, exact_and_mixed, dense_and_plastic, functions_of_time, brian2_forms)
+    },
 }
 
 

@@ -109,6 +109,12 @@ def test_a_checkpoint_of_another_run_is_refused_and_kept(tmp_path):
     assert path.read_bytes() == stored
 
 
+def test_a_checkpoint_whose_runs_had_each_others_rates_is_refused(tmp_path):
+    sc.learn(sc.presets.banana(), duration=1, rate=[1, 2, 2], checkpoint=tmp_path / "state.nc")
+    with pytest.raises(ValueError, match="differs in its rates"):
+        sc.learn(sc.presets.banana(), duration=2, rate=[1, 1, 2], checkpoint=tmp_path / "state.nc")
+
+
 def test_a_reward_that_turns_nan_stops_its_run_and_keeps_the_history():
     network = sc.presets.banana(reward=lambda trace: np.where(trace[:, 0] > 15, np.nan, trace[:, 0]))
     with pytest.warns(UserWarning, match="1 of 2 runs ended early.*reward is not a finite number"):

@@ -153,6 +153,13 @@ def test_a_margin_is_positive_exactly_when_its_condition_holds(condition):
     assert ((values["margin"] > 0) == values["holds"]).all()
 
 
+def test_conditions_add_up_as_numbers():
+    silent = evaluate_reward(
+        sc.Expression("(not spikes[0]) + (not spikes[1])"), {"spikes": np.zeros((1, 1, 2))}
+    )
+    assert silent.item() == 2
+
+
 def test_expressions_mean_what_numpy_means():
     random = np.random.default_rng(0)
     trace, labels, table = (

@@ -1,0 +1,57 @@
+"""Emitting each group's noise. It is drawn some steps ahead into four planes, one for each word of Philox."""
+
+from ..model.schedule import Group
+from .layout import GroupPlace
+from .noise import stream
+from .philox import fill
+from .scope import Scope
+from .simd import WIDTH, Memory, Variable, loop, when
+
+
+def _planes(scope: Scope, group: Group, index: int) -> Memory:
+    place = scope.places[group.name]
+    return scope.frame.noise + (place.noise + place.plane * (4 * index))
+
+
+def draw(scope: Scope, group: Group) -> None:
+    """Draw, unless the noise at hand covers this step."""
+    if not group.draws:
+        return
+    place, frame = scope.places[group.name], scope.frame
+    first_block, at_hand = (
+        (scope.step >> 2) & -place.blocks,
+        frame.drawn + list(scope.places).index(group.name),
+    )
+    with when(first_block.differs(at_hand.load())):
+        at_hand.store(first_block)
+        for index, one in enumerate(group.draws):
+            out = _planes(scope, group, len(group.draws) if one.mixed else index)
+            numbers = (
+                place.noise_spans,
+                place.plane,
+                first_block,
+                first_block.like(stream(group.name, one.name)),
+            )
+            fill(one.kind, frame.counters + place.counters, out, *numbers, frame.seed)
+            if one.mixed:
+                _mix(scope, place, out, _planes(scope, group, index))
+
+
+def _mix(scope: Scope, place: GroupPlace, independent: Memory, out: Memory) -> None:
+    """Each lane's noise times the mixing matrix. What spills past a lane, the next one overwrites."""
+    vectors, matrix = (place.size + (WIDTH - 1)) // WIDTH, scope.frame.weights + place.mixing
+    with loop(vectors.like(4)) as step, loop(place.blocks * place.elements // place.size) as lane:
+        start = step * place.plane + lane * place.size
+        with loop(vectors) as column:
+            total = Variable(vectors.like(0).to(scope.real).spread())
+            with loop(place.size) as row:
+                factors = (matrix + (row * vectors + column) * WIDTH).load(WIDTH)
+                total.set(total.get() + factors * (independent + (start + row)).load().spread())
+            (out + (start + column * WIDTH)).store(total.get())
+
+
+def drawn(scope: Scope, group: Group) -> dict[str, Memory]:
+    """Where this step's value of each draw starts."""
+    place, step = scope.places[group.name], scope.step
+    offset = (step & 3) * place.plane + ((step >> 2) & (place.blocks - 1)) * place.elements
+    return {one.name: _planes(scope, group, index) + offset for index, one in enumerate(group.draws)}

@@ -1,0 +1,70 @@
+"""What every part of the emitted kernel knows: its arguments, the layout and the step."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ..model.equations import Statement
+from ..model.expressions import evaluate, tree
+from ..model.schedule import Schedule
+from .functions import functions
+from .layout import GroupPlace, PathwayPlace
+from .program import Program
+from .simd import F64, Memory, Value
+
+
+class Frame(NamedTuple):
+    """The kernel's arguments for one tile."""
+
+    cells: Memory
+    counters: Memory
+    table: Memory
+    links: Memory
+    weights: Memory
+    noise: Memory
+    drawn: Memory  # for each group, the first block of the noise at hand
+    dt: Value
+    seed: Value
+    window_steps: Value
+
+
+class Names(dict):
+    """Variables, each loaded when it is first read."""
+
+    def __init__(self, load: Callable[[str], Value]) -> None:
+        self.load = load
+
+    def __missing__(self, name: str) -> Value:
+        return self.setdefault(name, self.load(name))
+
+
+class Scope:
+    """For steps within the window that holds step `first`. Each loop over steps sets `step`."""
+
+    def __init__(self, schedule: Schedule, program: Program, frame: Frame, first: Value) -> None:
+        self.schedule, self.program, self.frame = schedule, program, frame
+        self.builder, self.real = frame.cells.builder, frame.cells.element
+        self.step, self._opened = first, first - first % frame.window_steps
+        columns, groups = len(GroupPlace._fields), schedule.groups
+        rows = [
+            [frame.table.index(row * columns + column) for column in range(columns)]
+            for row in range(len(groups) + len(schedule.pathways))
+        ]
+        self.places = {group.name: GroupPlace(*row) for group, row in zip(groups, rows, strict=False)}
+        self.routes = [PathwayPlace(*row[: len(PathwayPlace._fields)]) for row in rows[len(groups) :]]
+
+    @property
+    def window_step(self) -> Value:
+        return self.step - self._opened + 1
+
+    def clock(self, name: str) -> Value:
+        """A name that belongs to no group: a time or a unit."""
+        if name in ("t", "dt"):
+            return (self.frame.dt * (self.step.to(F64, signed=True) if name == "t" else 1)).to(self.real)
+        if name == "window_step":
+            return self.window_step.to(self.real, signed=True)
+        return self.frame.dt.like(self.program.units[name]).to(self.real)
+
+    def run(self, statements: Iterable[Statement], names: Names, width: int) -> None:
+        table = functions(self.builder, self.real, width)
+        for name, value in statements:
+            names[name] = evaluate(tree(value), names, table)

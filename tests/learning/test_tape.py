@@ -1,0 +1,137 @@
+"""Learning from a tape, against the same steps taken from Python and against plain NumPy."""
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import snn_causal as sc
+from snn_causal.learning.learner import Learner
+
+
+class Stepwise(sc.Task):
+    """An override keeps a task off the tape."""
+
+    def optimise(self, changes):
+        return changes
+
+
+class Remembering(sc.Rule):
+    """It keeps the arrays that it was given, counts on the index, and replaces its β."""
+
+    def start(self, runs, neurons):
+        return {"last": np.zeros((runs, 1, neurons)), "beta": np.zeros((runs, neurons))}
+
+    def credit(self, window):
+        last, self.state["last"] = self.state["last"], window.margin
+        self.state["beta"] = window.trace[:, 0] + window.index
+        return window.advantage * np.nan_to_num(last) * np.cos(window.index)
+
+
+def stimulated():
+    poisson = sc.presets.poisson()
+    stimulus = sc.Stimulus({"input.rate": [30, 50, 70], "neurons.x": [2.5, 2, 1.5]}, hold=3)
+    reward = sc.Expression("sum((spikes - target[stimulus])**2)", target=[0, 1, 0])
+    return sc.Network(poisson.layers, reward, poisson.projections, poisson.inputs, stimulus, reward_noise=0.1)
+
+
+CASES = {
+    "rstdp": (sc.presets.poisson, "rstdp", {"decay": 1}),
+    "float64": (sc.presets.poisson, "observed", {"precision": "float64", "solver": "gradient"}),
+    "gains": (sc.presets.confounded_banana, "discontinuity", {}),
+    "per spike": (sc.presets.xor, "rstdp", {}),
+    "stimuli, noise and a pilot": (stimulated, "discontinuity", {}),
+    "two layers": (sc.presets.deep, "perturbation", {}),
+    "a Python reward": (lambda: sc.presets.banana(reward=lambda trace: trace[:, 0]), "observed", {}),
+    "a user's rule": (sc.presets.banana, Remembering, {}),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_tape_gives_what_single_steps_give(case, monkeypatch):
+    make, rule, options = CASES[case]
+    monkeypatch.setattr("snn_causal.learning.curves.MOST_POINTS", 8)
+    monkeypatch.setattr("snn_causal.engine.fused.WORTH_A_THREAD", 2**9)
+    stepwise = sc.learn(Stepwise(make()), rule, 3.1, runs=19, threads=1, **options)
+    steps, step = [], Learner._step
+    monkeypatch.setattr(Learner, "_step", lambda self, ahead: steps.append(ahead) or step(self, ahead))
+    taped = sc.learn(make(), rule, 3.1, runs=19, threads=3, **options)
+    xr.testing.assert_equal(taped, stepwise)
+    assert (taped.weights[:, 0] != taped.weights[:, -1]).any("weight").all()
+    assert max(map(len, steps)) > 20
+
+
+def test_rstdp_equals_its_formula_in_numpy():
+    seen = []
+
+    class Watching(sc.Task):
+        def reward(self, window, rewards):
+            seen.append((window.trace, window.extra["shared_spikes"], window.extra["synapses.eligibility"]))
+            return super().reward(window, rewards)
+
+    network, rate = sc.presets.poisson(**{"learning.baseline": 20}), 0.04
+    sc.learn(Watching(network), "rstdp", 2, runs=3, rate=rate, decay=1)
+    curves = sc.learn(network, "rstdp", 2, runs=3, rate=rate, decay=1)
+    weights, mean, costs = curves.weights.values[:, 0], 0, []
+    for index, (trace, shared, eligibility) in enumerate(seen):
+        cost = ((trace - np.array([5.0, 10, 20, 25])) ** 2).mean(axis=2) / 10 - 4 * (shared - 0.5)
+        advantage = (cost - mean) * (index > 0)
+        mean = mean + (cost - mean) / min(index + 1, 20)
+        step = rate / (1 + index * 0.02) * advantage * eligibility[:, 0] / 1000
+        weights = np.clip(weights - step, -0.05, 0.1)
+        costs.append(cost[:, 0])
+    assert np.isin(curves.weights, [-0.05, 0.1]).any()
+    np.testing.assert_allclose(curves.weights[:, -1], weights, atol=1e-7)
+    np.testing.assert_allclose(curves.reward[:, 1], np.mean(costs[:12], axis=0))
+    np.testing.assert_allclose(curves.reward[:, -1], np.mean(costs[96:], axis=0))
+
+
+@pytest.mark.parametrize("reward", ["sqrt(20 - trace[0])", lambda trace: np.sqrt(20 - trace[:, 0])])
+def test_learning_ends_with_the_last_run_that_stops(reward, monkeypatch):
+    monkeypatch.setattr("snn_causal.engine.fused.WORTH_A_THREAD", 2**9)
+    network = sc.presets.banana(reward=reward)
+    with pytest.warns(UserWarning, match="40 of 40 runs ended early"):
+        curves = sc.learn(network, duration=500, runs=40, rate=1e-6, threads=3)
+    trace = sc.simulate(network.set(reward="0"), curves.duration, 40).trace[..., 0]
+    first = (trace > 20).argmax("window").values
+    assert len(set(first)) > 10
+    assert curves.duration == pytest.approx((first.max() + 1) * 0.05)
+    assert [text.split()[2] for text in curves.problem.values] == [f"{n * 0.05:g}" for n in first]
+
+
+def test_a_slow_python_reward_does_not_outlast_the_time_limit():
+    calls = []
+
+    def reward(trace):
+        calls.append(sum(range(20_000)))
+        return trace[:, 0]
+
+    curves = sc.learn(sc.presets.banana(reward=reward), duration=1000, rate=0, time_limit=0)
+    assert curves.duration == pytest.approx(len(calls) * 0.05)
+    assert curves.duration < 1000
+
+
+@pytest.mark.parametrize(
+    ("method", "override", "message"),
+    [
+        ("show", lambda self, index: {"stimulus": np.array([[3]])}, "whole number from 0 to 0"),
+        ("show", lambda self, index: {"neurons.x": np.zeros((1, 1, 3))}, "broadcast"),
+        ("optimise", lambda self, changes: [np.zeros((1, 3))], "broadcast"),
+        ("baseline", lambda self, window, reward: np.zeros((2, 2)), "broadcast"),
+        ("start", lambda self, runs: {"baseline": np.zeros((1, 1)), "seen": np.zeros(0)}, "no baseline"),
+    ],
+)
+def test_arrays_of_the_wrong_size_never_reach_compiled_code(method, override, message):
+    task = type("Wrong", (sc.Task,), {method: override})(sc.presets.banana())
+    with pytest.raises(ValueError, match=message):
+        sc.learn(task, duration=1)
+
+
+def test_weights_that_are_not_contiguous_still_learn():
+    class Turned(sc.Task):
+        def weights(self, networks, runs):
+            (gains,) = super().weights(networks, runs)
+            gains.values = np.asfortranarray(gains.values)
+            return [gains]
+
+    network = sc.presets.banana()
+    xr.testing.assert_equal(*(sc.learn(task, duration=2, runs=3) for task in (Turned(network), network)))
