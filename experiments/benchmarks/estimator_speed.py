@@ -14,7 +14,7 @@ from rdrobust import rdrobust
 
 import snn_causal as sc
 
-from .simulation import best_time
+from .timing import best_time
 
 RIVAL_SCRIPT = (
     "import sys, pandas; from rdrobust import rdrobust; table = pandas.read_csv(sys.argv[1]); "
@@ -33,13 +33,13 @@ def rival_time(trials: xr.Dataset) -> float:
 
 
 def compare(label: str, trials: xr.Dataset) -> None:
-    ours, alone = (best_time(partial(sc.estimate, trials, threads=count))[0] for count in (None, 1))
+    ours, alone = (best_time(partial(sc.estimate, trials, threads=count)) for count in (None, 1))
     theirs = rival_time(trials)
     print(f"{label:22} {ours:.4f} s (1 thread: {alone:.4f})  rdrobust {theirs:.3f} s  ×{theirs / ours:.1f}")
 
 
 def growth(trials: xr.Dataset) -> None:
-    seconds = best_time(partial(sc.estimate, trials), 2)[0]
+    seconds = best_time(partial(sc.estimate, trials), 2)
     tracemalloc.start()
     sc.estimate(trials)
     peak, windows = tracemalloc.get_traced_memory()[1], trials.reward.size
@@ -68,8 +68,7 @@ def command_line(trials: xr.Dataset) -> None:
         ]
         run = partial(subprocess.run, check=True, capture_output=True)
         times = [
-            best_time(partial(run, [sys.executable, *each]), 1)[0]
-            for each in (ours, ["-c", RIVAL_SCRIPT, path])
+            best_time(partial(run, [sys.executable, *each]), 1) for each in (ours, ["-c", RIVAL_SCRIPT, path])
         ]
     print(f"command, {trials.reward.size:9,} rows {times[0]:8.2f} s  a script on rdrobust {times[1]:.2f} s")
 
@@ -83,7 +82,7 @@ if __name__ == "__main__":
     compare("1 neuron × 1,000,000", million)
     fixed = {"order": 0, "kernel": "uniform", "bandwidth": 0.1, "check": False}
     for options in (fixed, {"adjust": True}):
-        seconds = best_time(partial(sc.estimate, wide, **options), 1)[0]
+        seconds = best_time(partial(sc.estimate, wide, **options), 1)
         print(f"1,000 neurons × 5,000, {options}: {seconds:.3f} s")
     for table in (million, long):
         growth(table)

@@ -1,5 +1,7 @@
 """Learning speed: python -m experiments.benchmarks.learning"""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import brian2 as b2
@@ -8,9 +10,7 @@ import numpy as np
 import snn_causal as sc
 
 from . import rivals
-from .simulation import best_time
-
-DURATION = 20
+from .timing import best_time, race
 
 
 def brian2_rstdp(network: Any, rate: float, runs: int) -> list[Any]:
@@ -74,19 +74,43 @@ def brian2_rstdp(network: Any, rate: float, runs: int) -> list[Any]:
     return [run, source, layer, total, synapses, b2.StateMonitor(run, "mean", record=True, dt=b2.second)]
 
 
-def rstdp(runs: int) -> None:
+def rstdp(runs: int, duration: float) -> None:
     poisson = sc.presets.poisson()
-    seconds, curves = best_time(lambda: sc.learn(poisson, "rstdp", DURATION, runs, progress=False), repeats=2)
-    rate = poisson.learning.rates["rstdp"]
-    rival, records = rivals.standalone(lambda: brian2_rstdp(poisson, rate, runs), DURATION)
-    costs = curves.reward.sel(time=slice(DURATION - 8, None)).mean().item(), records["mean"][-1].mean()
-    print(f"R-STDP on poisson, {runs} runs of {DURATION} s: {seconds:.2f} s, late cost {costs[0]:.1f}")
-    print(f"Brian2's C++ mode: {rival:.2f} s, late cost {costs[1]:.1f}: {rival / seconds:.1f} times as long")
+    ours = partial(sc.learn, poisson, "rstdp", duration, runs, progress=False)
+    rival = rivals.standalone(partial(brian2_rstdp, poisson, poisson.learning.rates["rstdp"], runs), duration)
+    costs = ours().reward.sel(time=slice(duration - 8, None)).mean().item(), rival.records["mean"][-1].mean()
+    times, verdict = race(ours, {"Brian2": rival.again})
+    cells = [
+        f"{tool} {times[tool]:.3f} s (late cost {cost:.1f})" for tool, cost in zip(times, costs, strict=True)
+    ]
+    print(f"R-STDP on poisson, {runs} x {duration} s: {', '.join(cells)}: {verdict}", flush=True)
+
+
+class Hebb(sc.Rule):
+    def credit(self, window: Any) -> np.ndarray:
+        return window.advantage * window.spikes
+
+
+class Plain(sc.Task):
+    def optimise(self, changes: list[np.ndarray]) -> list[np.ndarray]:
+        return changes
+
+
+def banana() -> None:
+    network = sc.presets.banana()
+    in_python = replace(network, reward=lambda trace: network.reward(trace=trace))
+    for label, what, rule, runs in (
+        ("as it comes", network, "discontinuity", 1),
+        ("as it comes", network, "discontinuity", 100),
+        ("a Python reward", in_python, "discontinuity", 100),
+        ("a rule of one's own", network, Hebb, 100),
+        ("a task of one's own", Plain(network), "discontinuity", 100),
+    ):
+        taken = best_time(partial(sc.learn, what, rule, 500, runs, progress=False))
+        print(f"banana, {runs} x 500 s, {label}: {taken:.3f} s", flush=True)
 
 
 if __name__ == "__main__":
-    banana = sc.presets.banana()
-    taken, _ = best_time(lambda: sc.learn(banana, duration=500, runs=100, progress=False), repeats=2)
-    print(f"banana, 100 runs of 500 s: {taken:.2f} s")
-    rstdp(100)
-    rstdp(1000)
+    banana()
+    for size in ((1, 100), (10, 100), (100, 20), (100, 500), (1000, 20)):
+        rstdp(*size)

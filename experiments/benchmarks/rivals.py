@@ -5,13 +5,17 @@ trace. Times leave out building and compiling, and the rivals evaluate no reward
 """
 
 import os
+import subprocess
 import tempfile
-import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import brian2 as b2
 import numpy as np
+
+from .timing import timed
 
 DT, TRACE_TAU = 0.001, 0.04
 DECAY = float(np.exp(-DT / TRACE_TAU))
@@ -19,31 +23,47 @@ JUMP = (1 - DECAY) / DT
 CORES = os.cpu_count() or 1
 
 
-def standalone(
-    build: Callable[[], list[Any]], duration: float, dt: float = DT
-) -> tuple[float, dict[str, np.ndarray]]:
-    """Seconds of simulation at the best thread count, and the monitors' records over (window, neuron)."""
-    best = np.inf
+class Rival(NamedTuple):
+    """A built program: the seconds and records of its first run, and a way to time it again."""
+
+    seconds: float
+    records: dict[str, np.ndarray]  # over (window, neuron)
+    again: Callable[[], float]
+
+
+def standalone(build: Callable[[], list[Any]], duration: float, dt: float = DT) -> Rival:
+    """Its time is that of the simulation alone, at the best thread count."""
+    times, folders = [], []
     for threads in dict.fromkeys([0, CORES if CORES > 1 else 0]):
-        with tempfile.TemporaryDirectory() as folder:
-            b2.set_device("cpp_standalone", build_on_run=False)
-            b2.device.reinit()
-            b2.device.activate(build_on_run=False)
-            b2.prefs.devices.cpp_standalone.openmp_threads = threads
-            b2.prefs.logging.console_log_level = "ERROR"
-            b2.BrianLogger.log_level_error()
-            b2.defaultclock.dt = dt * b2.second
-            objects = build()
-            b2.Network(objects).run(duration * b2.second, namespace={})
-            b2.device.build(directory=folder, with_output=False)
-            best = min(best, b2.device._last_run_time)
-            monitors = [item for item in objects if isinstance(item, b2.StateMonitor)]
-            names = monitors[0].record_variables if monitors else []
-            records = {
-                name: np.hstack([np.array(getattr(m, f"{name}_")).T[1:] for m in monitors]) for name in names
-            }
+        folders.append(tempfile.TemporaryDirectory())
+        b2.set_device("cpp_standalone", build_on_run=False)
+        b2.device.reinit()
+        b2.device.activate(build_on_run=False)
+        b2.prefs.devices.cpp_standalone.openmp_threads = threads
+        b2.prefs.logging.console_log_level = "ERROR"
+        b2.BrianLogger.log_level_error()
+        b2.defaultclock.dt = dt * b2.second
+        objects = build()
+        b2.Network(objects).run(duration * b2.second, namespace={})
+        b2.device.build(directory=folders[-1].name, with_output=False)
+        times.append(b2.device._last_run_time)
+        monitors = [item for item in objects if isinstance(item, b2.StateMonitor)]
+        names = monitors[0].record_variables if monitors else []
+        records = {
+            name: np.hstack([np.array(getattr(m, f"{name}_")).T[1:] for m in monitors]) for name in names
+        }
     b2.set_device("runtime")
-    return best, records
+    return Rival(min(times), records, lambda: min(_rerun(Path(folder.name)) for folder in folders))
+
+
+def _rerun(folder: Path) -> float:
+    subprocess.run(
+        [folder / "main", "--results_dir", f"{folder / 'results'}/"],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
+    return float((folder / "results" / "last_run_info.txt").read_text().split()[0])
 
 
 def lif_layer(
@@ -104,7 +124,7 @@ def lif_layer(
 
 def brian2_layer(
     weights: np.ndarray, correlation: Any, duration: float, window: float = 0.02, adaptive: bool = False
-) -> tuple[float, dict[str, np.ndarray]]:
+) -> Rival:
     """Unconnected LIF neurons. `weights` is over (replicate, neuron); `correlation` over replicate."""
     return standalone(lambda: lif_layer(weights, correlation, window, adaptive=adaptive), duration)
 
@@ -122,9 +142,7 @@ def batched(
     return synapses
 
 
-def brian2_deep(
-    matrix: np.ndarray, correlation: float, replicates: int, duration: float
-) -> tuple[float, dict]:
+def brian2_deep(matrix: np.ndarray, correlation: float, replicates: int, duration: float) -> Rival:
     def build() -> list[Any]:
         shape = (replicates, len(matrix))
         hidden = lif_layer(np.full(shape, 25.0), correlation, 0.01)
@@ -137,9 +155,7 @@ def brian2_deep(
     return standalone(build, duration)
 
 
-def brian2_recurrent(
-    connections: np.ndarray, size: int, replicates: int, duration: float
-) -> tuple[float, dict]:
+def brian2_recurrent(connections: np.ndarray, size: int, replicates: int, duration: float) -> Rival:
     """The `recurrent` preset at 100 inputs a neuron, on its own (source, target) pairs."""
 
     def build() -> list[Any]:
@@ -154,9 +170,7 @@ def brian2_recurrent(
     return standalone(build, duration)
 
 
-def jax_layer(
-    weights: np.ndarray, correlation: float, duration: float, window: float = 0.02
-) -> tuple[float, dict]:
+def jax_layer(weights: np.ndarray, correlation: float, duration: float, window: float = 0.02) -> Rival:
     """A jitted float32 scan, with the faster of JAX's generators."""
     import jax
     import jax.numpy as jnp
@@ -181,12 +195,10 @@ def jax_layer(
     def run(key: Any) -> Any:
         return jax.lax.scan(one_window, (0 * gain,) * 4, jax.random.split(key, round(duration / window)))[1]
 
-    best = np.inf
-    for generator in ("threefry2x32", "unsafe_rbg"):
-        key = jax.random.key(0, impl=generator)
-        program = run.lower(key).compile()
-        for _ in range(2):
-            started = time.perf_counter()
-            records = jax.block_until_ready(program(key))
-            best = min(best, time.perf_counter() - started)
-    return best, dict(zip(("Z", "count", "s"), map(np.asarray, records), strict=True))
+    keys = [jax.random.key(0, impl=generator) for generator in ("threefry2x32", "unsafe_rbg")]
+    programs = [partial(run.lower(key).compile(), key) for key in keys]
+
+    def again() -> float:
+        return min(timed(lambda program=program: jax.block_until_ready(program())) for program in programs)
+
+    return Rival(again(), dict(zip(("Z", "count", "s"), map(np.asarray, programs[0]()), strict=True)), again)

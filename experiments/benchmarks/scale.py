@@ -10,7 +10,7 @@ import numpy as np
 
 import snn_causal as sc
 
-from .simulation import best_time
+from .timing import best_time
 
 MEMORY = """
 import resource, snn_causal as sc
@@ -54,8 +54,8 @@ def replay() -> None:
         spent[0] += time.perf_counter() - started
         return values
 
-    simulation, _ = best_time(lambda: sc.simulate(wide, 100, progress=False))
-    whole, _ = best_time(lambda: sc.true_effect(wide, 100, progress=False))
+    simulation = best_time(lambda: sc.simulate(wide, 100, progress=False))
+    whole = best_time(lambda: sc.true_effect(wide, 100, progress=False))
     sc.true_effect(wide.set(reward=reward), 100, progress=False)
     print(
         f"wide, 100 s: simulation {simulation:.3f} s; true_effect of all 1,000 neurons {whole:.2f} s"

@@ -1,8 +1,7 @@
 """`sc.simulate` beside Brian2's C++ mode and JAX: python -m experiments.benchmarks.simulation [CASE...]"""
 
 import sys
-import time
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 import snn_causal as sc
 
 from . import rivals
+from .timing import race
 
 PAIR = np.array([12.0, 9.0])
 CASES = {  # network, replicates, seconds
@@ -23,18 +23,7 @@ CASES = {  # network, replicates, seconds
 }
 
 
-def best_time(job: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
-    """The first call, which may compile, is not timed."""
-    times, result = [], job()
-    for _ in range(repeats):
-        del result
-        started = time.perf_counter()
-        result = job()
-        times.append(time.perf_counter() - started)
-    return min(times), result
-
-
-def rivals_of(network: Any, trials: Any, replicates: int, duration: float) -> dict[str, tuple[float, dict]]:
+def rivals_of(network: Any, trials: Any, replicates: int, duration: float) -> dict[str, rivals.Rival]:
     if network.name == "deep":
         return {"Brian2": rivals.brian2_deep(network.projections[0].weights.value, 0.5, replicates, duration)}
     if network.name == "recurrent":
@@ -49,16 +38,19 @@ def rivals_of(network: Any, trials: Any, replicates: int, duration: float) -> di
 def compare(name: str) -> None:
     preset, replicates, duration = CASES[name]
     network = preset()
-    seconds, trials = best_time(lambda: sc.simulate(network, duration, replicates, progress=False))
-    steps = replicates * network.size * duration / network.dt
+    ours = partial(sc.simulate, network, duration, replicates, progress=False)
+    trials = ours()
     others = rivals_of(network, trials, replicates, duration)
-    results = {"snn_causal": (seconds, {"count": trials.spikes.values}), **others}
+    counts = {"snn_causal": trials.spikes.values} | {
+        tool: one.records["count"] for tool, one in others.items()
+    }
+    times, verdict = race(ours, {tool: one.again for tool, one in others.items()})
+    steps = replicates * network.size * duration / network.dt
     cells = [
-        f"{tool} {taken / steps * 1e9:.2f} ns ({records['count'].mean() / network.window:.2f} Hz)"
-        for tool, (taken, records) in results.items()
+        f"{tool} {taken / steps * 1e9:.2f} ns ({counts[tool].mean() / network.window:.2f} Hz)"
+        for tool, taken in times.items()
     ]
-    ratio = min(taken for taken, _ in others.values()) / seconds
-    print(f"{name}: {', '.join(cells)}: {ratio:.1f} times the fastest rival", flush=True)
+    print(f"{name}: {', '.join(cells)}: {verdict}", flush=True)
 
 
 if __name__ == "__main__":

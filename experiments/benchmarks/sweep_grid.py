@@ -53,7 +53,7 @@ def fitted(job: tuple[np.ndarray, np.ndarray]) -> list[float]:
 def theirs(duration: float, sample: np.ndarray) -> tuple[float, float, np.ndarray]:
     """Brian2's seconds, rdrobust's seconds scaled to all points, and the sample's estimates."""
     points = np.stack(np.meshgrid(*GRID.values(), indexing="ij"), axis=-1).reshape(-1, 3)
-    simulating, records = rivals.brian2_layer(points[:, :2], points[:, 2], duration)
+    simulating, records, _ = rivals.brian2_layer(points[:, :2], points[:, 2], duration)
     jobs = [tuple(records[name][:, 2 * at : 2 * at + 2] for name in ("Z", "s")) for at in sample]
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each process has one core
     with ProcessPoolExecutor(rivals.CORES, get_context("spawn")) as pool:
