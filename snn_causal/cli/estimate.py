@@ -1,12 +1,12 @@
 """`snn-causal estimate`: effects from a user's own table, or from stored trials."""
 
 import json
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .options import for_json
 from .picture import save_picture
 
 if TYPE_CHECKING:
@@ -87,14 +87,7 @@ def estimate(
 
 
 def records(table: "pd.DataFrame") -> list[dict[Any, Any]]:
-    """The rows as JSON allows them: null for NaN, and for an unlimited bandwidth."""
-    return [
-        {
-            key: None if isinstance(value, float) and not math.isfinite(value) else value
-            for key, value in row.items()
-        }
-        for row in table.to_dict("records")
-    ]
+    return [{key: for_json(value) for key, value in row.items()} for row in table.to_dict("records")]
 
 
 def _report(table: "pd.DataFrame", windows: int) -> str:

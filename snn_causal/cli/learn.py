@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import Duration, Json, Model, Overwrite, Seed, Settings, Threads, settings_of
+from .options import Duration, Json, Model, Overwrite, Seed, Settings, Threads, for_json, settings_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -76,8 +76,8 @@ def _summary(curves: "xr.Dataset") -> dict[str, object]:
     return {
         **{name: curves.attrs[name] for name in ("model", "rule", "duration", "seed", "goal")},
         "weights": curves.weights.values[:, -1].tolist(),
-        "first_reward": [value if value == value else None for value in first],
-        "last_reward": [value if value == value else None for value in last],
+        "first_reward": list(map(for_json, first)),
+        "last_reward": list(map(for_json, last)),
         "rate": curves.rate.values.tolist(),
         "problem": curves.problem.values.tolist(),
     }

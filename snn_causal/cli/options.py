@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import ast
+import math
 import re
 from contextlib import suppress
 from typing import Annotated, Any
@@ -40,3 +41,8 @@ def settings_of(pairs: list[str] | None) -> dict[str, Any]:
             raise ValueError(f"--set {pair!r} has no value; write KEY=VALUE, such as correlation=0.9")
         settings[key.strip()] = value_of(text)
     return settings
+
+
+def for_json(value: Any) -> Any:
+    """JSON has no NaN and no infinity, such as an unlimited bandwidth; they become null."""
+    return None if isinstance(value, float) and not math.isfinite(value) else value
