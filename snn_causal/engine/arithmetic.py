@@ -6,31 +6,18 @@ form compiles anything.
 
 import ast
 import math
-import operator
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from ..model.expressions import NUMPY, evaluate, formula, names_in, tree
-from ..support.native import Dense, Native, Read, Strided, Turn, as_places, share
+from ..model.expressions import NUMPY, formula, names_in, tree
+from ..support.native import Dense, Native, Read, Turn, as_places, share
 from ..support.tape import Items
-from .functions import functions
-from .simd import F64, Value, Variable, array_memory, loop
+from .stages import FOLDS, stage
 
-MOST_ARRAYS = 32  # in one stage; each adds to the time that compiling takes
-_FOLDS: dict[str, tuple[float, Callable[[Value, Value], Value]]] = {  # each passes NaN on
-    "sum": (0.0, operator.add),
-    "mean": (0.0, operator.add),
-    "min": (math.inf, lambda a, b: ((a < b) | a.differs(a)).choose(a, b)),
-    "max": (-math.inf, lambda a, b: ((a > b) | a.differs(a)).choose(a, b)),
-}
 _broadcast = lru_cache(maxsize=1024)(np.broadcast_shapes)
-_lane: Any = None  # each compiled copy of `_lanes` has its own
 
 
 class Unsupported(Exception):
@@ -38,19 +25,29 @@ class Unsupported(Exception):
 
 
 class Arithmetic:
-    """An expression in float64. What reads only `known` names is worked out now, by `syntax`."""
+    """An expression in float64. What reads only `known` names is worked out now, by `syntax`.
+
+    Each array in a stage adds to the time that compiling takes, so `most_arrays` can set a limit.
+    """
 
     def __init__(
-        self, node: ast.expr, known: Mapping[str, Any] | None = None, syntax: Mapping[str, Any] = NUMPY
+        self,
+        node: ast.expr,
+        known: Mapping[str, Any] | None = None,
+        syntax: Mapping[str, Any] = NUMPY,
+        most_arrays: float = math.inf,
     ) -> None:
-        self._known, self._syntax = known or {}, syntax
+        self._known, self._syntax, self._most_arrays = known or {}, syntax, most_arrays
         self._numbers: list[float] = []
         self._arrays: dict[str, Callable[[Items, Mapping[str, np.ndarray]], np.ndarray]] = {}
         self._fold, inner = _reduction(node)
         text = ast.unparse(self._rewritten(inner))
-        if len(self._arrays) > MOST_ARRAYS:
+        if len(self._arrays) > most_arrays:
             raise Unsupported
-        self._native, self._values = _stage(text, self._fold), np.array(self._numbers, float)
+        self._native, self._values = (
+            stage(text, self._fold, len(self._numbers)),
+            np.array(self._numbers, float),
+        )
 
     def __call__(self, lanes: Items, names: Mapping[str, np.ndarray], out: Any = None) -> np.ndarray:
         arrays = tuple([array(lanes, names) for array in self._arrays.values()])
@@ -110,13 +107,13 @@ class Arithmetic:
                 return lambda lanes, names: rows_of(lanes, table, names["stimulus"][..., 0])
             case ast.Subscript():
                 raise Unsupported
-        return Arithmetic(node, self._known, self._syntax)
+        return Arithmetic(node, self._known, self._syntax, self._most_arrays)
 
 
 def _reduction(node: ast.expr) -> tuple[str, ast.expr]:
     """How the expression folds the elements, if it does, and what it folds."""
     match node:
-        case ast.Call(ast.Name(name), [inner]) if name in _FOLDS:
+        case ast.Call(ast.Name(name), [inner]) if name in FOLDS:
             return name, inner
         case ast.BinOp(left, ast.MatMult(), right):
             return "sum", ast.BinOp(left, ast.Mult(), right)
@@ -126,71 +123,6 @@ def _reduction(node: ast.expr) -> tuple[str, ast.expr]:
 @cache
 def arithmetic(text: str) -> Arithmetic:
     return Arithmetic(tree(text))
-
-
-def _lanes(turn: Turn, out: Strided, width: int, numbers: Dense, arrays: tuple[Read, ...]) -> None:
-    for lane in share(turn):
-        _lane(out, width, numbers, arrays, lane)
-
-
-@cache
-def _stage(text: str, fold: str) -> Native:
-    def lane(typing: Any, out: Any, width: Any, numbers: Any, arrays: Any, lane: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
-            def cell(kind: Any, array: Any, *indices: Value) -> Any:
-                view, memory = (
-                    context.make_array(kind)(context, builder, array),
-                    array_memory(context, builder, kind, array),
-                )
-                axes = (cgutils.unpack_tuple(builder, part) for part in (view.shape, view.strides))
-                for index, length, step in zip(indices, *axes, strict=True):
-                    memory += (
-                        index
-                        * (Value(builder, length) > 1).choose(Value(builder, step), 0)
-                        // (kind.dtype.bitwidth // 8)
-                    )
-                return memory
-
-            def value(*indices: Value) -> Value:
-                names = {
-                    f"array_{place}": cell(kind, builder.extract_value(given[3], place), *indices)
-                    .load()
-                    .to(F64, signed=True)
-                    for place, kind in enumerate(arrays)
-                }
-                return evaluate(tree(text), names | fixed, table).to(F64)
-
-            table = functions(builder, F64, 1) | {name: _across(name) for name in _FOLDS}
-            values = array_memory(context, builder, numbers, given[2])
-            fixed = {
-                n: (values + int(n[7:])).load() for n in sorted(names_in(text)) if n.startswith("number_")
-            }
-            count, here = Value(builder, given[1]), Value(builder, given[4])
-            windows = builder.extract_value(context.make_array(out)(context, builder, given[0]).shape, 1)
-            with loop(Value(builder, windows)) as window:
-                if not fold:
-                    with loop(count) as element:
-                        cell(out, given[0], here, window, element).store(value(here, window, element))
-                    return
-                total = Variable(count.to(F64).like(_FOLDS[fold][0]))
-                with loop(count) as element:
-                    total.set(_FOLDS[fold][1](total.get(), value(here, window, element)))
-                result = total.get() / count.to(F64) if fold == "mean" else total.get()
-                cell(out, given[0], here, window, count.like(0)).store(result)
-
-        return types.none(out, width, numbers, arrays, lane), emit
-
-    return Native(_lanes, repr((text, fold)), _lane=intrinsic(lane))
-
-
-def _across(name: str) -> Callable[..., Value]:
-    """The fold of several arguments."""
-
-    def emit(*values: Value) -> Value:
-        total = reduce(_FOLDS[name][1], (value.to(F64) for value in values))
-        return total / len(values) if name == "mean" else total
-
-    return emit
 
 
 @Native

@@ -3,7 +3,7 @@
 import ast
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from llvmlite import ir
@@ -43,7 +43,7 @@ def _exp(x: Value) -> Value:
     )
 
 
-def _libm(name: str) -> Callable[..., Value]:
+def libm(name: str) -> Callable[..., Value]:
     def emit(*values: Value) -> Value:
         first = values[0]
         kind = ir.FunctionType(F64, [F64] * len(values))
@@ -59,18 +59,23 @@ def _libm(name: str) -> Callable[..., Value]:
 def _power(base: Value, exponent: Value) -> Value:
     """A square is one product, also where the exponent is known only at run time."""
     if base.width > 1:
-        return exponent.equals(2).choose(base * base, _libm("pow")(base, exponent))
+        return exponent.equals(2).choose(base * base, libm("pow")(base, exponent))
     result = Variable(base * base)
     with when(exponent.differs(2)):
-        result.set(_libm("pow")(base, exponent))
+        result.set(libm("pow")(base, exponent))
     return result.get()
 
 
-def functions(builder: ir.IRBuilder, real: ir.Type, width: int) -> dict[str, Any]:
-    """The table that `expressions.evaluate` needs. Flags count as 0 and 1 in arithmetic."""
+def functions(
+    builder: ir.IRBuilder, real: ir.Type, width: int, more: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The table that `expressions.evaluate` needs, with `more` numeric functions.
+
+    Flags count as 0 and 1 in arithmetic.
+    """
     numeric: dict[str, Callable[..., Value]] = {
         **{kind.__name__: function for kind, function in OPERATORS.items()},
-        **{name: _libm(symbol) for name, symbol in _LIBM.items()},
+        **{name: libm(symbol) for name, symbol in _LIBM.items()},
         **{name: operator.methodcaller("call", name) for name in ("sqrt", "floor", "ceil")},
         ast.Eq.__name__: Value.equals,
         ast.NotEq.__name__: Value.differs,
@@ -80,10 +85,11 @@ def functions(builder: ir.IRBuilder, real: ir.Type, width: int) -> dict[str, Any
         ast.Pow.__name__: _power,
         "sign": lambda x: x.differs(x).choose(x, (x > 0).to(real) - (x < 0).to(real)),
         "exp": _exp,
-        "exprel": lambda x: x.equals(0).choose(x.like(1), _libm("expm1")(x) / x),
+        "exprel": lambda x: x.equals(0).choose(x.like(1), libm("expm1")(x) / x),
         "clip": _clip,
         "fma": lambda a, b, c: a.call("fmuladd", b, c),
         "plain": lambda x: x,
+        **(more or {}),
     }
     return {
         **{name: lambda *args, f=f: f(*(a.to(real) for a in args)) for name, f in numeric.items()},

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..support.native import fitted
+from ..support.native import REALS, fitted
 from ..support.tape import Items, recording
 from ..support.threads import in_parallel
 from .kernel import KEEP, LIVE, REWIND, kernel
@@ -64,7 +64,7 @@ class FusedEngine:
             shapes = {rows[group, row].shape for row in code.fixed}
             repeats = self.layout.fold == 1 and WIDTH % max(lanes.sizes[group], 1) == 0
             self.layout.mark_alike(
-                group, all(lanes == 1 and (size == 1 or repeats) for lanes, _, size in shapes)
+                group, all(count == 1 and (size == 1 or repeats) for count, _, size in shapes)
             )
 
     def _port(self, keys: tuple[Key, ...]) -> _Port:
@@ -81,7 +81,7 @@ class FusedEngine:
         spread = {}
         for key, row in rows.items():
             shape = (self.lanes.count, windows, self.lanes.sizes[key[0]])
-            if row.dtype not in (self.lanes.dtype, float) or row.strides[-1] not in (0, row.itemsize):
+            if row.dtype not in REALS or row.strides[-1] not in (0, row.itemsize):
                 row = np.array(row, self.lanes.dtype, order="C")
             spread[key] = fitted(row, shape)
         return spread
@@ -109,7 +109,7 @@ class FusedEngine:
         """Set rows now, from arrays that broadcast to (lane, 1, element)."""
         for key, row in rows.items():
             cells = self._in_cells(key)
-            if row.size > 1:
+            if row.size != 1:
                 packed = np.zeros((len(cells), 1, cells[0].size), cells.dtype)
                 self._transfer(packed, self._spread({key: row.astype(cells.dtype)}, 1), 0, 1, 0, inward=True)
                 row = packed.reshape(cells.shape)

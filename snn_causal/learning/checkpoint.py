@@ -53,9 +53,10 @@ def save_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> N
 
 def load_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> None:
     stored = load_dataset(path, *FORMAT)
-    others = [name for name, value in identity.items() if str(stored.attrs.get(name)) != str(value)]
-    if not others and not np.array_equal(stored["progress:rate"], history.learner.rate):
-        others = ["rates"]  # the same ones, but for other runs
+    same = {name: str(stored.attrs.get(name)) == str(value) for name, value in identity.items()}
+    rates = stored["progress:rate"].values  # those from a pilot run may differ by rounding
+    same["rates"] = not same["runs"] or np.allclose(rates, history.learner.rate, rtol=1e-9, atol=0)
+    others = [name for name in same if not same[name]]
     if others:
         raise ValueError(
             f"{path} is of a run that differs in its {' and '.join(others)};"
@@ -73,6 +74,7 @@ def load_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> N
             windows * learner.network.window for windows in (learner.run.windows, learner.index)
         )
         raise ValueError(f"duration is {asked:g} s, but {path} has reached {reached:g} s; give at least that")
+    learner.rate = progress["rate"]
     learner.stops.restore(progress["problems"])
     load_state(learner.engine, sections["engine"], learner.index)
     learner.rule.state.update(sections["rule"])

@@ -1,5 +1,6 @@
 """The history of learning, in bounded memory, and the network that it leaves."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -38,36 +39,33 @@ class History:
             "reward": np.zeros((learner.runs, 1)),
             "spikes": np.zeros((learner.runs, learner.network.size)),
         }
-        self._has_beta = "beta" in learner.rule.state
-        count = min(1 - (-learner.run.windows // self.interval), self._most)
-        widths = {"weights": size} | {name: values.shape[1] for name, values in self._others().items()}
+        self._beta = np.zeros_like(self.open["spikes"]) if "beta" in learner.rule.state else None
+        count = min(1 + math.ceil(learner.run.windows / self.interval), self._most)
+        widths = {"weights": size, "reward": 1, "spikes": learner.network.size}
+        widths |= {} if self._beta is None else {"beta": learner.network.size}
         self.points = {name: np.zeros((learner.runs, count, width)) for name, width in widths.items()}
-        self._note(0, 1)
+        self._note(0)
 
     @property
     def closed(self) -> int:
         """How many points are complete."""
         return 1 + self.learner.index // self.interval
 
-    def _others(self) -> dict[str, np.ndarray]:
-        """What a point holds beside the weights, over (run, ...)."""
-        rule = self.learner.rule
-        if not self._has_beta:
-            return self.open
-        if is_tapeable(rule.credit):
-            return self.open | {"beta": fitted(rule.state["beta"], self.open["spikes"].shape)}
-        beta = np.empty(self.open["spikes"].shape)
-        interpreted(lambda later: np.copyto(beta, rule.state["beta"]))  # the rule may replace its array
-        return self.open | {"beta": beta}
-
-    def _note(self, index: int, interval: int, clearing: bool = False) -> None:
-        """Fill a point, if window `index` starts an interval."""
-        first, runs = 0, self.learner.runs
+    def _note(self, index: int, clearing: bool = False) -> None:
+        """Fill a point with the present values, if window `index` starts an interval."""
+        runs, rule, first = self.learner.runs, self.learner.rule, 0
         for values in (some.by_run() for some in self.learner.weights):
-            part = self.points["weights"][..., first : (first := first + values.shape[1])]
-            _keep(runs, values, part, index, interval, False)
-        for name, values in self._others().items():
-            _keep(runs, values, self.points[name], index, interval, clearing and name in self.open)
+            end = first + values.shape[1]
+            _keep(runs, values, self.points["weights"][..., first:end], index, self.interval, False)
+            first = end
+        for name, values in self.open.items():
+            _keep(runs, values, self.points[name], index, self.interval, clearing)
+        if (beta := self._beta) is not None:
+            if is_tapeable(rule.credit):
+                beta = fitted(rule.state["beta"], beta.shape)
+            else:  # a user's rule may replace its array
+                interpreted(lambda later: np.copyto(beta, rule.state["beta"]))
+            _keep(runs, beta, self.points["beta"], index, self.interval, False)
 
     def _add(self, window: Window, reward: np.ndarray, directions: list[np.ndarray]) -> None:
         runs = self.learner.runs
@@ -75,7 +73,7 @@ class History:
         _sum_up(runs, window.spikes, self.open["spikes"])
         for total, direction in zip(self.direction, directions, strict=True):
             _sum_up(runs, direction[:, None], total.reshape(runs, -1))
-        self._note(self.learner.index + 1, self.interval, clearing=True)
+        self._note(self.learner.index + 1, clearing=True)
 
     def advance(self, most: int) -> int:
         """Let the learner run up to so many windows, and say how many it ran."""
@@ -93,7 +91,7 @@ class History:
         learner, window = self.learner, self.learner.network.window
         windows = np.array([0, *[self.interval] * (self.closed - 1)], float)
         if begun := learner.index % self.interval:
-            self._note(self.closed, 1)
+            self._note(self.closed * self.interval)
             windows = np.append(windows, begun)
         curves = {
             name: np.ascontiguousarray(points[:, : len(windows)]) for name, points in self.points.items()

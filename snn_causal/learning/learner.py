@@ -2,7 +2,7 @@
 
 The built-in task, rules and weights compute through native functions alone. So one window's calls can go on
 a tape, which then plays many windows without Python. It pauses for a user's reward function or
-`credit`. With other methods overridden, Python takes the same steps, a window at a time.
+`credit`. For a user's task, or a rule that overrides more, Python takes the same steps, a window at a time.
 """
 
 import copy
@@ -20,11 +20,11 @@ from ..model.network import Network
 from ..simulation.batch import Batch
 from ..simulation.run import Run
 from ..support.checks import choice, require_memory, shown
-from ..support.native import LATER, Dense, Native, Read, Turn, fitted, share
+from ..support.native import LATER, REALS, Dense, Native, Read, Turn, as_real, fitted, share
 from ..support.tape import Items, Tape, is_tapeable
 from .rule import Rule
 from .task import Task
-from .updates import Stops, Updates, by_run
+from .updates import Stops, Updates, as_change
 from .weights import Weights
 from .window import Window
 
@@ -58,6 +58,10 @@ class Learner:
         if start is not None:
             _start_from(start, self.weights)
         for some in self.weights:
+            if some.values.dtype not in REALS or len(some.values) != self.runs:
+                raise TypeError(
+                    f"{some.name} needs values in float32 or float64, for each of {self.runs} runs"
+                )
             if not ((some.values >= some.bounds[0]) & (some.values <= some.bounds[1])).all():
                 raise ValueError(f"{some.name} starts with weights outside {some.bounds}; keep them within")
         self.run = Run(
@@ -88,14 +92,12 @@ class Learner:
         self._taped = self._can_tape()
 
     def _can_tape(self) -> bool:
+        """A tape keeps the arrays that it saw, so users' code must have had no hand on them."""
         task, rule, engine = self.task, self.rule, self.engine
         return (
-            is_tapeable(
-                task.show, task.reward, task.baseline, task.optimise, rule.feed, rule.moved, rule.changes
-            )
-            and all(is_tapeable(some.feed, some.spread) for some in self.weights)
-            and type(task).done is Task.done
-            and task.batch == 1
+            type(task) is Task
+            and vars(task).keys() == {"network", "state"}
+            and is_tapeable(rule.prepare, rule.feed, rule.moved, rule.changes)
             and not self.network.reward_lag
             # A few very wide runs go faster a window at a time, when threads can share a lane.
             and len(engine.lane_blocks()) >= min(engine.workers(1), engine.layout.tiles)
@@ -113,16 +115,17 @@ class Learner:
     def advance(self, most: int, watch: Watcher) -> int:
         """Learn for some windows, `most` at most, and say how many.
 
-        `watch` gets each window, its reward, and each set of weights' direction over (run, weight). With
-        `most` above 1, it too must be fit for a tape.
+        `watch` gets each window, its reward, and each set of weights' direction over (run, weight). It too
+        must be fit for a tape.
         """
-        windows = min(most, self.engine.round, max(AHEAD_CELLS // self.run.lanes, 1)) if self._taped else 1
-        if windows == 1:
-            watch(*self._step(range(self.index, self.index + 1)))
-        else:
+        if self._taped:
+            windows = min(most, self.engine.round, max(AHEAD_CELLS // self.run.lanes, 1))
             with (tape := Tape()).record():
                 watch(*self._step(range(self.index, self.index + windows)))
             windows = tape.play(windows, self.engine.lane_blocks(), self.stops.cause, self.engine.workers)
+        else:
+            windows = 1
+            watch(*self._step(range(self.index, self.index + 1)))
         self.index += windows
         self.engine.step = self.index * self.network.steps
         return windows
@@ -172,8 +175,7 @@ class Learner:
     def _by_lane(self, name: str, values: np.ndarray) -> np.ndarray:
         if _key(name) not in self.batch.lanes.schedule.variables:
             choice("parameter", name, sorted(map(".".join, self.batch.lanes.schedule.variables)))
-        values = values if values.dtype in (np.float32, float) else values.astype(float)
-        return fitted(values, (*self._shape, values.shape[-1])).reshape(self.run.lanes, 1, -1)
+        return fitted(as_real(values), (*self._shape, values.shape[-1])).reshape(self.run.lanes, 1, -1)
 
     def _reward(self, window: Window, ahead: range) -> np.ndarray:
         reward = np.require(self.task.reward(window, self.batch.reward_groups), float, ["C", "W"])
@@ -182,11 +184,11 @@ class Learner:
         if (noise := self.batch.reward_noise(ahead)) is not None:
             pair = {"reward": reward.reshape(-1, 1, 1), "noise": _now(noise)[..., None]}
             reward = arithmetic("reward + noise")(self.batch.items, pair).reshape(self._shape)
-        self.stops.check(reward, self._ones, np.finfo(float).max, 1, self.index)
+        self.stops.check_reward(reward, self.index)
         return reward
 
     def _apply(self, changes: list[np.ndarray], pace: np.ndarray) -> list[np.ndarray]:
-        changes = [by_run(change, some) for change, some in zip(changes, self.weights, strict=True)]
+        changes = [as_change(change, some) for change, some in zip(changes, self.weights, strict=True)]
         self._updates.apply(changes, pace, self.index + 1)
         return changes
 

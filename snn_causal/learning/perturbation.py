@@ -18,6 +18,7 @@ class Perturbation(Rule):
     The neuron is taken to know that noise. No more is added, so the trials are those of the other rules.
     """
 
+    @tapeable
     def prepare(self, network: Network, weights: list[Weights], trials_differ: bool) -> Network:
         self._layers = {
             name: part for name, part in network.slices.items() if any(w.neurons == part for w in weights)

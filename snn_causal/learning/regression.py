@@ -42,6 +42,7 @@ class Discontinuity(Rule):
         self.solver = choice("solver", solver, solvers.SOLVERS)
         self.beta_rate, self.per_trial = number("beta_rate", beta_rate, 0, 0.5), per_trial
 
+    @tapeable
     def prepare(self, network: Network, weights: list[Weights], trials_differ: bool) -> Network:
         self._per_trial = trials_differ if self.per_trial is None else self.per_trial
         return network

@@ -10,6 +10,8 @@ from ..model.network import Network
 from ..model.reward import SYNTAX, Expression, evaluate_reward
 from ..simulation.batch import window_summaries
 
+MOST_ARRAYS = 32
+
 
 def compiled_reward(reward: Any, network: Network) -> Arithmetic | None:
     """None for a Python function, and for text that is left to NumPy to evaluate or to refuse."""
@@ -26,6 +28,6 @@ def _compiled(reward: Expression, neurons: int, others: tuple[str, ...], stimuli
     )
     try:
         evaluate_reward(reward, trial)
-        return Arithmetic(reward.tree, reward.constants, SYNTAX)
+        return Arithmetic(reward.tree, reward.constants, SYNTAX, MOST_ARRAYS)
     except (Unsupported, ValueError):
         return None

@@ -29,6 +29,7 @@ class RSTDP(Rule):
         self.tau_timing = seconds("tau_timing", tau_timing)
         self.tau_eligibility = seconds("tau_eligibility", tau_eligibility)
 
+    @tapeable
     def prepare(self, network: Network, weights: list[Weights], trials_differ: bool) -> Network:
         self._spike_reward = network.learning.spike_reward
         if self._spike_reward and self._spike_reward[1].shape != (max(network.stimulus.count, 1),):

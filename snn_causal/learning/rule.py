@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..model.network import Network
-from ..support.tape import interpreted, is_tapeable, tapeable
+from ..support.tape import interpreted, is_tapeable, recording, tapeable
 from .weights import Weights
 from .window import Window
 
@@ -35,6 +35,7 @@ class Rule:
             key: value for key, value in vars(self).items() if key[0] != "_" and key not in ("state", "reads")
         }
 
+    @tapeable
     def prepare(self, network: Network, weights: list[Weights], trials_differ: bool) -> Network:
         """The network with any per-step statements that the rule needs.
 
@@ -61,12 +62,13 @@ class Rule:
         if is_tapeable(self.credit):
             credit = self.credit(window)
         else:
-            interpreted(partial(self._fill, credit := np.empty(window.spikes.shape), window))
+            credit = np.empty(window.spikes.shape)
+            interpreted(partial(self._fill, credit, window, recording() is not None))
         return [some.spread(credit[..., some.neurons], window) for some in weights]
 
-    def _fill(self, out: np.ndarray, window: Window, later: int) -> None:
+    def _fill(self, out: np.ndarray, window: Window, taped: bool, later: int) -> None:
         """A tape uses its arrays again, so a rule that may keep them gets copies."""
-        credit = np.asarray(self.credit(window.copy(later)))
+        credit = np.asarray(self.credit(window.copy(later) if taped else window))
         if credit.shape not in (out.shape, (len(out), 1, out.shape[2])):
             raise ValueError(
                 f"{self.name}: credit has shape {credit.shape}; give (run, batch, neuron) = {out.shape}"

@@ -11,7 +11,7 @@ from ..model.reward import SUMMARIES, reward_job
 from ..model.units import as_quantity
 from ..support.checks import choice
 from ..support.native import Dense, Native, Read, Strided, Turn, as_places, fitted, share
-from ..support.tape import Items, interpreted, tapeable
+from ..support.tape import Items, interpreted
 from .rewards import compiled_reward
 from .weights import Gains, Synaptic, Weights
 from .window import Window
@@ -39,7 +39,6 @@ class Task:
         """Whether to stop before the duration ends, as at the end of a data set."""
         return False
 
-    @tapeable
     def optimise(self, changes: list[np.ndarray]) -> list[np.ndarray]:
         """The rule's changes as they are to be applied, before the rate: the place for momentum."""
         return changes
@@ -78,12 +77,10 @@ class Task:
         shape = (runs, max(self.network.stimulus.count, 1))
         return {"baseline": np.zeros(shape), "seen": np.zeros(shape)}
 
-    @tapeable
     def show(self, index: int) -> dict[str, np.ndarray]:
         """What window `index` shows, over (run, batch, ...). A name like "layer.x" sets that parameter."""
         return {}
 
-    @tapeable
     def reward(self, window: Window, rewards: list[tuple[Any, slice]]) -> np.ndarray:
         """Over (run, batch). `rewards` are the networks' own, each with its stretch of lanes."""
         shape = window.spikes.shape[:2]
@@ -103,7 +100,6 @@ class Task:
                 interpreted(lambda later, job=job: job())  # type: ignore[misc]
         return result.reshape(shape)
 
-    @tapeable
     def baseline(self, window: Window, reward: np.ndarray) -> np.ndarray:
         """The expected reward: a running mean, for each stimulus, of the windows before this one."""
         mean, seen, expected = self.state["baseline"], self.state["seen"], np.empty(reward.shape)

@@ -1,8 +1,10 @@
 """Moving the weights, and stopping the runs that go wrong."""
 
+import sys
+
 import numpy as np
 
-from ..support.native import LATER, Dense, Native, Read, Turn, fitted, share
+from ..support.native import LATER, Dense, Native, Read, Turn, as_real, fitted, share
 from .weights import Weights
 
 DIVERGED = 1e6  # times the largest starting weight
@@ -30,11 +32,17 @@ class Stops:
         return self._problems
 
     def restore(self, problems: np.ndarray) -> None:
+        """These are told already, so any cause will do."""
         self._problems, self.cause[:] = problems.astype(object), problems != ""
 
-    def check(self, values: np.ndarray, scale: np.ndarray, limit: float, cause: int, index: int) -> None:
-        """Stop the runs in which the size of `values`, times their `scale`, is not within the limit."""
-        _check(len(values), values, scale, limit, self.cause, self._index, cause, index)
+    def check_reward(self, reward: np.ndarray, index: int) -> None:
+        _check(
+            len(reward), reward, np.ones(len(reward)), sys.float_info.max, self.cause, self._index, 1, index
+        )
+
+    def check_step(self, number: int, change: np.ndarray, pace: np.ndarray, limit: float, index: int) -> None:
+        """For the set of weights with this number."""
+        _check(len(change), change, pace, limit, self.cause, self._index, 2 + number, index)
 
 
 class Updates:
@@ -44,17 +52,19 @@ class Updates:
 
     def apply(self, changes: list[np.ndarray], pace: np.ndarray, index: int) -> None:
         """Move each set of weights by its change, over (run, weight), times the run's pace."""
-        for cause, (change, limit) in enumerate(zip(changes, self._limits, strict=True), 2):
-            self._stops.check(change, pace, limit, cause, index)
+        for number, (change, limit) in enumerate(zip(changes, self._limits, strict=True)):
+            self._stops.check_step(number, change, pace, limit, index)
         for some, change in zip(self._weights, changes, strict=True):
-            _move(len(pace), some.by_run(), change, pace, *some.bounds, self._stops.cause)
+            _move(len(pace), values := some.by_run(), change, pace, *some.bounds, self._stops.cause)
+            if not some.values.flags.c_contiguous:
+                some.values[...] = values.reshape(some.values.shape)
 
 
-def by_run(change: np.ndarray, weights: Weights) -> np.ndarray:
-    """A rule's change over (run, weight)."""
-    change = np.asarray(change)
-    real = change.dtype if change.dtype == np.float32 else float
-    return np.ascontiguousarray(fitted(change, weights.values.shape), real).reshape(len(weights.values), -1)
+def as_change(change: np.ndarray, weights: Weights) -> np.ndarray:
+    """What a rule gave, over (run, weight)."""
+    return np.ascontiguousarray(fitted(as_real(change), weights.values.shape)).reshape(
+        len(weights.values), -1
+    )
 
 
 def _longest_step(weights: Weights) -> float:
@@ -67,6 +77,7 @@ def _longest_step(weights: Weights) -> float:
 def _check(
     turn: Turn, values: Dense, scale: Read, limit: float, causes: Dense, when: Dense, cause: int, index: int
 ) -> None:
+    """Stop the runs in which the size of `values`, times their `scale`, is not within the limit."""
     real = values.dtype.type
     for run in share(turn):
         factor, most, within = real(scale[run]), real(limit), 0

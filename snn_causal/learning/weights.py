@@ -13,7 +13,6 @@ from ..model.units import Quantity
 from ..simulation.record import record
 from ..simulation.run import Run
 from ..support.native import Dense, Native, Read, Turn, fitted, share
-from ..support.tape import tapeable
 from .window import Window
 
 _GRID, _DEGREE, _NEURON_SECONDS = 16, 4, 2000  # of the simulation that gives rate against gain
@@ -33,10 +32,8 @@ class Weights:
         self.name, self.values, self.neurons, self.bounds = name, values, neurons, bounds
 
     def by_run(self) -> np.ndarray:
-        """A view of the values over (run, weight)."""
-        if not (self.values.flags.c_contiguous and self.values.dtype in (np.float32, float)):
-            self.values = np.array(self.values, np.result_type(self.values, np.float32), order="C")
-        return self.values.reshape(len(self.values), -1)
+        """The values over (run, weight): a view, if they are contiguous."""
+        return np.ascontiguousarray(self.values).reshape(len(self.values), -1)
 
     def _own(self, credit: np.ndarray) -> np.ndarray:
         return fitted(credit, (len(self.values), credit.shape[1], self.neurons.stop - self.neurons.start))
@@ -70,14 +67,12 @@ class Gains(Weights):
         slopes = [_slope(network.set({f"{name}.w": 0.0}), name, bounds) for network in networks]
         self._coefficients = np.repeat(slopes, runs, axis=0)
 
-    @tapeable
     def feed(self, shown: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {f"{self.name}.w": self.values[:, None]}
 
-    @tapeable
     def spread(self, credit: np.ndarray, window: Window) -> np.ndarray:
-        change = np.empty_like(self.values)
-        _along_slope(len(change), self._own(credit), self.values, self._coefficients, *self.bounds, change)
+        change = np.empty(self.values.shape)
+        _along_slope(len(change), self._own(credit), self.by_run(), self._coefficients, *self.bounds, change)
         return change
 
 
@@ -141,11 +136,9 @@ class Synaptic(Weights):
             raise ValueError(f"{self.name} has a plasticity of its own; leave it out of learning.weights")
         return self.with_plasticity(network, Plasticity())
 
-    @tapeable
     def feed(self, shown: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {f"{self.name}.weight": self.values[:, None]}
 
-    @tapeable
     def spread(self, credit: np.ndarray, window: Window) -> np.ndarray:
         counts = window.extra[self.reads[0]]
         if credit.shape[1] == 1:

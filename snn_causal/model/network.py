@@ -142,7 +142,9 @@ class Network(Description):
                 raise ValueError(
                     f"stimulus {key} has rows of {table.shape[1]}; give 1 or {group.size} values"
                 )
-            tables[owner, name] = table.reshape(len(table), -1)
+            tables[owner, "refractory_period" if name == "refractory" else name] = table.reshape(
+                len(table), -1
+            )
         return tables
 
     def weight_dims(self, projection: Projection) -> tuple[float, ...]:

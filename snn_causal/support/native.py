@@ -25,6 +25,7 @@ Dense = Annotated[np.ndarray, "C", False]
 Strided = Annotated[np.ndarray, "A", False]
 Read = Annotated[np.ndarray, "A", True]
 
+REALS = (np.float32, np.float64)
 _compiling = threading.Lock()
 
 
@@ -113,6 +114,12 @@ def _type(kind: Any, argument: Any) -> str:
 def fitted(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Native functions check no bounds, so arrays from users' code go through this."""
     return array if array.shape == shape else np.broadcast_to(array, shape)
+
+
+def as_real(array: Any) -> np.ndarray:
+    """In float32 or float64, for which native functions are compiled."""
+    array = np.asarray(array)
+    return array if array.dtype in REALS else array.astype(float)
 
 
 def as_places(labels: np.ndarray, count: int) -> np.ndarray:

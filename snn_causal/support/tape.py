@@ -4,6 +4,7 @@ A tape makes the same calls on the same arrays each time. Lanes don't depend on 
 takes its own lanes all the way.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,12 +22,14 @@ from .cache import compiled
 from .threads import in_parallel
 
 Method = TypeVar("Method")
+Job = Callable[[int], Any]  # it gets the count of windows since the recording
 PATIENCE = 0.1  # seconds after which a tape with Python in it hands back, for Ctrl-C and the progress bar
 WORD = ir.IntType(64)
 AGAIN = ir.FunctionType(ir.VoidType(), [WORD] * 4)  # a note starts with such a function, which takes a `Turn`
 _ROOM = 16  # words that hold any one argument
 _recording: ContextVar["Tape | None"] = ContextVar("recording", default=None)
 recording = _recording.get
+_tapeable: set[Any] = set()
 
 
 class Items(NamedTuple):
@@ -39,20 +42,17 @@ class Items(NamedTuple):
 
 
 def tapeable(method: Method) -> Method:
-    """Mark a method that a tape may record. An override has no such mark."""
-    method.tapeable = True  # type: ignore[attr-defined]
+    """Declare that a tape may record this method. That says nothing of an override."""
+    _tapeable.add(method)
     return method
 
 
 def is_tapeable(*methods: Any) -> bool:
-    return all(hasattr(method, "tapeable") for method in methods)
+    return all(getattr(method, "__func__", None) in _tapeable for method in methods)
 
 
-def interpreted(job: Callable[[int], Any]) -> None:
-    """Run Python code that reads or fills the arrays: now, or from the tape in each window.
-
-    It gets the count of windows since now.
-    """
+def interpreted(job: Job) -> None:
+    """Run Python code that reads or fills the arrays: now, or from the tape in each window."""
     if tape := recording():
         tape.pause(job)
     else:
@@ -62,7 +62,7 @@ def interpreted(job: Callable[[int], Any]) -> None:
 class Tape:
     def __init__(self) -> None:
         self._calls: list[list[tuple[int, ...]]] = [[]]  # before, between and after the jobs
-        self._jobs: list[Callable[[int], Any]] = []
+        self._jobs: list[Job] = []
         self._alive: list[Any] = []  # all that the notes point to
 
     @contextmanager
@@ -81,7 +81,7 @@ class Tape:
         self._calls[-1].append((room.ctypes.data, *(items if isinstance(items, Items) else Items(items))))
         return self._calls[-1][-1][0]
 
-    def pause(self, job: Callable[[int], Any]) -> None:
+    def pause(self, job: Job) -> None:
         self._jobs.append(job)
         self._calls.append([])
 
@@ -93,31 +93,45 @@ class Tape:
         `blocks` of lanes share no item. `threads` says how many a number of windows is worth.
         """
         parts = [np.array(calls, np.int64).reshape(-1, 1 + len(Items._fields)) for calls in self._calls]
-        workers, player = threads(1 if self._jobs else windows), _player()
-        # Neighbouring lanes share lines of the cache, so threads take blocks that lie far apart.
-        apart = -(-len(blocks) // workers)
-        edges = [*(block.start for block in blocks[::apart]), blocks[-1].stop]
-        shares = [range(*ends) for ends in pairwise(edges)]
-        blocks = [block for first in range(apart) for block in blocks[first::apart]]
+        if self._jobs:
+            return _in_step(parts, self._jobs, windows, blocks, stopped, threads(1))
+        return _freely(parts[0], windows, blocks, stopped, threads(windows))
 
-        def run(calls: np.ndarray, since: int, until: int, lanes: range, halting: bool = False) -> int:
-            return player(calls, lanes.start, lanes.stop, since, until, stopped, halting)
 
-        if not self._jobs:
-            reached = in_parallel(partial(run, parts[0], 0, windows, halting=True), blocks, workers)
-            end = max(reached)
-            behind = [(done, end, lanes) for done, lanes in zip(reached, blocks, strict=True) if done < end]
-            in_parallel(lambda rest: run(parts[0], *rest), behind, workers)
-            return end
-        deadline = time.monotonic() + PATIENCE
-        for later in range(windows):
-            for calls, job in zip_longest(parts, self._jobs):
-                in_parallel(partial(run, calls, later, later + 1), shares, workers)
-                if job:
-                    job(later)
-            if np.count_nonzero(stopped) == len(stopped) or time.monotonic() > deadline:
-                break
-        return later + 1
+def _run(calls: np.ndarray, stopped: np.ndarray, windows: range, lanes: range, halting: bool = False) -> int:
+    return _player()(calls, lanes.start, lanes.stop, windows.start, windows.stop, stopped, halting)
+
+
+def _freely(calls: np.ndarray, windows: int, blocks: list[range], stopped: np.ndarray, threads: int) -> int:
+    """Each block goes ahead by itself. One whose lanes all stop halts, and then catches up with the last."""
+    apart = math.ceil(len(blocks) / threads)  # neighbours share lines of the cache, so threads keep apart
+    dealt = [block for first in range(apart) for block in blocks[first::apart]]
+    reached = in_parallel(partial(_run, calls, stopped, range(windows), halting=True), dealt, threads)
+    end = max(reached)
+    behind = [(range(done, end), lanes) for done, lanes in zip(reached, dealt, strict=True) if done < end]
+    in_parallel(lambda rest: _run(calls, stopped, *rest), behind, threads)
+    return end
+
+
+def _in_step(
+    parts: list[np.ndarray],
+    jobs: list[Job],
+    windows: int,
+    blocks: list[range],
+    stopped: np.ndarray,
+    threads: int,
+) -> int:
+    """All lanes go through each window together, since a job sees them all."""
+    edges = [*(block.start for block in blocks[:: math.ceil(len(blocks) / threads)]), blocks[-1].stop]
+    shares, deadline = [range(*ends) for ends in pairwise(edges)], time.monotonic() + PATIENCE
+    for later in range(windows):
+        for calls, job in zip_longest(parts, jobs):
+            in_parallel(partial(_run, calls, stopped, range(later, later + 1)), shares, threads)
+            if job:
+                job(later)
+        if np.count_nonzero(stopped) == len(stopped) or time.monotonic() > deadline:
+            break
+    return later + 1
 
 
 def _emit_repeat(typing: Any, address: Any, first: Any, end: Any, later: Any) -> Any:
@@ -140,7 +154,8 @@ def _play(
         if halting and going == end:
             return later
         for address, count, origin, times, over in calls:
-            low, high = max(first - origin, 0) * times // over, min(-((origin - end) * times // over), count)
+            low = max(first - origin, 0) * times // over
+            high = min(((end - origin) * times + over - 1) // over, count)  # the last item may be part full
             if low < high:
                 _repeat(address, low, high, later)
     return until

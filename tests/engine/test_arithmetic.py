@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import snn_causal as sc
-from snn_causal.engine.arithmetic import Arithmetic, Unsupported, _stage
+from snn_causal.engine.arithmetic import Arithmetic, Unsupported
+from snn_causal.engine.stages import stage
 from snn_causal.model.reward import SYNTAX, evaluate_reward
 from snn_causal.support.tape import Items
 
@@ -33,10 +34,12 @@ def agree(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "sum((trace - table[stimulus])**2) + U[stimulus]*trace[-1] + trace[::2] @ U[1:]",
+        "sum((trace - table[stimulus])**2) + U[stimulus]*trace[-1] + trace[::-2] @ U[1:]",
         "(trace - mean(trace))[1]/max(spikes + 1) - sum(U)**3",
         "min(trace[0], spikes[1], half) + mean(trace[0], spikes[1]) + (not spikes[1]) + (not trace[0] > 0)",
         "max(sqrt(trace))",
+        "(spikes[0] - 1) // 0.1 + (spikes[1] + 3) % 0.1 + trace[0] % -half + 1 // spikes[2]",
+        "clip(trace[0], log(trace[1]), 50) + log(exp(-1000*trace[2]))",
         "sign(log(trace[0])) + clip(trace[0], -half, half)",
         "trace[0] % 0.3 + trace[0] // half + abs(trace[0])**1.5 + exp(trace[0]) + tanh(trace[0] == 1 or 0)",
     ],
@@ -63,9 +66,9 @@ def test_random_expressions(term):
 
 def test_other_numbers_compile_nothing():
     compiled("trace[0]**2 - 4*half")
-    forms = _stage.cache_info().currsize
+    forms = stage.cache_info().currsize
     compiled("trace[2]**3 - 1")
-    assert _stage.cache_info().currsize == forms
+    assert stage.cache_info().currsize == forms
 
 
 @pytest.mark.parametrize("text", ["U[spikes[0]]", "sum(trace*table)", "trace[stimulus]"])

@@ -1,18 +1,19 @@
 """Learning from a tape, against the same steps taken from Python and against plain NumPy."""
 
+import functools
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
 
 import snn_causal as sc
 from snn_causal.learning.learner import Learner
+from snn_causal.learning.rules import Discontinuity
 
 
 class Stepwise(sc.Task):
-    """An override keeps a task off the tape."""
-
-    def optimise(self, changes):
-        return changes
+    """A user's task stays off the tape."""
 
 
 class Remembering(sc.Rule):
@@ -25,6 +26,18 @@ class Remembering(sc.Rule):
         last, self.state["last"] = self.state["last"], window.margin
         self.state["beta"] = window.trace[:, 0] + window.index
         return window.advantage * np.nan_to_num(last) * np.cos(window.index)
+
+
+class Clipped(Discontinuity):
+    @functools.wraps(Discontinuity.credit)
+    def credit(self, window):
+        return np.clip(super().credit(window), -1e-5, 1e-5)
+
+
+def partly_empty():
+    poisson = sc.presets.poisson()
+    empty = sc.Projection("neurons", "neurons", 0.1, "delta", probability=0.0)
+    return replace(poisson, projections=[*poisson.projections, empty], learning=sc.Learning())
 
 
 def stimulated():
@@ -43,6 +56,8 @@ CASES = {
     "two layers": (sc.presets.deep, "perturbation", {}),
     "a Python reward": (lambda: sc.presets.banana(reward=lambda trace: trace[:, 0]), "observed", {}),
     "a user's rule": (sc.presets.banana, Remembering, {}),
+    "an override that looks like the original": (sc.presets.banana, Clipped, {}),
+    "a projection with no synapses": (partly_empty, "rstdp", {}),
 }
 
 
@@ -126,12 +141,30 @@ def test_arrays_of_the_wrong_size_never_reach_compiled_code(method, override, me
         sc.learn(task, duration=1)
 
 
-def test_weights_that_are_not_contiguous_still_learn():
+def test_a_users_own_array_of_weights_learns_in_place():
+    table = np.array([[16.0] * 3, [4.0] * 3])
+
     class Turned(sc.Task):
         def weights(self, networks, runs):
             (gains,) = super().weights(networks, runs)
-            gains.values = np.asfortranarray(gains.values)
+            gains.values = table.T
             return [gains]
 
     network = sc.presets.banana()
-    xr.testing.assert_equal(*(sc.learn(task, duration=2, runs=3) for task in (Turned(network), network)))
+    turned, usual = (sc.learn(task, duration=2, runs=3) for task in (Turned(network), network))
+    xr.testing.assert_equal(turned, usual)
+    assert (usual.weights[:, -1] == table.T).all()
+
+
+def test_a_rule_may_replace_the_weights_that_it_was_shown():
+    class Shrinking(sc.Rule):
+        def prepare(self, network, weights, trials_differ):
+            self._gains = weights[0]
+            return network
+
+        def credit(self, window):
+            self._gains.values = self._gains.values * 0.99
+            return 0 * window.spikes
+
+    curves = sc.learn(sc.presets.banana(), Shrinking, 1, rate=1)
+    np.testing.assert_allclose(curves.weights[0, -1], np.array([16, 4]) * 0.99**20)

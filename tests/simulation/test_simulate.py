@@ -190,3 +190,9 @@ def test_many_lanes_on_threads_of_their_own_agree_and_stop_on_ctrl_c():
     with pytest.raises(KeyboardInterrupt):
         record(running.Run([network], 200, 1024, seed=0, threads=2), progress=interrupt)
     assert len(reports) <= 2
+
+
+def test_a_stimulus_can_set_the_refractory_period():
+    stimulus = sc.Stimulus({"cell.refractory": ["2 ms", "5 ms"]}, rest=True)
+    trials = sc.simulate(sc.Network([sc.Layer("cell", 1, parameters={"x": 1000})], "0", stimulus=stimulus), 1)
+    assert (trials.spikes[..., 0] == np.where(trials.stimulus, 4, 10)).all()
