@@ -92,8 +92,7 @@ class Hebb(sc.Rule):
 
 
 class Plain(sc.Task):
-    def optimise(self, changes: list[np.ndarray]) -> list[np.ndarray]:
-        return changes
+    """Any task of one's own runs a window at a time."""
 
 
 def banana() -> None:

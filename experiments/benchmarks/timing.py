@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-ROUNDS = 7
+ROUNDS = 4
 
 
 def timed(job: Callable[[], Any]) -> float:
@@ -22,11 +22,19 @@ def best_time(job: Callable[[], Any], repeats: int = 3) -> float:
 
 
 def race(ours: Callable[[], Any], rivals: Mapping[str, Callable[[], float]]) -> tuple[dict[str, float], str]:
-    """Each one's best seconds over rounds in which they take turns, and ours against the fastest's."""
+    """Each one's best seconds over rounds in which they take turns, and ours against the fastest rival's.
+
+    A turn is two runs. In a virtual machine the first may wait for memory that went back to the host.
+    """
     contenders = {"snn_causal": lambda: timed(ours), **rivals}
-    times = np.array([[contender() for contender in contenders.values()] for _ in range(ROUNDS)])
-    best, ratios = times.min(axis=0), times[:, 1:].min(axis=1) / times[:, 0]
+    times = np.array([[[run(), run()] for run in contenders.values()] for _ in range(ROUNDS)])
+
+    def ratio(seconds: np.ndarray) -> np.ndarray:
+        return seconds[..., 1:].min(axis=-1) / seconds[..., 0]
+
+    best, by_round = times.min(axis=(0, 2)), ratio(times.min(axis=2))
     verdict = (
-        f"{best[1:].min() / best[0]:.1f} times as fast ({ratios.min():.1f} to {ratios.max():.1f} by round)"
+        f"{ratio(best):.1f} times as fast ({by_round.min():.1f} to {by_round.max():.1f} by round;"
+        f" {ratio(times[..., 0].min(axis=0)):.1f} on first runs)"
     )
     return dict(zip(contenders, best, strict=True)), verdict
