@@ -7,10 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 
 from ..model.expressions import OPERATORS
-from .simd import F32, F64, I1, I32, I64, Value, Variable, constant, vector, when
+from .simd import F32, F64, I1, I32, I64, Value, Variable, call_named, constant, vector, when
 
 _LIBM = {
     name: name for name in ("expm1", "log", "log10", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -46,10 +45,9 @@ def _exp(x: Value) -> Value:
 def libm(name: str) -> Callable[..., Value]:
     def emit(*values: Value) -> Value:
         first = values[0]
-        kind = ir.FunctionType(F64, [F64] * len(values))
-        function = cgutils.get_or_insert_function(first.builder.module, kind, name)
         calls = [
-            first.builder.call(function, [v.item(i).to(F64).raw for v in values]) for i in range(first.width)
+            call_named(first.builder, name, F64, [v.item(i).to(F64).raw for v in values])
+            for i in range(first.width)
         ]
         return vector([first.wrap(call) for call in calls]).to(first.element)
 

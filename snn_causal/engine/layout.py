@@ -34,7 +34,7 @@ class GroupPlace(NamedTuple):
     vectors: Any
     lane_of: Any
     counters: Any
-    blocks: Any  # of four steps, drawn at once; several where one would not fill the vectors
+    blocks: Any  # of four steps, drawn at once; several where a tile has few elements
     noise_spans: Any
     noise: Any
     plane: Any
@@ -145,7 +145,7 @@ class Layout:
         queue = flags + _vectors(vectors) * WIDTH
         place = GroupPlace(
             self.cells, size, elements, vectors, self._links.add(lane_of), self._counters.add(counters),
-            blocks, plane // SPAN - 1, self.noise, plane, self._weights.add(mixing.ravel()),
+            blocks, counters.shape[1] // 3 // SPAN, self.noise, plane, self._weights.add(mixing.ravel()),
             flags, queue, depth, slot,
         )  # fmt: skip
         self.cells = queue + depth * slot
@@ -180,12 +180,13 @@ class Layout:
         by_delay = edges.reshape(
             self.per_tile, len(delays), 1 if pathway.event == "reward" else size, 3
         ).swapaxes(0, 1)
-        fixed = np.tile(synapses.weight[order], self.per_tile)[quads_first]
+        plastic = pathway.projection in self.groups
+        fixed = np.zeros(0) if plastic else np.tile(synapses.weight[order], self.per_tile)[quads_first]
         return PathwayPlace(
             len(delays),
             self._links.add(delays),
             self._links.add(np.broadcast_to(by_delay, (len(delays), self.per_tile, size, 3)).ravel()),
-            self._weights.add(fixed[:0] if pathway.projection in self.groups else fixed),
+            self._weights.add(fixed),
             **{role: self._links.add(table[quads_first]) for role, table in cells.items()},
         )
 

@@ -4,7 +4,7 @@ LLVM's own vectoriser gives up on loops over many rows, so the kernel states its
 no fast-math: a lane's result does not depend on its place in a vector, a tile or a thread.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,6 +23,12 @@ def _shaped(element: ir.Type, width: int) -> ir.Type:
 
 def _size(element: ir.Type) -> int:
     return {F32: 32, F64: 64}.get(element) or element.width
+
+
+def call_named(builder: ir.IRBuilder, name: str, result: ir.Type, arguments: Sequence[Any]) -> Any:
+    """Emit a call to a function of LLVM or of the C library."""
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[["Value", Any], "Value"]:
@@ -77,6 +83,8 @@ class Value:
         """Converted by value."""
         if element == self.element:
             return self
+        if self.element == I1:  # one instruction, where a conversion takes three
+            return self.choose(constant(self.builder, 1, element, self.width), 0)
         if element in (F32, F64):
             how = (
                 ("fpext" if element == F64 else "fptrunc")
@@ -87,8 +95,6 @@ class Value:
             )
         else:
             how = "fptosi" if self.is_real else "zext" if element.width > self.element.width else "trunc"
-        if self.element == I1:  # one instruction, where a conversion takes three
-            return self.choose(constant(self.builder, 1, element, self.width), 0)
         return self.wrap(getattr(self.builder, how)(self.raw, _shaped(element, self.width)))
 
     def bits(self, element: ir.Type) -> "Value":
@@ -119,9 +125,7 @@ class Value:
         """One of LLVM's element-wise functions."""
         shape = f"v{self.width}" * (self.width > 1) + ("f32" if self.element == F32 else "f64")
         arguments = [self.raw, *(self.like(other).raw for other in others)]
-        kind = ir.FunctionType(self.raw.type, [self.raw.type] * len(arguments))
-        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{intrinsic}.{shape}")
-        return self.wrap(self.builder.call(function, arguments))
+        return self.wrap(call_named(self.builder, f"llvm.{intrinsic}.{shape}", self.raw.type, arguments))
 
     def polynomial(self, coefficients: tuple[float, ...]) -> "Value":
         """Coefficients run from the constant term up."""
@@ -171,14 +175,12 @@ class Memory:
     def prefetch(self) -> None:
         """Start fetching the cell, to write it. It need not exist."""
         arguments = [self.of(I8).pointer, I32(1), I32(3), I32(1)]
-        self._call("llvm.prefetch.p0", ir.VoidType(), arguments)
-
-    def _call(self, name: str, result: ir.Type, arguments: Any) -> Any:
-        kind = ir.FunctionType(result, [argument.type for argument in arguments])
-        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
+        call_named(self.builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
 
     def _masked(self, verb: str, result: ir.Type, *arguments: Any) -> Any:
-        return self._call(f"llvm.masked.{verb}.v{WIDTH}{self.element.intrinsic_name}.p0", result, arguments)
+        return call_named(
+            self.builder, f"llvm.masked.{verb}.v{WIDTH}{self.element.intrinsic_name}.p0", result, arguments
+        )
 
     def load_some(self, flags: Value, others: Value) -> Value:
         """A vector from the cells whose flags are set, and from `others` elsewhere."""

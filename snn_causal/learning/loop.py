@@ -112,7 +112,7 @@ def rates(
         rate = np.repeat([network.learning.rates[rule.name] for network in networks], runs // len(networks))
     if rate is None:
         pilot, power = new(), np.zeros(runs)
-        size = sum(np.square(some.values.reshape(runs, -1)).sum(axis=1) for some in pilot.weights)
+        size = sum(np.square(some.by_run()).sum(axis=1) for some in pilot.weights)
 
         def measure(window: Any, reward: Any, changes: list[np.ndarray]) -> None:
             for change in changes:

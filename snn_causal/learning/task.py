@@ -92,7 +92,7 @@ class Task:
         result = np.empty((math.prod(shape), 1, 1))
         for reward, part in rewards:
             if compiled := compiled_reward(reward, self.network):
-                names = {name: np.atleast_3d(summaries[name][part]) for name in reward.reads or ["spikes"]}
+                names = {name: np.atleast_3d(summaries[name][part]) for name in reward.reads}
                 compiled(Items(part.stop - part.start, part.start), names, result[part])
             else:
                 arrays = {name: array[None, part, 0] for name, array in summaries.items()}

@@ -20,15 +20,13 @@ class Stops:
         ]
         self._window = window
         self.cause, self._index = np.zeros((2, runs), np.int64)  # causes count from 1
-        self._problems, self._told = np.full(runs, "", object), 0
+        self._problems = np.full(runs, "", object)
 
     @property
     def problems(self) -> np.ndarray:
-        if np.count_nonzero(self.cause) > self._told:
-            for run in np.flatnonzero((self.cause > 0) & (self._problems == "")):
-                time = self._index[run] * self._window
-                self._problems[run] = f"stopped at {time:g} s: {self._causes[self.cause[run] - 1]}"
-            self._told = int(np.count_nonzero(self.cause))
+        for run in np.flatnonzero((self.cause > 0) & (self._problems == "")):
+            time = self._index[run] * self._window
+            self._problems[run] = f"stopped at {time:g} s: {self._causes[self.cause[run] - 1]}"
         return self._problems
 
     def restore(self, problems: np.ndarray) -> None:

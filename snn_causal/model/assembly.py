@@ -9,7 +9,7 @@ import numpy as np
 from ..support.checks import choice
 from .dynamics import RESERVED, common_group, layer_group, poisson_group, with_sums
 from .equations import Equation, inlined, parse_equations, parse_statements
-from .expressions import names_in, substitute
+from .expressions import substitute
 from .layer import Poisson
 from .network import Network
 from .neuron import BUILT_IN, Neuron
@@ -150,7 +150,7 @@ def _wire(link: _Link, groups: dict[str, Group]) -> list[Pathway]:
 
 def _check_names(pathway: Pathway, groups: dict[str, Group]) -> None:
     written = dict(pathway.statements)
-    for name in sorted({*written, *(read for _, value in pathway.statements for read in names_in(value))}):
+    for name in pathway.names:
         _, owner, variable = pathway.place(name)
         known = [eq.name for eq in groups[owner].equations] if owner in groups else []
         if variable not in known and (

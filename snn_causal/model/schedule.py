@@ -75,10 +75,13 @@ class Pathway(NamedTuple):
         return self.event, "rewarded"
 
     @property
+    def names(self) -> list[str]:
+        """All that the statements read or write."""
+        return sorted({other for name, value in self.statements for other in (name, *names_in(value))})
+
+    @property
     def places(self) -> list[tuple[str, str, str]]:
-        """The `place` of each name that the statements read or write."""
-        names = {other for name, value in self.statements for other in (name, *names_in(value))}
-        return [self.place(name) for name in sorted(names)]
+        return [self.place(name) for name in self.names]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Compiled functions over lanes, which a tape can hold.
 
 Such a function loops over `share(turn)`, and touches only those lanes of its arrays. Called as usual, it
-runs at once. Called while a tape records, it only notes its arguments there.
+runs at once. Called while a tape records, it only notes its arguments there. `share` does the noting,
+so the function must not return before it.
 """
 
 import inspect
