@@ -12,7 +12,7 @@ from ..support.progress import progress_bar
 from ..support.provenance import versions
 from ..trials.table import DIMENSIONS, arrays_of, labels_of
 from .arrays import estimate_arrays
-from .options import Options
+from .methods import Options
 
 
 def bias_variance(

@@ -3,22 +3,28 @@
 import numpy as np
 
 from .covariates import Covariates
+from .inference import jump
 from .local import Sides, both
-from .options import KERNELS, Options
+from .options import KERNELS, FitOptions
 from .runs import Batch
 
 COLLINEAR = 1e-10  # the share of a covariate's variance that must be its own
+SUSPECT_Z = 2.5  # the previous reward is no covariate where it differs this surely across the threshold
 
 
 class Adjustment:
     """One slope for each covariate, shared by both sides and fitted with the polynomials."""
 
-    def __init__(self, batch: Batch, sides: Sides, covariates: Covariates, options: Options) -> None:
+    def __init__(self, batch: Batch, sides: Sides, covariates: Covariates, options: FitOptions) -> None:
         self.sides, self.options = sides, options
         self.columns, derived = [], []
+        suspect = np.zeros(batch.size, bool)
+        if "trace" not in batch.source.arrays:
+            suspect = _touches_previous_reward(batch, sides)
         for unit, (run, neuron) in enumerate(zip(*batch.units, strict=True)):
             rows = sides.row[sides.bounds[2 * unit] : sides.bounds[2 * unit + 2]]
-            columns, count = covariates.of(int(run), int(neuron), rows - run * batch.source.shape[1])
+            windows = rows - run * batch.source.shape[1]
+            columns, count = covariates.of(int(run), int(neuron), windows, not suspect[unit])
             self.columns.append(columns)
             derived.append(count)
         self.derived = np.array(derived)
@@ -42,13 +48,24 @@ class Adjustment:
         return np.sqrt((windows + self.derived) / np.maximum(windows - self.derived, 1))
 
 
+def _touches_previous_reward(batch: Batch, sides: Sides) -> np.ndarray:
+    """Whether the spike may have acted on the row before, as where one reward serves a whole trial.
+
+    To leave out a covariate costs only precision, so this test is eager, and uses every window.
+    """
+    everything = np.full((batch.size, 2), np.inf)
+    previous = batch.source.previous_reward.ravel()[sides.row]
+    found = jump(sides, previous, (everything, everything), 0, "uniform")
+    return abs(found.corrected) > SUSPECT_Z * np.sqrt(both(found.robust.variance))
+
+
 def _slopes(
     distance: np.ndarray,
     above: np.ndarray,
     width: np.ndarray,
     columns: np.ndarray,
     outcomes: np.ndarray,
-    options: Options,
+    options: FitOptions,
 ) -> np.ndarray:
     """Over (covariate, outcome). A covariate that the others explain within `width` gets no slope."""
     scaled = distance / np.where(above, width[1], width[0])

@@ -7,17 +7,13 @@ import numpy as np
 from ..support.checks import whole
 from ..support.threads import in_parallel, thread_count
 from ..trials.table import DIMENSIONS
-from .baselines import baseline
-from .covariates import Covariates
-from .discontinuity import discontinuity
-from .neighbours import Neighbours
-from .options import Options
+from .methods import METHODS, Options
 from .runs import Batch, Runs
 
 VARIABLES = (
     *("effect", "se", "ci_low", "ci_high", "bandwidth_below", "bandwidth_above", "n_below", "n_above"),
-    *("n_missing", "first_stage", "mass_points", "density_ratio", "density_z", "placebo_z", "co_crossing"),
-    "problem",
+    *("n_missing", "design_effect", "first_stage", "mass_points", "density_ratio", "density_z"),
+    *("placebo_z", "co_crossing", "problem"),
 )
 
 
@@ -28,38 +24,52 @@ def estimate_arrays(
     group: int | None = None,
     neurons: np.ndarray | None = None,
     lag: int = 0,
-    within: np.ndarray | None = None,
+    stimuli: np.ndarray | None = None,
     threads: int | None = None,
 ) -> dict[str, np.ndarray]:
-    """The variables of `estimate`, each over (run, neuron). `problem` holds Python strings.
+    """Estimate as `snn_causal.estimate` does, from and to plain arrays.
 
-    arrays   Named and shaped as in the trials table. `threshold` and `drive_problem` may also lie
-             over (run, neuron).
-    group    How many consecutive replicates are pooled into one run; by default, all.
-    neurons  The labels that `connections` and the reasons use; by default 0, 1, ...
-    lag      How many windows late the reward was recorded.
-    within   Over (replicate, window): the windows to estimate from; by default, all.
+    Parameters
+    ----------
+    arrays : mapping
+        Named and shaped as in the trials table. `threshold` and `drive_problem` may also lie over
+        (run, neuron).
+    options : Options
+        The estimator and its settings.
+    group : int, optional
+        How many consecutive replicates are pooled into one run. By default, all.
+    neurons : array, optional
+        The labels that `connections` and the reasons use. By default 0, 1, ...
+    lag : int
+        How many windows late the reward was recorded.
+    stimuli : array, optional
+        Labels in `arrays["stimulus"]`, each of which gets an estimate of its own.
+    threads : int, optional
+        By default, all cores.
 
-    A run's numbers depend neither on the other runs nor on `threads`.
+    Returns
+    -------
+    dict of arrays
+        The variables of `estimate` over (run, neuron), or over (stimulus, run, neuron). `problem` holds
+        Python strings. A run's numbers depend neither on the other runs nor on `threads`.
     """
     with np.errstate(all="ignore"):
-        runs = _runs(arrays, options, group, neurons, lag, within)
-        local = options.method == "discontinuity"
-        covariates = Covariates(runs) if options.adjust else None
-        neighbours = Neighbours(runs) if local and options.check and runs.shape[2] > 1 else None
+        runs = _runs(arrays, options, group, neurons, lag)
+        estimator = METHODS[options.method].prepare(runs, options)
 
     def work(batch: Batch) -> dict[str, np.ndarray]:
         with np.errstate(all="ignore"):  # what can't be estimated becomes NaN, and then gets its reason
-            return (
-                discontinuity(batch, options, covariates, neighbours) if local else baseline(batch, options)
-            )
+            return estimator(batch)
 
-    parts = in_parallel(work, runs.batches(), thread_count(threads))
-    shape = runs.shape[::2]
-    found = {name: np.concatenate([part[name] for part in parts]).reshape(shape) for name in parts[0]}
-    if within is not None:
-        found["n_missing"] -= np.count_nonzero(~within.reshape(shape[0], -1), axis=1)[:, None]
-    return {name: found.pop(name) if name in found else np.full(shape, np.nan) for name in VARIABLES} | found
+    batches = list(runs.batches(stimuli))
+    parts = in_parallel(work, batches, thread_count(threads))
+    shape = (1 if stimuli is None else len(stimuli), *runs.shape[::2])
+    found = {name: np.full(shape, np.nan) for name in VARIABLES}
+    found |= {name: np.empty(shape, values.dtype) for name, values in parts[0].items()}
+    for batch, part in zip(batches, parts, strict=True):
+        for name, values in part.items():
+            found[name][batch.selection][batch.units] = values
+    return {name: values[0] if stimuli is None else values for name, values in found.items()}
 
 
 def _runs(
@@ -68,7 +78,6 @@ def _runs(
     group: int | None,
     neurons: np.ndarray | None,
     lag: int,
-    within: np.ndarray | None,
 ) -> Runs:
     replicates, windows, count = arrays["drive"].shape
     if not arrays["drive"].size:
@@ -76,10 +85,6 @@ def _runs(
     group = replicates if group is None else whole("group", group, 1, replicates)
     if replicates % group:
         raise ValueError(f"group is {group}; it must divide the {replicates} replicates")
-    if options.method == "rstdp" and "eligibility" not in arrays:
-        raise ValueError(
-            "method 'rstdp' needs trials with an eligibility; simulate one with undelayed spiking input"
-        )
     shape = (replicates // group, group * windows)
     table = {
         name: values.reshape(shape + values.shape[2:]) if "window" in DIMENSIONS[name] else values
@@ -98,6 +103,4 @@ def _runs(
     usable = ~np.isnan(table["reward"], order="C")
     if adjusted:
         usable &= ~np.isnan(table["covariates"]).any(axis=2)
-    if within is not None:
-        usable &= within.reshape(shape)
     return Runs(table, windows, np.arange(count) if neurons is None else neurons, usable, lag)

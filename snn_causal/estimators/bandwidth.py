@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from .inference import Jump
 from .local import Sides, both, fit, scores, step
 from .survey import Survey
 
 REGULARISATION = 2.0  # a squared bias counts as at least this many variances of its estimate
 WIDEST_PILOT = 1.25  # bandwidths; with a wider bias correction, intervals cover less often
+CLOSER = 0.5  # of the bandwidth, for a second look at the jump
 
 
 def optimal_widths(
@@ -19,15 +21,31 @@ def optimal_widths(
     They add a regularising term to the squared bias. Here it is a floor, so that curvature that is
     only noise does not move the bandwidth.
     """
-    start = survey.bounded(survey.pilot)
+    start = survey.bounded(survey.pilot(kernel))
+    near, kept = sides.within(start)
+    near_outcome = outcome[kept]
     widths = [np.full_like(start, np.inf)]
     for degree, power in ((order + 2, order + 2), (order + 1, order + 1), (order, 0)):
-        pilot = fit(sides, outcome, start, degree, kernel)
+        pilot = fit(near, near_outcome, start, degree, kernel)
         higher = fit(sides, outcome, widths[-1], degree + 1, kernel)
-        noise = both(scores(sides, outcome, kernel, pilot, power).variance)
+        noise = both(scores(near, near_outcome, kernel, pilot, power).variance)
         leakage = pilot.leakage[..., power]
         doubt = both(leakage**2 * scores(sides, outcome, kernel, higher, degree + 1).variance)
         bias = np.maximum(step(leakage * higher.coefficients[..., -1]) ** 2, REGULARISATION * doubt)
         factor = ((2 * power + 1) * noise / (2 * (degree + 1 - power) * bias)) ** (1 / (2 * degree + 3))
         widths.append(survey.bounded(start[:, 0] * np.where(np.isnan(factor), 1.0, factor)))
     return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1])
+
+
+def bend_z(sides: Sides, outcome: np.ndarray, found: Jump, survey: Survey, kernel: str) -> np.ndarray:
+    """How far the bias-corrected jump moves in a narrower band, in standard errors of the move.
+
+    The bandwidth rests on polynomials over much of the data, which miss a sharp bend near the threshold.
+    """
+    order = found.pilot.coefficients.shape[-1] - 1
+    narrow = fit(sides, outcome, survey.bounded(CLOSER * found.pilot.width[:, 0]), order, kernel)
+    # Both sets of scores take the wide fit's residuals, which a bend makes larger, and not smaller.
+    judged = narrow._replace(coefficients=found.pilot.coefficients)
+    difference = scores(sides, outcome, kernel, judged, 0).each - found.robust.each
+    move = step(narrow.coefficients[..., 0]) - found.corrected
+    return np.nan_to_num(move / np.sqrt(both(sides.sums(difference**2))), posinf=0, neginf=0)

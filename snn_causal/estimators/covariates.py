@@ -1,5 +1,6 @@
 """The covariates of each neuron: only what its spike in this window cannot have changed."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,15 @@ from .prediction import Prediction, folds, predict
 from .runs import Runs
 
 FEW_NAMED, MOST_NAMED, WINDOWS_A_COLUMN = 10, 50, 100  # more named columns than this are condensed to one
+FEW_REACHED = 16  # neurons whose part of the prediction is worked out window by window
 EXOGENOUS = ("common_noise", "shared_spikes")
 
 
-class _Run(NamedTuple):
-    shared: list[np.ndarray]  # columns that serve every neuron
-    derived: int  # how many of them cost a degree of freedom
-    activity: Prediction | None
+class _Activity(NamedTuple):
+    """One run's reward, as predicted from all neurons' activity."""
+
+    prediction: Prediction
+    whole: np.ndarray  # its value in each window
 
 
 class Covariates:
@@ -26,74 +29,88 @@ class Covariates:
     """
 
     def __init__(self, runs: Runs) -> None:
-        self.runs = runs
+        self.runs, everyone = runs, range(runs.shape[0])
         self.which, self.reached = downstream(runs.arrays.get("connections"), runs.neurons)
-        self.prepared = [self._prepare(run) for run in range(runs.shape[0])]
-        self.only_named = not self.prepared[0].derived
-        self._parts: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
+        self.named = self._named()
+        self._exogenous = [self._exogenous_of(run) for run in everyone]
+        self._activity = [self._activity_of(run) for run in everyone] if "trace" in runs.arrays else []
+        self._part_of_many = lru_cache(maxsize=8)(self._part_of_set)
 
-    def _prepare(self, run: int) -> _Run:
-        arrays, reward = self.runs.arrays, self.runs.reward[run]
-        shared = [arrays[name][run] for name in EXOGENOUS if name in arrays]
+    def _named(self) -> np.ndarray:
+        """The user's columns over (run, window, column), condensed to one if there are many."""
+        runs, windows, _ = self.runs.shape
+        named = self.runs.arrays.get("covariates", np.empty((runs, windows, 0)))
+        if named.shape[2] <= np.clip(windows // WINDOWS_A_COLUMN, FEW_NAMED, MOST_NAMED):
+            return named.astype(np.float64, copy=False)
+        pairs = zip(named, self.runs.reward, strict=True)
+        return np.array([predict(each.astype(np.float64), reward).part() for each, reward in pairs])[..., None]
+
+    def _exogenous_of(self, run: int) -> list[np.ndarray]:
+        arrays = self.runs.arrays
+        columns = [arrays[name][run] for name in EXOGENOUS if name in arrays]
         if "stimulus" in arrays:
-            shared.append(_stimulus_means(arrays["stimulus"][run], reward))
-        if "trace" in arrays or "covariates" not in arrays:
-            shared.append(self.runs.previous_reward[run])
-        derived = len(shared)
-        if "covariates" in arrays:
-            named = arrays["covariates"][run].astype(np.float64, copy=False)
-            windows, count = named.shape
-            if count > np.clip(windows // WINDOWS_A_COLUMN, FEW_NAMED, MOST_NAMED):
-                named = predict(named, reward).part()[:, None]
-            shared += list(named.T)
-            derived += named.shape[1] if count > FEW_NAMED else 0
-        activity = None
-        if "trace" in arrays:
-            candidates = [
-                arrays[name][run].astype(np.float32, copy=False)
-                for name in ("trace", "spikes")
-                if name in arrays
-            ]
-            activity = min((predict(each, reward) for each in candidates), key=lambda found: found.error)
-        return _Run(shared, derived, activity)
+            columns.append(_stimulus_means(arrays["stimulus"][run], self.runs.reward[run]))
+        return columns
 
-    def of(self, run: int, neuron: int, windows: np.ndarray) -> tuple[np.ndarray, int]:
-        """The covariates over (column, window), and how many of them cost a degree of freedom."""
-        shared, derived, activity = self.prepared[run]
-        columns = [column[windows] for column in shared]
-        if activity:
-            beyond, reached = self._divided(run, self.which[neuron], activity)
-            if neuron not in self.reached[self.which[neuron]]:
-                own = activity.part(np.array([neuron]))
-                beyond, reached = beyond - own, reached + own
-            now, before = beyond[windows], np.nan_to_num(self.runs.earlier(reached)[windows])
-            columns += [now, before, now**2, now * before, before**2, self.runs.earlier(beyond)[windows]]
-            columns += self._own_state(run, neuron, windows)
-        return np.nan_to_num(np.array(columns, np.float64)), derived + len(columns) - len(shared)
+    def _activity_of(self, run: int) -> _Activity:
+        """From traces or from spikes, whichever predicts better."""
+        arrays, reward = self.runs.arrays, self.runs.reward[run]
+        tables = [arrays[name][run] for name in ("trace", "spikes") if name in arrays]
+        predictions = [predict(table.astype(np.float32, copy=False), reward) for table in tables]
+        best = min(predictions, key=lambda prediction: prediction.error)
+        return _Activity(best, best.part())
 
-    def _own_state(self, run: int, neuron: int, windows: np.ndarray) -> list[np.ndarray]:
-        """The neuron's last trace, and its last miss, which foretells when in the window a spike comes."""
-        trace, drive = (
-            self.runs.earlier(self.runs.arrays[name][run, :, neuron])[windows] for name in ("trace", "drive")
-        )
-        margin = drive - self.runs.threshold[run, neuron]
-        return [trace, np.minimum(margin, 0), margin <= 0]
+    def of(self, run: int, neuron: int, windows: np.ndarray, with_previous: bool) -> tuple[np.ndarray, int]:
+        """The covariates over (column, window), and how many of them cost a degree of freedom.
+
+        `with_previous` says whether the previous reward is known to be beyond the spike's reach.
+        """
+        arrays = self.runs.arrays
+        derived = [column[windows] for column in self._exogenous[run]]
+        if with_previous and ("trace" in arrays or "covariates" not in arrays):
+            derived.append(self.runs.previous_reward[run, windows])
+        if self._activity:
+            derived += self._network_state(run, neuron, windows)
+        named = list(self.named[run, windows].T)
+        few_named = "covariates" not in arrays or arrays["covariates"].shape[2] <= FEW_NAMED
+        columns = np.array(derived + named, np.float64).reshape(len(derived) + len(named), len(windows))
+        return np.nan_to_num(columns), len(derived) if few_named else len(columns)
+
+    def _network_state(self, run: int, neuron: int, windows: np.ndarray) -> list[np.ndarray]:
+        """The prediction's two parts with their products, the neuron's last trace, and its last miss.
+
+        That miss foretells when in the window a spike comes.
+        """
+        has_past = windows % self.runs.replicate_length > 0
+        earlier = windows - has_past
+        whole = self._activity[run].whole
+        now = whole[windows] - self._within_reach(run, neuron, windows)
+        before = self._within_reach(run, neuron, earlier) * has_past
+        others_before = whole[earlier] * has_past - before
+        trace = self.runs.arrays["trace"][run, earlier, neuron] * has_past
+        margin = self.runs.arrays["drive"][run, earlier, neuron] - self.runs.threshold[run, neuron]
+        missed = has_past & (margin <= 0)
+        return [now, before, now**2, now * before, before**2, others_before, trace, margin * missed, missed]
+
+    def _within_reach(self, run: int, neuron: int, windows: np.ndarray) -> np.ndarray:
+        """The part of the prediction that comes from the neuron and all that it reaches."""
+        activity, reached = self._activity[run], self.reached[self.which[neuron]]
+        if len(reached) == self.runs.shape[2]:
+            return activity.whole[windows]
+        if len(reached) <= FEW_REACHED:
+            return activity.prediction.part_in(windows, np.union1d(reached, [neuron]))
+        part = self._part_of_many(run, self.which[neuron])[windows]
+        return part if neuron in reached else part + activity.prediction.part_in(windows, np.array([neuron]))
+
+    def _part_of_set(self, run: int, which: int) -> np.ndarray:
+        return self._activity[run].prediction.part(self.reached[which])
 
     def includes(self, neurons: np.ndarray, others: np.ndarray) -> np.ndarray:
         """For each pair, whether the other's activity in the same window is a covariate of the neuron."""
         beyond = [
             other not in self.reached[self.which[each]] for each, other in zip(neurons, others, strict=True)
         ]
-        return np.array(beyond) & ("trace" in self.runs.arrays)
-
-    def _divided(self, run: int, which: int, activity: Prediction) -> tuple[np.ndarray, np.ndarray]:
-        """The prediction's parts from outside and inside a set of reached neurons. Neighbours share them."""
-        parts = self._parts.get((run, which))
-        if parts is None:
-            inside = self.reached[which]
-            parts = activity.part(np.setdiff1d(np.arange(self.runs.shape[2]), inside)), activity.part(inside)
-            self._parts = {(run, which): parts}
-        return parts
+        return np.array(beyond) & (others >= 0) & bool(self._activity)
 
 
 def _stimulus_means(labels: np.ndarray, reward: np.ndarray) -> np.ndarray:

@@ -1,67 +1,50 @@
 """The step at the threshold, and how uncertain it is."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from .local import Scores, Sides, both, fit, scores, step
+from .dependence import Errors, errors_of_sums
+from .local import Fit, Scores, Sides, both, fit, scores, step, weighted_residuals
+from .runs import Runs
 
 Z_95 = 1.959963984540054  # the normal quantile of a 95% interval
+STUDENT_SERIES = (0.6, 0.83, 1.58953, 2.55585, 2.82250, 2.37227, Z_95)  # the first two are fitted at 1 and 2
 
 
 class Jump(NamedTuple):
     """The step at the threshold: conventional, and robust bias-corrected."""
 
     size: np.ndarray
-    se: np.ndarray
     corrected: np.ndarray
-    robust_se: np.ndarray
-    freedom: np.ndarray  # of the robust error, by Satterthwaite: low where few windows dominate it
-    counts: np.ndarray
+    main: Fit
+    pilot: Fit  # of one order more, which measures the bias
+    robust: Scores  # of `corrected`
+
+    @property
+    def freedom(self) -> np.ndarray:
+        """Satterthwaite's degrees of freedom: few, where few windows dominate the error."""
+        return np.fmax(2 * both(self.robust.variance) ** 2 / both(self.robust.fourths), 2)
 
 
 def jump(
-    sides: Sides,
-    outcome: np.ndarray,
-    widths: tuple[np.ndarray, np.ndarray],
-    order: int,
-    kernel: str,
-    pieces: Sides | None = None,
+    sides: Sides, outcome: np.ndarray, widths: tuple[np.ndarray, np.ndarray], order: int, kernel: str
 ) -> Jump:
-    """Calonico, Cattaneo and Titiunik's (2014) estimates: a fit of one order more measures the bias.
-
-    `widths` are those of the two fits. With `pieces`, the errors allow for dependence within each.
-    """
+    """Calonico, Cattaneo and Titiunik's (2014) estimates. `widths` are those of the two fits."""
     main = fit(sides, outcome, widths[0], order, kernel)
     pilot = fit(sides, outcome, widths[1], order + 1, kernel)
     size = step(main.coefficients[..., 0])
-    plain, robust = (scores(pieces or sides, outcome, kernel, main, 0, each) for each in (None, pilot))
     corrected = size - step(main.leakage[..., 0] * pilot.coefficients[..., -1])
-    freedom = np.fmax(2 * both(robust.variance) ** 2 / both(robust.fourths), 2)
-    return Jump(size, _error(plain), corrected, _error(robust), freedom, main.counts)
+    return Jump(size, corrected, main, pilot, scores(sides, outcome, kernel, main, 0, pilot))
 
 
-def _error(found: Scores) -> np.ndarray:
-    """The larger of the errors with windows, and with pieces, taken as independent."""
-    variance, pieces = both(found.variance), found.totals.shape[2]
-    if pieces > 1:
-        variance = np.maximum(variance, (step(found.totals) ** 2).sum(axis=1) * pieces / (pieces - 1))
-    return np.sqrt(variance)
-
-
-def in_pieces(sides: Sides, first_row: np.ndarray, windows: int) -> Sides:
-    """`sides` with each stretch cut at the same times: 30 pieces for 5,000 windows, 251 for a million."""
-    count = round(windows**0.4)
-    edges = np.arange(count) * windows // count
-    starts = [
-        start + np.searchsorted(sides.row[start:stop], first_row[side // 2] + edges)
-        for side, (start, stop) in enumerate(pairwise(sides.bounds))
-    ]
-    return sides._replace(bounds=np.concatenate([*starts, sides.bounds[-1:]]))
+def errors_of(found: Jump, sides: Sides, outcome: np.ndarray, kernel: str, runs: Runs) -> Errors:
+    """The standard errors of both estimates, allowing for clusters or for any dependence that shows."""
+    conventional = scores(sides, outcome, kernel, found.main, 0)
+    witness = weighted_residuals(sides, outcome, kernel, found.pilot)
+    return errors_of_sums(runs, sides, found.robust.each, conventional.each, witness.each)
 
 
 def student_95(freedom: np.ndarray) -> np.ndarray:
-    """Student's quantile for a 95% interval, by its series in 1/freedom. Within 1% from 2 on."""
-    inverse = 1 / freedom
-    return Z_95 + inverse * (2.37227 + inverse * (2.82250 + inverse * (2.55585 + inverse * 1.58953)))
+    """Student's quantile for a 95% interval, by its series in 1/freedom. Within 1% from 1 on."""
+    return np.polyval(STUDENT_SERIES, 1 / freedom)

@@ -9,7 +9,8 @@ import xarray as xr
 from ..support.provenance import versions
 from ..trials.table import arrays_of, labels_of
 from .arrays import estimate_arrays
-from .options import Options, flag
+from .methods import Options
+from .options import flag
 
 MOST_STIMULI = 1000
 
@@ -52,15 +53,16 @@ def estimate(
         coords["replicate"] = labels_of(trials, "replicate")
     coords["neuron"] = neurons
     dimensions, shape = tuple(coords), [len(labels) for labels in coords.values()]
-    selections = (arrays["stimulus"] == label for label in coords["stimulus"]) if by_stimulus else [None]
-    group, lag = None if pool else 1, int(trials.attrs.get("lag", 0))
-    parts = [
-        estimate_arrays(
-            arrays, options, group=group, neurons=neurons, lag=lag, within=within, threads=threads
-        )
-        for within in selections
-    ]
-    found = {name: np.concatenate([part[name] for part in parts]).reshape(shape) for name in parts[0]}
+    found = estimate_arrays(
+        arrays,
+        options,
+        group=None if pool else 1,
+        neurons=neurons,
+        lag=int(trials.attrs.get("lag", 0)),
+        stimuli=coords.get("stimulus"),
+        threads=threads,
+    )
+    found = {name: values.reshape(shape) for name, values in found.items()}
     found["problem"] = found["problem"].astype(str)
     for name in trials.coords:
         if name not in coords and trials.variables[name].dims == ("neuron",):

@@ -16,14 +16,23 @@ class Sides(NamedTuple):
     """The windows near each unit's threshold, in one stretch for each (unit, side)."""
 
     distance: np.ndarray
-    row: np.ndarray  # in the flattened (run, window) table
-    bounds: np.ndarray
-    missing: np.ndarray
-    infinite: np.ndarray
+    row: np.ndarray  # in the flattened (run, window) table; it rises within a stretch
+    bounds: np.ndarray  # where the stretches start and end
 
     def spread(self, values: np.ndarray) -> np.ndarray:
-        """Each unit's value at each of its windows."""
-        return np.repeat(values, np.diff(self.bounds[::2]))
+        """At each window, the value of its unit, or of its (unit, side)."""
+        return np.repeat(values.ravel(), np.diff(self.bounds if values.ndim == 2 else self.bounds[::2]))
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """The sum of a value for each window, over (unit, side)."""
+        starts = self.bounds[:-1]
+        totals = np.add.reduceat(np.append(values, 0.0), starts)
+        return np.where(self.bounds[1:] > starts, totals, 0.0).reshape(-1, 2)
+
+    def within(self, width: np.ndarray) -> tuple["Sides", np.ndarray]:
+        """The windows within `width` of the threshold, and where they lie among these."""
+        kept = np.flatnonzero(self.distance < self.spread(width))
+        return Sides(self.distance[kept], self.row[kept], np.searchsorted(kept, self.bounds)), kept
 
 
 class Fit(NamedTuple):
@@ -37,20 +46,20 @@ class Fit(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """Sums over windows of their shares in an estimate's error."""
+    """The windows' shares in an estimate's error."""
 
-    totals: np.ndarray  # (unit, side, piece of the side's stretch)
-    variance: np.ndarray  # the sum of squares
-    fourths: np.ndarray
+    each: np.ndarray
+    variance: np.ndarray  # the sum of their squares, over (unit, side)
+    fourths: np.ndarray  # and of their fourth powers
 
 
 def split(margin: np.ndarray, reach: np.ndarray, first_row: np.ndarray) -> Sides:
     """Sort the windows of `margin`, over (unit, window), into sides. Those beyond `reach` are left out."""
     units = len(margin)
     distance, row = np.empty(margin.size + 1), np.empty(margin.size + 1, np.int64)
-    bounds, odd = np.zeros(2 * units + 1, np.int64), np.empty((units, 2), np.int64)
-    loops.loop(loops.split, loops.SPLIT)(margin, reach, first_row, distance, row, bounds, odd)
-    return Sides(distance[: bounds[-1]], row[: bounds[-1]], bounds, odd[:, 0], odd[:, 1])
+    bounds = np.zeros(2 * units + 1, np.int64)
+    loops.loop(loops.split, loops.SPLIT)(margin, reach, first_row, distance, row, bounds)
+    return Sides(distance[: bounds[-1]], row[: bounds[-1]], bounds)
 
 
 def fit(sides: Sides, outcome: np.ndarray, width: np.ndarray, order: int, kernel: str) -> Fit:
@@ -82,12 +91,20 @@ def scores(
     curves[..., 2, :terms] = judge.coefficients
     counts = np.maximum(main.counts, judge.counts)
     curves[..., :2, :] *= np.sqrt(counts / np.where(counts > terms, counts - terms, np.nan))[..., None, None]
-    sums, flat = np.empty((3, len(sides.bounds) - 1)), curves.reshape(-1, 3, loops.TERMS)
+    each, sums, flat = np.empty(len(outcome)), np.empty((2, counts.size)), curves.reshape(-1, 3, loops.TERMS)
     loops.loop(loops.sandwich, loops.SANDWICH)(
-        sides.distance, outcome, sides.bounds, widths.reshape(-1, 2), *KERNELS[kernel], flat, sums
+        sides.distance, outcome, sides.bounds, widths.reshape(-1, 2), *KERNELS[kernel], flat, each, sums
     )
-    totals, squares, fourths = sums.reshape(3, len(counts), 2, -1)
-    return Scores(totals, squares.sum(axis=2), fourths.sum(axis=2))
+    squares, fourths = sums.reshape(2, -1, 2)
+    return Scores(each, squares, fourths)
+
+
+def weighted_residuals(sides: Sides, outcome: np.ndarray, kernel: str, fitted: Fit) -> Scores:
+    """Each window's residual times its share of its side's kernel weight: the scores of a local mean."""
+    level = fit(sides, outcome, fitted.width, 0, kernel)
+    inverse = np.zeros_like(fitted.inverse)
+    inverse[..., 0, 0] = level.inverse[..., 0, 0]
+    return scores(sides, outcome, kernel, fitted._replace(inverse=inverse), 0)
 
 
 def step(values: np.ndarray) -> np.ndarray:

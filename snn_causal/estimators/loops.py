@@ -19,21 +19,16 @@ VECTORISED = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 loop: Any = cache(compiled)
 
-SPLIT = "void(f8[:, ::1], f8[:, ::1], i8[::1], f8[::1], i8[::1], i8[::1], i8[:, ::1])"
+SPLIT = "void(f8[:, ::1], f8[:, ::1], i8[::1], f8[::1], i8[::1], i8[::1])"
 FIT = "void(f8[::1], f8[::1], i8[::1], f8[::1], f8, f8, f8[:, :, ::1], f8[:, ::1], i8[::1], f8[:, ::1])"
-SANDWICH = "void(f8[::1], f8[::1], i8[::1], f8[:, ::1], f8, f8, f8[:, :, ::1], f8[:, ::1])"
+SANDWICH = "void(f8[::1], f8[::1], i8[::1], f8[:, ::1], f8, f8, f8[:, :, ::1], f8[::1], f8[:, ::1])"
 
 
-def split(margin: Any, reach: Any, first_row: Any, distance: Any, row: Any, bounds: Any, odd: Any) -> None:
-    """Collect the windows within `reach` on each side, and count the NaN and infinite ones."""
+def split(margin: Any, reach: Any, first_row: Any, distance: Any, row: Any, bounds: Any) -> None:
+    """Collect the windows within `reach` on each side."""
     filled = 0
     for unit in range(margin.shape[0]):
         values, start = margin[unit], first_row[unit]
-        missing = infinite = 0
-        for window in range(values.size):
-            missing += values[window] != values[window]
-            infinite += abs(values[window]) == np.inf
-        odd[unit, 0], odd[unit, 1] = missing, infinite
         for side in range(2):
             sign, least, most = 2.0 * side - 1.0, side * 5e-324, reach[unit, side]  # a tie is below
             for window in range(values.size):
@@ -115,30 +110,31 @@ def _value(c: Any, x: float) -> float:
 
 
 @register_jitable(**VECTORISED)
-def _scores(x: Any, y: Any, widths: Any, linear: float, square: float, curves: Any) -> Any:
+def _scores(x: Any, y: Any, widths: Any, linear: float, square: float, curves: Any, scores: Any) -> Any:
     first, second, fitted = _curve(curves[0]), _curve(curves[1]), _curve(curves[2])
     narrow, wide = widths[0], widths[1]
-    total, squares, fourths, reach = 0.0, 0.0, 0.0, max(narrow, wide)
+    squares, fourths, reach = 0.0, 0.0, max(narrow, wide)
     for at in range(x.size):
         distance = x[at] if x[at] < reach else reach  # far out, a polynomial could overflow
         influence = _value(first, distance) * _weight(distance, narrow, linear, square)
         influence += _value(second, distance) * _weight(distance, wide, linear, square)
         score = influence * (y[at] - _value(fitted, distance))
-        total += score
+        scores[at] = score
         squares += score * score
         fourths += (score * score) * (score * score)
-    return total, squares, fourths
+    return squares, fourths
 
 
 def sandwich(
-    x: Any, y: Any, bounds: Any, widths: Any, linear: float, square: float, curves: Any, out: Any
-) -> None:
-    """Sum the scores, influence × residual, and their second and fourth powers. A side may be in pieces.
+    x: Any, y: Any, bounds: Any, widths: Any, linear: float, square: float,
+    curves: Any, scores: Any, sums: Any,
+) -> None:  # fmt: skip
+    """Each window's score, influence × residual, and each stretch's sum of their second and fourth powers.
 
     The influence is the sum of two kernel-weighted polynomials; the third of `curves` is the fit.
     """
-    pieces = out.shape[1] // widths.shape[0]
-    for piece in range(out.shape[1]):
-        start, stop, side = bounds[piece], bounds[piece + 1], piece // pieces
-        sums = _scores(x[start:stop], y[start:stop], widths[side], linear, square, curves[side])
-        out[0, piece], out[1, piece], out[2, piece] = sums
+    for side in range(widths.shape[0]):
+        start, stop = bounds[side], bounds[side + 1]
+        sums[0, side], sums[1, side] = _scores(
+            x[start:stop], y[start:stop], widths[side], linear, square, curves[side], scores[start:stop]
+        )

@@ -1,12 +1,13 @@
-"""Neighbours that cross their threshold together with a neuron.
+"""Neighbours that cross their threshold together with a neuron, the same way or the opposite way.
 
 If a neighbour's margin follows the neuron's with an offset d, its spiking is a step at distance |d|
 from the neuron's threshold. A local linear fit of bandwidth h takes the share G(|d| / h) of such a
 step for its own jump, with G(s) = (1 - s)² (1 - 4 s). The mean of G is the share of the neighbour's
 effect that leaks into the estimate. The interval's bias correction is close to a quadratic fit over
-1.25 h, for which G(s) = (1 - s)² (1 - 10 s + 15 s²); the larger share counts, of either sign. Only
-windows below the threshold are read. The neuron caused
-nothing in those, so a downstream neuron is not mistaken for a co-crossing one, with or without a graph.
+1.25 h, for which G(s) = (1 - s)² (1 - 10 s + 15 s²); the larger share counts, of either sign.
+
+Only windows below the threshold are read. The neuron caused nothing in those, so a downstream neuron is
+not mistaken for a co-crossing one, with or without a graph.
 """
 
 from typing import Any, NamedTuple
@@ -14,19 +15,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from .local import Sides
+from .candidates import ALL_PAIRS, candidates
+from .local import Sides, both
 from .loops import VECTORISED, loop
 from .runs import Batch, Runs
 
 SCALE_WINDOWS = 512  # that set each neuron's scale
-SCREEN_WINDOWS = 96  # on which all neighbours are ranked; the first is then measured on more
-MEASURE_WINDOWS = 10_000  # weighted
+SCREEN_WINDOWS = 96  # on which the candidates are ranked; the first is then measured on more
 NOTABLE = 0.05  # a share
+
+_SCREEN = (
+    "void(Array({}, 2, 'C', readonly=True), f8[::1], f8[::1], i8[::1], i8, i8[::1], f8[::1], f8, f8[::1])"
+)
+_MEASURE = "void(f8[::1], f8[:, ::1], i8[::1], f8[:, ::1])"
 
 
 class Closest(NamedTuple):
-    neuron: np.ndarray
-    share: np.ndarray
+    """For each unit, the neighbour that leaks most into its estimate."""
+
+    neuron: np.ndarray  # its place among the neurons; −1 for one that the trials leave out
+    share: np.ndarray  # of its effect; negative for an opponent
     se: np.ndarray
 
 
@@ -34,37 +42,78 @@ class Neighbours:
     """Every neuron's margin, in units of its own median size."""
 
     def __init__(self, runs: Runs) -> None:
-        _, windows, neurons = runs.shape
+        self.runs, (_, windows, neurons) = runs, runs.shape
         self.drive = np.ascontiguousarray(runs.arrays["drive"]).reshape(-1, neurons)
-        sample = runs.arrays["drive"][:, :: -(-windows // SCALE_WINDOWS)].transpose(0, 2, 1)
-        sizes = np.abs(np.subtract(sample, runs.threshold[..., None], order="C"))
-        sizes.sort(axis=2)
-        middle = np.count_nonzero(~np.isnan(sizes), axis=2, keepdims=True) // 2
-        self.gain = 1 / np.take_along_axis(sizes, middle, axis=2)[..., 0]
+        sampled = slice(None, None, -(-windows // SCALE_WINDOWS))
+        margins = runs.arrays["drive"][:, sampled].transpose(0, 2, 1) - runs.threshold[..., None]
+        self.gain = _gains(margins)
+        self.candidates = [candidates(each) for each in margins] if neurons > ALL_PAIRS else None
+        self.bystander = runs.arrays.get("bystander_margin")
+        if self.bystander is not None:
+            self.bystander_gain = _gains(self.bystander[:, sampled].transpose(0, 2, 1))
+            self.bystander = self.bystander.reshape(-1, neurons)
 
     def closest(self, batch: Batch, sides: Sides, width: np.ndarray) -> Closest:
-        """The neighbour that leaks most into each unit's estimate."""
-        source, (run, neuron) = batch.source, batch.units
-        found, scores = np.zeros((6, len(run))), np.empty(source.shape[2])
-        signature = (
-            f"void(Array({self.drive.dtype.name}, 2, 'C', readonly=True), f8[:, ::1], f8[:, ::1], i8, "
-            "i8[::1], i8[::1], f8[::1], i8[::1], i8[::1], f8[::1], f8[::1], f8[:, ::1])"
-        )
-        loop(_closest, signature)(
-            *(self.drive, source.threshold, self.gain, source.shape[1], run, neuron),
-            *(sides.distance, sides.row, sides.bounds, width.min(axis=1), scores, found),
-        )
-        neighbour, weight = found[:2]
-        for unit in np.flatnonzero(np.abs(found[2::2]).max(axis=0) > NOTABLE * weight):
-            place = run[unit], int(neighbour[unit])
-            if not (source.arrays["drive"][place[0], :, place[1]] > source.threshold[place]).any():
-                found[2::2, unit] = 0  # a neighbour that never crosses leaks nothing
-        total, squares = np.where(np.abs(found[4]) > np.abs(found[2]), found[4:], found[2:4])
-        return Closest(neighbour.astype(int), total / weight, np.sqrt(squares) / weight)
+        (run, own), windows = batch.units, self.runs.shape[1]
+        width = width.min(axis=1)
+        below = sides.within(np.column_stack([width, np.zeros_like(width)]))[0]
+        nearness = below.distance / below.spread(width)
+        zoom = 1 / (width * self.gain[run, own])
+        # The neighbour half a run away shows how much of the leak is chance.
+        first_row = below.spread(run * windows)
+        far_row = below.row + windows // 2
+        rows = np.stack([below.row, np.where(far_row < first_row + windows, far_row, far_row - windows)])
+        found = []
+        if self.runs.shape[2] > 1:
+            other = self._screened(batch, below, nearness, zoom)
+            margin = self.drive[rows, below.spread(other)] - below.spread(self.runs.threshold[run, other])
+            share, se = _leak(below, nearness, margin * below.spread(zoom * self.gain[run, other]))
+            for unit in np.flatnonzero(abs(share) > NOTABLE):
+                crosses = self.runs.arrays["drive"][run[unit], :, other[unit]] > self.runs.threshold[run[unit], other[unit]]
+                share[unit] *= crosses.any() and not crosses.all()  # or it has no step to leak
+            found.append(Closest(other, share, se))
+        if self.bystander is not None:
+            margin = self.bystander[rows, below.spread(own)] * below.spread(zoom * self.bystander_gain[run, own])
+            found.append(Closest(np.full(batch.size, -1), *_leak(below, nearness, margin)))
+        first = ~(abs(found[-1].share) > abs(found[0].share))
+        return Closest(*(np.where(first, a, b) for a, b in zip(found[0], found[-1], strict=True)))
+
+    def _screened(self, batch: Batch, below: Sides, nearness: np.ndarray, zoom: np.ndarray) -> np.ndarray:
+        """For each unit, the candidate whose margin is most like its own, in size, just below threshold."""
+        screen = loop(_screen, _SCREEN.format(self.drive.dtype.name))
+        neurons = self.runs.shape[2]
+        best = np.zeros(batch.size, int)
+        if neurons == 2:
+            return 1 - batch.units[1]
+        for unit, (run, own) in enumerate(zip(*batch.units, strict=True)):
+            some = self.candidates[run][own] if self.candidates else np.empty(0, int)
+            start = below.bounds[2 * unit]
+            taken = slice(start, min(start + SCREEN_WINDOWS, below.bounds[2 * unit + 1]))
+            scores = np.zeros(len(some) or neurons)
+            scales = self.runs.threshold[run], self.gain[run]
+            screen(self.drive, *scales, some, own, below.row[taken], nearness[taken], zoom[unit], scores)
+            best[unit] = some[scores.argmax()] if len(some) else scores.argmax()
+        return best
+
+
+def _gains(margins: np.ndarray) -> np.ndarray:
+    """One over the median size, along the last axis."""
+    sizes = np.abs(margins, order="C", dtype=np.float64)
+    sizes.sort(axis=2)
+    middle = np.count_nonzero(~np.isnan(sizes), axis=2, keepdims=True) // 2
+    return 1 / np.take_along_axis(sizes, middle, axis=2)[..., 0]
+
+
+def _leak(below: Sides, nearness: np.ndarray, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The share that leaks, and its error. `margin` is the neighbour's in bandwidths, now and far away."""
+    found = np.zeros((2, len(below.bounds) // 2))
+    loop(_measure, _MEASURE)(nearness, np.ascontiguousarray(margin, np.float64), below.bounds, found)
+    weight = both(below.sums(1 - nearness))
+    return found[0] / weight, found[1] / weight
 
 
 @register_jitable(**VECTORISED)
-def _leak(offset: float, order: int) -> float:
+def _share(offset: float, order: int) -> float:
     """G for a fit of this order. That of order 0 is never negative, so it measures closeness."""
     size = abs(offset) / (1.25 if order == 2 else 1.0)
     size = size if size < 1 else 1.0  # also where it is NaN
@@ -73,41 +122,45 @@ def _leak(offset: float, order: int) -> float:
 
 
 @register_jitable(**VECTORISED)
-def _add_leaks(scores: Any, drive: Any, threshold: Any, gain: Any, zoom: float, shift: float) -> None:
+def _add_closeness(scores: Any, drive: Any, threshold: Any, gain: Any, zoom: float, nearness: float) -> None:
     for other in range(scores.size):
-        scores[other] += _leak((drive[other] - threshold[other]) * gain[other] * zoom + shift, 0)
+        scores[other] += _share(abs(drive[other] - threshold[other]) * gain[other] * zoom - nearness, 0)
 
 
-def _closest(
-    drive: Any, thresholds: Any, gains: Any, windows: int, runs: Any, neurons: Any,
-    distance: Any, row: Any, bounds: Any, widths: Any, scores: Any, found: Any,
+def _screen(
+    drive: Any, threshold: Any, gain: Any, some: Any, own: int,
+    rows: Any, nearness: Any, zoom: float, scores: Any,
 ) -> None:  # fmt: skip
-    for unit in range(runs.size):
-        threshold, gain, first = thresholds[runs[unit]], gains[runs[unit]], runs[unit] * windows
-        width, own = widths[unit], neurons[unit]
-        zoom = 1 / (width * gain[own])
-        for other in range(scores.size):
-            scores[other] = 0.0
-        at, stop, seen = bounds[2 * unit], bounds[2 * unit + 1], 0
-        while at < stop and seen < SCREEN_WINDOWS and scores.size > 2:
-            if distance[at] < width:
-                _add_leaks(scores, drive[row[at]], threshold, gain, zoom, distance[at] / width)
-                seen += 1
-            at += 1
-        best = 0 if own else 1
-        for other in range(scores.size):
-            if other != own and scores[other] > scores[best]:
-                best = other
-        found[0, unit] = best
-        for at in range(bounds[2 * unit], stop):
-            if distance[at] < width and found[1, unit] < MEASURE_WINDOWS:
-                # The neighbour half a run away shows how much of this is chance.
-                far = first + (row[at] - first + windows // 2) % windows
-                shift, scale = distance[at] / width, gain[best] * zoom
-                weight = 1 - shift  # offsets are surest close to the threshold
-                found[1, unit] += weight
-                for order in (1, 2):
-                    leak = _leak((drive[row[at], best] - threshold[best]) * scale + shift, order)
-                    leak -= _leak((drive[far, best] - threshold[best]) * scale + shift, order)
-                    found[2 * order, unit] += weight * leak
-                    found[2 * order + 1, unit] += (weight * leak) * (weight * leak)
+    """Score `some` neurons, or all if none are listed."""
+    for at in range(rows.size):
+        drives = drive[rows[at]]
+        if not some.size:
+            _add_closeness(scores, drives, threshold, gain, zoom, nearness[at])
+        for place in range(some.size):
+            other = some[place]
+            scores[place] += _share(abs(drives[other] - threshold[other]) * gain[other] * zoom - nearness[at], 0)
+    if not some.size:
+        scores[own] = -1.0
+
+
+@register_jitable(**VECTORISED)
+def _summed_leak(nearness: Any, now: Any, far: Any, sign: float, order: int) -> tuple[float, float]:
+    total = squares = 0.0
+    for at in range(nearness.size):
+        leak = _share(sign * now[at] + nearness[at], order) - _share(sign * far[at] + nearness[at], order)
+        leak *= 1 - nearness[at]  # offsets are surest close to the threshold
+        total += leak
+        squares += leak * leak
+    return total, squares
+
+
+def _measure(nearness: Any, margin: Any, bounds: Any, found: Any) -> None:
+    for unit in range(found.shape[1]):
+        start, stop = bounds[2 * unit], bounds[2 * unit + 1]
+        near, now, far = nearness[start:stop], margin[0, start:stop], margin[1, start:stop]
+        opposed = _summed_leak(near, now, far, -1.0, 0)[0] > _summed_leak(near, now, far, 1.0, 0)[0]
+        sign = -1.0 if opposed else 1.0
+        for order in (1, 2):
+            total, squares = _summed_leak(near, now, far, sign, order)
+            if abs(total) >= abs(found[0, unit]):
+                found[0, unit], found[1, unit] = sign * total, np.sqrt(squares)

@@ -9,14 +9,13 @@ import numpy as np
 
 from ..support.checks import choice, shown, whole
 
-METHODS = ("discontinuity", "observed", "rstdp")
 # A window at distance u bandwidths weighs 1 - a u - b u², for (a, b):
 KERNELS = {"triangular": (1.0, 0.0), "uniform": (0.0, 0.0), "epanechnikov": (0.0, 1.0)}
 
 
 @dataclass(frozen=True)
-class Options:
-    """The settings of `estimate`. `bandwidth` is kept as None or a (below, above) pair."""
+class FitOptions:
+    """What an estimator is told. `bandwidth` is kept as None or a (below, above) pair."""
 
     method: str = "discontinuity"
     order: int = 1
@@ -26,15 +25,11 @@ class Options:
     check: bool = True
 
     def __post_init__(self) -> None:
-        choice("method", self.method, METHODS)
         choice("kernel", self.kernel, KERNELS)
         object.__setattr__(self, "order", whole("order", self.order, 0, 2))
         object.__setattr__(self, "bandwidth", _pair(self.bandwidth))
         flag("check", self.check)
-        if flag("adjust", self.adjust) and self.method != "discontinuity":
-            raise ValueError(
-                f"adjust is True with method {self.method!r}; only the discontinuity is adjusted"
-            )
+        flag("adjust", self.adjust)
 
 
 def flag(field: str, value: Any) -> bool:

@@ -20,6 +20,12 @@ class Prediction(NamedTuple):
     weights: np.ndarray  # (fold, column)
     error: float  # summed squares, on held-out windows
 
+    def part_in(self, windows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """What a few chosen columns add in some windows."""
+        centred = np.nan_to_num(self.columns[windows[:, None], chosen] - self.centres[chosen], copy=False)
+        fold = np.searchsorted([each.stop for each in folds(len(self.columns))], windows, side="right")
+        return np.einsum("tj,tj->t", centred, self.weights[:, chosen][fold])
+
     def part(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """What the chosen columns add in each window."""
         centred = np.nan_to_num(self.columns[:, chosen] - self.centres[chosen], copy=False)

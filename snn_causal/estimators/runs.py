@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .local import Sides, split
 from .loops import loop
 
 BATCH = 2**17  # windows × neurons that a batch aims for
 LARGEST_BATCH = 2**21  # up to here, a batch takes a whole cache line of neurons
 TILE = 32  # windows that are transposed together
+HELD = 0.4  # a value is held if it repeats in this share of the rows in which chance would change it
 
 _MARGINS = (
     "void(Array({}, 3, 'A', readonly=True), Array(int16, 3, 'A', readonly=True), f8[::1], b1[:, ::1], "
@@ -46,39 +48,78 @@ class Runs:
         return reward - np.take_along_axis(reward, self.usable.argmax(axis=1)[:, None], axis=1)
 
     @cached_property
+    def look_back(self) -> np.ndarray:
+        """For each run, how many rows back the last reward lies that a window's spike cannot have touched.
+
+        That is one row, unless the reward came late, or one trial's values fill several rows.
+        """
+        trial_rows = np.maximum(_longest_hold(self.reward), _longest_hold(self.arrays["drive"][..., 0]))
+        return trial_rows + self.lag
+
+    @cached_property
     def previous_reward(self) -> np.ndarray:
-        """The last reward known before each window; the run's mean where there is none."""
+        """The reward `look_back` rows before each window; the run's mean where there is none."""
         known = ~np.isnan(self.reward)
         mean = np.where(known, self.reward, 0).sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
-        earlier = self.earlier(self.reward, 1 + self.lag)
+        earlier = np.full(self.reward.shape, np.nan)
+        for run, rows in enumerate(self.look_back):
+            shifted = earlier[run].reshape(-1, self.replicate_length)
+            shifted[:, rows:] = self.reward[run].reshape(shifted.shape)[:, :-rows]
         return np.where(np.isnan(earlier), mean, earlier)
 
-    def earlier(self, values: np.ndarray, windows: int = 1) -> np.ndarray:
-        """What `values`, with windows last, were some windows before. NaN at each replicate's start."""
-        replicates = values.reshape(-1, self.replicate_length)
-        shifted = np.full(replicates.shape, np.nan)
-        shifted[:, windows:] = replicates[:, :-windows]
-        return shifted.reshape(values.shape)
-
-    def batches(self) -> Iterator["Batch"]:
-        """Batches that cover the (run, neuron) table in order."""
+    def batches(self, stimuli: np.ndarray | None) -> Iterator["Batch"]:
+        """Batches that cover each (run, neuron): once, or once for each of `stimuli`."""
         runs, windows, neurons = self.shape
-        across = min(neurons, max(BATCH // windows, min(16, LARGEST_BATCH // windows), 1))
-        down = max(BATCH // (windows * neurons), 1)
+        selections = [None] if stimuli is None else self._selections(stimuli)
+        slots = windows // len(selections) + 1
+        across = min(neurons, max(BATCH // slots, min(16, LARGEST_BATCH // slots), 1))
+        down = max(BATCH // (slots * neurons), 1)
         for run in range(0, runs, down):
+            some_runs = slice(run, min(run + down, runs))
             for neuron in range(0, neurons, across):
-                yield Batch(
-                    self, slice(run, min(run + down, runs)), slice(neuron, min(neuron + across, neurons))
-                )
+                some_neurons = slice(neuron, min(neuron + across, neurons))
+                for place, selection in enumerate(selections):
+                    chosen = None if selection is None else selection[some_runs]
+                    yield Batch(self, some_runs, some_neurons, place, chosen)
+
+    def _selections(self, stimuli: np.ndarray) -> list[Any]:
+        """For each stimulus, its windows over (run, slot). A run that has fewer is padded with −1."""
+        labels = self.arrays["stimulus"]
+        order = np.argsort(labels, axis=1, kind="stable")
+        ordered = np.take_along_axis(labels, order, axis=1)
+        starts = np.array([np.searchsorted(run, stimuli, "left") for run in ordered])
+        stops = np.array([np.searchsorted(run, stimuli, "right") for run in ordered])
+        selections = []
+        for start, stop in zip(starts.T, stops.T, strict=True):
+            places = start[:, None] + np.arange((stop - start).max())
+            windows = np.take_along_axis(order, np.minimum(places, labels.shape[1] - 1), axis=1)
+            selections.append(np.where(places < stop[:, None], windows, -1))
+        return selections
+
+
+def _longest_hold(values: np.ndarray) -> np.ndarray:
+    """For each run, the most rows in turn with one value if values are held over rows, and 1 if not."""
+    repeats = values[:, 1:] == values[:, :-1]
+    chance = (values == np.roll(values, values.shape[1] // 2, axis=1)).mean(axis=1)
+    longest = np.ones(len(values), int)
+    for run in np.flatnonzero(repeats.sum(axis=1) / values.shape[1] - chance > HELD * (1 - chance)):
+        changes = np.flatnonzero(~repeats[run])
+        longest[run] = np.diff(changes, prepend=-1, append=repeats.shape[1]).max()
+    return longest
 
 
 @dataclass(frozen=True)
 class Batch:
-    """A rectangle of runs and neurons. Each pair is a unit."""
+    """A rectangle of runs and neurons, with all windows or one stimulus's. Each pair is a unit.
+
+    A slot is a window's place among those that the batch takes.
+    """
 
     source: Runs
     runs: slice
     neurons: slice
+    selection: int  # which of the stimuli, or 0
+    chosen: np.ndarray | None  # the windows over (run, slot), −1 for an empty slot; None for all
 
     @cached_property
     def units(self) -> tuple[np.ndarray, np.ndarray]:
@@ -87,22 +128,59 @@ class Batch:
         run, neuron = np.divmod(np.arange((self.runs.stop - self.runs.start) * across), across)
         return run + self.runs.start, neuron + self.neurons.start
 
-    def by_unit(self, name: str) -> np.ndarray:
-        """One of the arrays over (unit, window)."""
-        block = np.ascontiguousarray(self.source.arrays[name][self.runs, :, self.neurons])
+    @property
+    def size(self) -> int:
+        return len(self.units[0])
+
+    @cached_property
+    def windows(self) -> np.ndarray:
+        """Over (unit, slot): the window's number in its run, or −1."""
+        if self.chosen is None:
+            return np.broadcast_to(np.arange(self.source.shape[1]), (self.size, self.source.shape[1]))
+        return self.chosen[self.units[0] - self.runs.start]
+
+    @property
+    def window_counts(self) -> np.ndarray:
+        """How many windows each unit has, usable or not."""
+        if self.chosen is None:
+            return np.full(self.size, self.source.shape[1])
+        return np.count_nonzero(self.windows >= 0, axis=1)
+
+    def block(self, values: np.ndarray) -> np.ndarray:
+        """The batch's part of an array over (run, window) or (run, window, neuron)."""
+        part = values[self.runs, :, self.neurons] if values.ndim == 3 else values[self.runs]
+        return part if self.chosen is None else part[np.arange(len(part))[:, None], self.chosen]
+
+    def by_unit(self, values: np.ndarray) -> np.ndarray:
+        """The same over (unit, slot)."""
+        block = np.ascontiguousarray(self.block(values))
+        if values.ndim == 2:
+            return block[self.units[0] - self.runs.start]
         return np.ascontiguousarray(block.transpose(0, 2, 1)).reshape(-1, block.shape[1])
 
     def margins(self) -> tuple[np.ndarray, np.ndarray]:
-        """Drive less threshold over (unit, window), NaN where unusable; and whose spikes ever disagree."""
-        arrays, block = self.source.arrays, (self.runs, slice(None), self.neurons)
-        drive = arrays["drive"][block]
-        spikes = arrays["spikes"][block] if "spikes" in arrays else np.broadcast_to(np.int16(0), drive.shape)
-        margin, fuzzy = np.empty((len(self.units[0]), drive.shape[1])), np.zeros(len(self.units[0]), bool)
-        threshold = self.source.threshold[self.runs, self.neurons].ravel()
-        loop(_margins, _MARGINS.format(drive.dtype.name))(
-            drive, spikes, threshold, self.source.usable[self.runs], margin, fuzzy
-        )
-        return margin, fuzzy & ("spikes" in arrays)
+        """Drive less threshold over (unit, slot), NaN where unusable; and whose spikes ever disagree."""
+        source, recorded = self.source, "spikes" in self.source.arrays
+        drive = self.block(source.arrays["drive"])
+        spikes = self.block(source.arrays["spikes"]) if recorded else np.broadcast_to(np.int16(0), drive.shape)
+        usable = self.block(source.usable) & (self.chosen is None or self.chosen >= 0)
+        threshold = source.threshold[self.runs, self.neurons].ravel()
+        margin, fuzzy = np.empty((self.size, drive.shape[1])), np.zeros(self.size, bool)
+        loop(_margins, _MARGINS.format(drive.dtype.name))(drive, spikes, threshold, usable, margin, fuzzy)
+        return margin, fuzzy & recorded
+
+    def sides(self, margin: np.ndarray, reach: np.ndarray) -> Sides:
+        """The windows within `reach`, over (unit, side), of the threshold."""
+        first_row = self.units[0] * self.source.shape[1]
+        if self.chosen is None:
+            return split(margin, reach, first_row)
+        sides = split(margin, reach, np.arange(self.size) * margin.shape[1])
+        return sides._replace(row=(self.windows + first_row[:, None]).ravel()[sides.row])
+
+    def at(self, name: str, sides: Sides, back: np.ndarray | int = 0) -> np.ndarray:
+        """The unit's own value of an array over neurons, in each window of `sides` or `back` rows before."""
+        run, neuron = (sides.spread(each) for each in self.units)
+        return self.source.arrays[name][run, sides.row - run * self.source.shape[1] - back, neuron]
 
 
 def _margins(drive: Any, spikes: Any, threshold: Any, usable: Any, margin: Any, fuzzy: Any) -> None:

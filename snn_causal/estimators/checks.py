@@ -1,0 +1,205 @@
+"""The table of checks that a discontinuity estimate must pass, and the limit of each."""
+
+import numpy as np
+
+from .design import BEND_Z, NO_FIRST_STAGE
+from .diagnostics import Diagnostics
+from .survey import FEWEST_CLOSE, FEWEST_VALUES, FEWEST_WINDOWS
+from .verdict import Check, Finding
+
+CLOSE = 0.25  # of the bandwidth
+FEWEST_EVENTS = 20
+FEWEST_CLUSTERS = 1.5  # effective ones
+FIRST_STAGE_Z = 4.0
+DENSITY_Z, DENSITY_RATIO = 3.3, 1.1  # a density jump is both this sure and this large
+BLUR_EVIDENCE = 8.0
+CO_CROSSING_Z, CO_CROSSING_SHARE = 3.3, 0.12
+CO_CROSSING_ADJUSTED = 0.3  # the share allowed where the neighbour's activity is a covariate
+PLACEBO_Z = 4.5
+COVARIATE_Z = 4.0
+LARGEST_BIAS = 3.0  # half-widths of the interval, between its centre and the estimate
+ALL_MISSING = "every one has a missing value"
+
+
+def counted(counts: np.ndarray, sides: tuple[str, str] = ("below the threshold", "above")) -> str:
+    return f"{counts[0]} {sides[0]} and {counts[1]} {sides[1]}; each needs {FEWEST_WINDOWS}"
+
+
+def _distrusted(found: Diagnostics) -> Finding:
+    """What the source of the trials holds against the drive: feedback, or no usable margin."""
+    reasons = np.broadcast_to(found.source.arrays.get("drive_problem", ""), found.source.shape[::2])
+    reasons = reasons[found.batch.units]
+    return reasons != "", lambda unit: str(reasons[unit])
+
+
+def _infinite(found: Diagnostics) -> Finding:
+    count = np.count_nonzero(np.isinf(found.design.margin), axis=1)
+    return count > 0, lambda unit: f"the drive is infinite in {count[unit]} windows"
+
+
+def _one_sided(found: Diagnostics) -> Finding:
+    def detail(unit: int) -> str:
+        margin = found.design.margin[unit]
+        below, ties, above = (np.count_nonzero(test(margin, 0)) for test in (np.less, np.equal, np.greater))
+        if not below + ties + above:
+            return ALL_MISSING
+        if not above and ties > 1:
+            return f"none lies above the threshold and {ties} lie on it, so the drive looks clipped"
+        if not above:
+            return "none lies above the threshold (a silent neuron, or a clipped drive)"
+        if not below + ties:
+            return "none lies below the threshold (the neuron always fires)"
+        return counted(found.design.counts[unit])
+
+    fewest = FEWEST_WINDOWS if found.design.options.check else 1
+    return found.design.counts.min(axis=1) < fewest, detail
+
+
+def _few_values(found: Diagnostics) -> Finding:
+    return (
+        np.any(found.design.drive.varied >= found.design.width, axis=1),
+        lambda _: f"a side has under {FEWEST_VALUES} distinct drives (a rounded, clipped or noise-free drive)",
+    )
+
+
+def _density(found: Diagnostics) -> Finding:
+    ratio, z = found.density
+    large = ~((ratio < DENSITY_RATIO) & (ratio > 1 / DENSITY_RATIO))
+    return (abs(z) > DENSITY_Z) & large, lambda unit: (
+        f"windows are {ratio[unit]:.2g} times as dense just above the threshold as below, "
+        "so the two sides are not alike"
+    )
+
+
+def _gap(found: Diagnostics) -> Finding:
+    return np.any(found.design.drive.close > CLOSE * found.design.width, axis=1), lambda _: (
+        f"a side has under {FEWEST_CLOSE} windows within a quarter of the bandwidth, so the fit would only"
+        " extrapolate; run for longer, or with more noise"
+    )
+
+
+def _reversed(found: Diagnostics) -> Finding:
+    sharp = found.design.sharp
+    return sharp.first_stage < -FIRST_STAGE_Z * sharp.first_stage_se - NO_FIRST_STAGE, lambda _: (
+        "spikes are likelier below the threshold than above it; flip the sign of the drive and of the threshold"
+    )
+
+
+def _weak_first_stage(found: Diagnostics) -> Finding:
+    size, se = found.design.sharp.first_stage, found.design.sharp.first_stage_se
+    weak = found.design.options.check & (size < FIRST_STAGE_Z * se)
+    return weak | (abs(size) <= NO_FIRST_STAGE), lambda unit: (
+        f"crossing the threshold changes the chance of a spike by {size[unit]:.2f} ± {se[unit]:.2f}"
+    )
+
+
+def _few_clusters(found: Diagnostics) -> Finding:
+    return found.design.errors.blocks < FEWEST_CLUSTERS, lambda _: (
+        "nearly all windows near the threshold lie in one, so their error is unknown"
+    )
+
+
+def _undetermined(found: Diagnostics) -> Finding:
+    design = found.design
+    numbers = design.effect + design.se + design.reach if design.options.check else design.effect
+    return ~np.isfinite(numbers), lambda unit: (
+        f"{design.counts[unit, 0]} below the threshold and {design.counts[unit, 1]} above"
+    )
+
+
+def _rare_reward(found: Diagnostics) -> Finding:
+    rare = found.events < FEWEST_EVENTS
+    for unit in np.flatnonzero(found.events == 0):
+        rare[unit] = not found.reward_is_spiking(int(unit))
+    return rare, lambda unit: (
+        f"it differs from its usual value in {found.events[unit]:.0f} windows near the threshold, and its"
+        f" error needs {FEWEST_EVENTS}; run for longer"
+    )
+
+
+def _co_crossing(found: Diagnostics) -> Finding:
+    closest = found.closest
+    if closest is None:
+        return False, str
+    adjusted_for = found.covariates.includes(found.batch.units[1], closest.neuron) if found.covariates else False
+    allowed = np.where(adjusted_for, CO_CROSSING_ADJUSTED, CO_CROSSING_SHARE)
+
+    def detail(unit: int) -> str:
+        neuron = closest.neuron[unit]
+        who = f"neuron {found.source.neurons[neuron]}" if neuron >= 0 else "a neuron that was left out"
+        return (
+            f"{who} crosses its threshold together with this one, and {abs(closest.share[unit]):.0%} of its"
+            " effect would count here"
+        )
+
+    return abs(closest.share) > np.maximum(allowed, CO_CROSSING_Z * closest.se), detail
+
+
+def _blurred(found: Diagnostics) -> Finding:
+    evidence, _, shift, centre, width = found.sharpness
+
+    def detail(unit: int) -> str:
+        if abs(centre[unit]) > 1.5 * width[unit]:
+            shape = f"lies about {abs(centre[unit]):.2g} {'above' if centre[unit] > 0 else 'below'} the threshold"
+        else:
+            shape = f"is smeared over about ±{width[unit]:.2g} of drive"
+        return f"the reward's jump {shape}; give `spikes`, or check the threshold"
+
+    return (evidence > BLUR_EVIDENCE) & (abs(shift) > 0.5 * found.design.se), detail
+
+
+def _placebo(found: Diagnostics) -> Finding:
+    return abs(found.placebo_z) > PLACEBO_Z, lambda unit: (
+        f"the previous reward jumps at the threshold too (z = {found.placebo_z[unit]:.1f}), which no spike"
+        " can cause; check the drive, the rows' order and `lag`"
+    )
+
+
+def _carry_over(found: Diagnostics) -> Finding:
+    return found.carry_over_z > PLACEBO_Z, lambda _: (
+        "the drive is so slow that the previous spike jumps at the threshold too, and it moves this reward;"
+        " use longer windows"
+    )
+
+
+def _covariate_jumps(found: Diagnostics) -> Finding:
+    z = np.nan_to_num(abs(found.covariate_z))
+
+    def detail(unit: int) -> str:
+        which = f"number {z[unit].argmax() + 1} of {z.shape[1]}" if z.shape[1] > 1 else "it"
+        return (
+            f"{which} changes at the threshold (z = {z[unit].max():.1f}), so the spike may have caused it;"
+            " leave it out"
+        )
+
+    return z.max(axis=1) > COVARIATE_Z, detail
+
+
+def _bent(found: Diagnostics) -> Finding:
+    design = found.design
+    biased = abs(design.effect - design.centre) > LARGEST_BIAS * design.reach
+    remedy = "give a narrower bandwidth, or none" if design.options.bandwidth else "run for longer"
+    return biased | (abs(design.bend) > BEND_Z), lambda _: (
+        f"mean reward curves more within the bandwidth than the fit can follow; {remedy}"
+    )
+
+
+CHECKS = (
+    Check("", _distrusted),
+    Check("infinite drive", _infinite, always=True),
+    Check("too few windows", _one_sided, always=True),
+    Check("mass points", _few_values),
+    Check("density jump", _density),
+    Check("gap at the threshold", _gap),
+    Check("reversed threshold", _reversed),
+    Check("weak first stage", _weak_first_stage, always=True),
+    Check("too few clusters", _few_clusters, always=True),
+    Check("too few distinct windows for this fit", _undetermined, always=True),
+    Check("rare reward", _rare_reward),
+    Check("co-crossing neighbour", _co_crossing),
+    Check("inexact drive", _blurred),
+    Check("failed placebo", _placebo),
+    Check("carry-over", _carry_over),
+    Check("covariate jumps", _covariate_jumps),
+    Check("sharp bend", _bent),
+)

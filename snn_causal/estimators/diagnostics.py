@@ -1,0 +1,119 @@
+"""What is measured of a design for its checks. Each is worked out once, when it is first read."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .covariates import Covariates
+from .density import Density, density_jump
+from .design import Design
+from .inference import Jump, errors_of, jump
+from .local import both, weighted_residuals
+from .neighbours import Closest, Neighbours
+from .sharpness import Sharpness, sharpness
+
+NOTABLE_Z = 2.0  # beyond this, a statistic's error is worked out again, allowing for dependence
+
+
+class Diagnostics:
+    """Each property has a value for each unit of the design's batch."""
+
+    def __init__(self, design: Design, covariates: Covariates | None, neighbours: Neighbours | None) -> None:
+        self.design, self.batch, self.source = design, design.batch, design.batch.source
+        self.covariates, self._neighbours = covariates, neighbours
+
+    def _jump(self, outcome: np.ndarray) -> Jump:
+        design = self.design
+        return jump(design.sides, outcome, design.widths, design.options.order, design.options.kernel)
+
+    def _jump_z(self, outcome: np.ndarray) -> np.ndarray:
+        """The bias-corrected jump of another outcome, in standard errors. 0 where it does not vary."""
+        found = self._jump(outcome)
+        se = np.sqrt(both(found.robust.variance))
+        if (notable := abs(found.corrected) > NOTABLE_Z * se).any():
+            errors = errors_of(found, self.design.sides, outcome, self.design.options.kernel, self.source)
+            se = np.where(notable, errors.robust_se, se)
+        rounding = 1e-9 * both(self.design.sides.sums(abs(outcome))) / both(found.pilot.counts)
+        return np.where(abs(found.corrected) <= rounding, 0.0, found.corrected / se)
+
+    @cached_property
+    def density(self) -> Density:
+        return density_jump(self.design.whole_drive)
+
+    @cached_property
+    def events(self) -> np.ndarray:
+        """How many windows within the bandwidth have another reward than their side's commonest.
+
+        It is exact where one value fills most of a side, which is where it matters.
+        """
+        sides, reward = self.design.sides, np.append(self.design.reward, np.nan)
+        inside = sides.distance < sides.spread(self.design.width)
+        starts, lengths = sides.bounds[:-1], np.diff(sides.bounds)
+        samples = reward[starts[:, None] + (lengths[:, None] * np.arange(15)) // 15]
+        commonest = np.median(samples, axis=1).reshape(-1, 2)
+        return both(sides.sums(inside & (reward[:-1] != sides.spread(commonest))))
+
+    def reward_is_spiking(self, unit: int) -> bool:
+        """Whether the reward has one value in all windows below the threshold, and another in all above."""
+        reward = self.batch.by_unit(self.source.reward)[unit]
+        below, above = reward[self.design.margin[unit] <= 0], reward[self.design.margin[unit] > 0]
+        return bool(below.size and above.size and np.ptp(below) == np.ptp(above) == 0 and below[0] != above[0])
+
+    @cached_property
+    def sharpness(self) -> Sharpness:
+        spread = self.design.drive.spread
+        if "spikes" in self.source.arrays:
+            return Sharpness(*np.zeros((len(Sharpness._fields), self.batch.size)))
+        sides = self.batch.sides(self.design.margin, np.column_stack([spread, spread]))
+        return sharpness(sides, self.source.reward.ravel()[sides.row], spread)
+
+    @cached_property
+    def closest(self) -> Closest | None:
+        if not self._neighbours:
+            return None
+        width = self.design.width / max(self.design.options.order, 1)  # a parabola sees twice as finely
+        return self._neighbours.closest(self.batch, self.design.sides, width)
+
+    @cached_property
+    def _crossed_before(self) -> np.ndarray:
+        """In each window, whether the neuron crossed in the one whose reward is `previous_reward`."""
+        sides, (run, neuron) = self.design.sides, self.batch.units
+        back = sides.spread(self.source.look_back[run])
+        recorded = sides.row % self.source.replicate_length >= back
+        threshold = sides.spread(self.source.threshold[run, neuron])
+        return 1.0 * (recorded & (self.batch.at("drive", sides, back * recorded) > threshold))
+
+    @cached_property
+    def placebo_z(self) -> np.ndarray:
+        """The jump in the previous reward, which no spike can cause.
+
+        Where a slow drive tends to stay on its side, the previous spike's own effect is taken out.
+        """
+        sides = self.design.sides
+        previous = self.source.previous_reward.ravel()[sides.row]
+        z = self._jump_z(previous)
+        if (abs(z) > NOTABLE_Z).any():
+            own_effect = sides.spread(self.design.effect * self.design.sharp.first_stage) * self._crossed_before
+            sticky = (abs(z) > NOTABLE_Z) & (self._jump_z(self._crossed_before) > NOTABLE_Z)
+            z = np.where(sticky, self._jump_z(previous - own_effect), z)
+        return z
+
+    @cached_property
+    def carry_over_z(self) -> np.ndarray:
+        """The lesser of two findings: that the previous spike jumps too, and that it moves this reward."""
+        design, kernel = self.design, self.design.options.kernel
+        jumps = self._jump_z(self._crossed_before)
+        if not (jumps > NOTABLE_Z).any():
+            return np.zeros(self.batch.size)
+        spike = weighted_residuals(design.sides, self._crossed_before, kernel, self._jump(self._crossed_before).pilot)
+        products = spike.each * weighted_residuals(design.sides, design.sharp.outcome, kernel, design.jump.pilot).each
+        moves = abs(both(design.sides.sums(products))) / np.sqrt(both(design.sides.sums(products**2)))
+        return np.where(jumps > NOTABLE_Z, np.minimum(jumps, moves), 0.0)
+
+    @cached_property
+    def covariate_z(self) -> np.ndarray:
+        """Over (unit, column): the jump in each of the user's covariates."""
+        if not self.covariates or not self.covariates.named.size:
+            return np.zeros((self.batch.size, 1))
+        columns = self.covariates.named.reshape(-1, self.covariates.named.shape[2])[self.design.sides.row]
+        return np.column_stack([self._jump_z(np.ascontiguousarray(column)) for column in columns.T])

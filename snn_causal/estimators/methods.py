@@ -1,0 +1,46 @@
+"""The table of estimators. A row here is all that `estimate`, the commands and sweeps need of a new one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..support.checks import choice
+from .baselines import observed_dependence, rstdp
+from .discontinuity import discontinuity
+from .options import FitOptions
+from .runs import Batch, Runs
+
+
+class Method(NamedTuple):
+    """An estimator. `prepare` sees all the trials once, and returns what then estimates each batch."""
+
+    prepare: Callable[[Runs, FitOptions], Callable[[Batch], dict[str, np.ndarray]]]
+    adjustable: bool = False
+
+
+METHODS = {
+    "discontinuity": Method(discontinuity, adjustable=True),
+    "observed": Method(observed_dependence),
+    "rstdp": Method(rstdp),
+}
+
+
+@dataclass(frozen=True)
+class Options(FitOptions):
+    """The checked settings of `estimate_arrays`.
+
+    Parameters
+    ----------
+    method, order, kernel, bandwidth, adjust, check
+        As for `snn_causal.estimate`.
+    """
+
+    def __post_init__(self) -> None:
+        method = METHODS[choice("method", self.method, METHODS)]
+        super().__post_init__()
+        if self.adjust and not method.adjustable:
+            raise ValueError(
+                f"adjust is True with method {self.method!r}; only the discontinuity is adjusted"
+            )
