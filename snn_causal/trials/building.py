@@ -1,6 +1,6 @@
 """Trials from a user's own arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from ..support.checks import shown, whole
+from .categories import coded, indicators, text_among
+from .layout import Axis, Layout, axes_of
 from .table import assemble
+from .units import Measured, converted, measured, stacked
 
 
 def as_trials(
@@ -19,42 +22,78 @@ def as_trials(
     spikes: Any = None,
     covariates: Any = None,
     stimulus: Any = None,
+    cluster: Any = None,
     lag: int = 0,
 ) -> xr.Dataset:
-    """Trials from arrays with one row a window, in time order. NaN and masked values mean missing.
+    """Make trials from arrays with one row a window, in time order.
 
-    drive       (window,), (window, neuron) or (replicate, window, neuron). A DataFrame's or
-                dict's columns name the neurons.
-    reward      (window,), or (replicate, window).
-    threshold   One number, or one a neuron. Treated means drive > threshold.
-    spikes      Shaped as `drive`: booleans, 0/1 or counts.
-    covariates  Columns that no neuron can have caused, for `adjust=True`: an array, DataFrame or dict.
-    stimulus    A whole-number label for each window.
-    lag         Window t's reward was recorded in row t + lag.
+    pandas and xarray inputs and dicts are matched to `drive` by their labels, and plain arrays by position.
+    Units of Brian2, quantities, pint or a `units` attribute are converted to the drive's, or refused.
+    NaN, None and masked values mean missing.
+
+    Parameters
+    ----------
+    drive : array_like or dict
+        The peak of the reset-free drive, over (window,), (window, neuron) or (replicate, window, neuron).
+        A DataFrame's or dict's columns, or a DataArray's coordinate, name the neurons.
+    reward : array_like
+        Over (window,), or (replicate, window).
+    threshold : float, array_like or dict
+        One number, or one a neuron. Treated means drive > threshold. It has a unit, as in "-50 mV",
+        if the drive has one.
+    spikes : array_like or dict, optional
+        Shaped as `drive`: booleans, 0/1 or counts.
+    covariates : array_like or dict, optional
+        Columns that no neuron can have caused, for `adjust=True`. A named column may hold text labels.
+    stimulus : array_like, optional
+        A whole number or a name for each window.
+    cluster : array_like, optional
+        Any label for each window, such as its session's name. Windows that share one need not be
+        independent. A window with no label is missing.
+    lag : int, default 0
+        Window t's reward was recorded in row t + lag.
+
+    Returns
+    -------
+    xarray.Dataset
+        The trials, for `estimate` and `save_trials`.
+
+    Examples
+    --------
+    >>> drive = {"a": [-52.0, -47.5], "b": [-58.0, -51.0]}
+    >>> trials = sc.as_trials(drive=drive, reward=[0, 1], threshold={"b": -55, "a": -50})
+    >>> trials.threshold.values
+    array([-50., -55.])
     """
-    if getattr(drive, "dim", None) != getattr(threshold, "dim", None):
-        raise ValueError(f"threshold is {shown(threshold)}, in other units than drive; give both the same")
-    drives, neurons = _columns("drive", drive)
-    if not 1 <= drives.ndim <= 3 or drives.size == 0:
-        raise ValueError(f"drive has shape {drives.shape}; give (window,) or (window, neuron), not empty")
-    rows = drives.shape[:2] if drives.ndim == 3 else drives.shape[:1]
-    drives = _table("drive", drives, rows)
-    arrays = {"drive": drives, "threshold": _thresholds(threshold, drives.shape[2])}
-    arrays["reward"] = realigned(_table("reward", numbers("reward", reward), rows, 1)[..., 0], lag)
-    coords = {} if neurons is None else {"neuron": neurons}
+    reward, threshold, stimulus = map(_series_if_dict, (reward, threshold, stimulus))
+    layout, drives = _drives(drive, reward, threshold)
+    coords = _coordinates(layout)
+    if isinstance(drive, pd.Series) and isinstance(threshold, pd.Series) and drive.name in threshold.index:
+        layout.labels["neuron"] = pd.Index([drive.name])
+    rewards = measured("reward", reward)
+    arrays = {
+        "drive": drives.values,
+        "threshold": _thresholds(threshold, drives.unit, layout),
+        "reward": realigned(layout.per_window("reward", rewards.values, reward), lag),
+    }
     if spikes is not None:
-        counts = _table("spikes", _columns("spikes", spikes)[0], rows, drives.shape[2])
-        arrays["drive"] = _missing_where(np.isnan(counts), drives)
+        counts = _counts(spikes, layout)
+        arrays["drive"] = _missing_where(np.isnan(counts), arrays["drive"])
         arrays["spikes"] = _whole("spikes", counts, 0, np.int16)
     if stimulus is not None:
-        labels = _table("stimulus", numbers("stimulus", stimulus), rows, 1)[..., 0]
-        arrays["reward"] = _missing_where(np.isnan(labels), arrays["reward"])
-        arrays["stimulus"] = _whole("stimulus", labels, -(2**31), np.int32)
+        arrays["stimulus"], unlabelled = _stimuli(stimulus, layout)
+        arrays["reward"] = _missing_where(unlabelled, arrays["reward"])
+    if cluster is not None:
+        codes, _ = coded("cluster", cluster, layout)
+        arrays["cluster"] = _whole("cluster", codes, 0, np.int32)
+        arrays["reward"] = _missing_where(np.isnan(codes), arrays["reward"])
     if covariates is not None:
-        values, names = _columns("covariates", covariates)
-        arrays["covariates"] = _table("covariates", values, rows)
-        coords["covariate"] = np.arange(arrays["covariates"].shape[2]) if names is None else names
-    return assemble(arrays, coords, {"lag": int(lag)})
+        arrays["covariates"], coords["covariate"] = _covariates(covariates, layout)
+    trials = assemble(arrays, coords, {"lag": int(lag)})
+    for name, unit in (("drive", drives.unit), ("threshold", drives.unit), ("reward", rewards.unit)):
+        if unit:
+            trials[name].attrs["units"] = unit
+    return trials
 
 
 def realigned(reward: np.ndarray, lag: int) -> np.ndarray:
@@ -67,57 +106,121 @@ def realigned(reward: np.ndarray, lag: int) -> np.ndarray:
 
 
 def numbers(field: str, values: Any) -> np.ndarray:
-    """Real numbers as floats, with NaN for what is missing. Infinities are refused."""
-    try:
-        if isinstance(values, pd.Series | pd.DataFrame):
-            values = values.to_numpy(na_value=np.nan)
-        array = np.asarray(values)
-        if array.dtype.kind not in "biufO":
-            raise TypeError
-        array = array.astype(np.float32 if array.dtype == np.float32 else np.float64, copy=False)
-    except (TypeError, ValueError):
-        raise TypeError(f"{field} is {shown(values)}; give a rectangular array of real numbers") from None
-    if np.ma.is_masked(values):
-        array = _missing_where(np.ma.getmaskarray(values), array)
-    infinite = np.isinf(array)
-    if infinite.any():
-        place = np.argwhere(infinite)[0].tolist()
-        raise ValueError(f"{field}{place or ''} is infinite; give finite numbers, or NaN for a missing one")
-    return array
+    """Real numbers as floats in one unit, with NaN for what is missing. Infinities are refused."""
+    return measured(field, values).values
 
 
-def _columns(field: str, values: Any) -> tuple[np.ndarray, np.ndarray | None]:
-    """The numbers, and the columns' names where they have names."""
-    if not isinstance(values, Mapping | pd.DataFrame):
-        return numbers(field, values), None
-    names = list(values)
+def _series_if_dict(given: Any) -> Any:
+    """A dict of single values is a Series. Its values stay objects, so that they keep their units."""
+    if not isinstance(given, Mapping):
+        return given
+    return pd.Series(np.fromiter(given.values(), object, len(given)), list(given))
+
+
+def _columns(field: str, given: Any) -> dict[Hashable, Any]:
+    """The columns of a DataFrame, dict or Dataset."""
+    _distinct(field, list(given))
+    return {name: _series_if_dict(column) for name, column in given.items()}
+
+
+def _distinct(field: str, names: list[Hashable]) -> np.ndarray:
+    """Columns' names as a coordinate: all whole numbers, or else all text."""
     if len(set(map(str, names))) < len(names) or not names:
         raise ValueError(f"{field} has the columns {shown(names)}; give one or more, with distinct names")
-    columns = [numbers(f"{field} {name!r}", values[name]) for name in names]
-    if len({column.shape for column in columns}) > 1:
-        raise ValueError(
-            f"{field}'s columns have lengths {shown([c.size for c in columns])}; make them equal"
-        )
     numbered = all(isinstance(name, int | np.integer) for name in names)
-    return np.stack(columns, axis=-1), np.array(names if numbered else list(map(str, names)))
+    return np.array(names if numbered else list(map(str, names)))
 
 
-def _table(field: str, values: np.ndarray, rows: tuple[int, ...], columns: int | None = None) -> np.ndarray:
-    """`values` over (replicate, window, column)."""
-    table = values[..., None] if values.ndim == len(rows) else values
-    if table.shape[:-1] != rows or columns not in (None, table.shape[-1]):
-        wanted = rows if columns == 1 else (*rows, columns or "columns")
-        raise ValueError(
-            f"{field} has shape {values.shape}; to match drive it needs {wanted}, a row a window"
-        )
-    return table if len(rows) == 2 else table[None]
+def _with_axes(field: str, given: Any) -> tuple[Measured, list[Axis]]:
+    """An input as one array. A dict's columns are matched to its longest, and lie along a last axis."""
+    if not isinstance(given, Mapping):
+        found = measured(field, given)
+        return found, axes_of(given, found.values.ndim)
+    columns = _columns(field, given)
+    parts = [_with_axes(f"{field} {name!r}", column) for name, column in columns.items()]
+    longest, axes = max(parts, key=lambda part: (part[0].values.size, any(map(_is_labelled, part[1]))))
+    if len(axes) in (1, 2) and any(map(_is_labelled, axes)):
+        layout = Layout.of([*axes, Axis("neuron")], (*longest.values.shape, 1), None, None)
+        for place, (name, (part, own_axes)) in enumerate(zip(columns, parts, strict=True)):
+            values = layout.arranged(f"{field} {name!r}", part.values, own_axes, "neuron")
+            parts[place] = Measured(values.reshape(values.shape[2 - len(axes) : 2]), part.unit), own_axes
+        axes = sorted(axes, key=lambda axis: layout.roles.get(axis.name) == "window")
+    return stacked(field, [part for part, _ in parts], -1), [*axes, Axis("neuron", pd.Index(list(columns)))]
 
 
-def _thresholds(threshold: Any, neurons: int) -> np.ndarray:
-    values = numbers("threshold", threshold)
+def _is_labelled(axis: Axis) -> bool:
+    return axis.name is not None or axis.labels is not None
+
+
+def _drives(drive: Any, reward: Any, threshold: Any) -> tuple[Layout, Measured]:
+    """The drive's layout, and its values over (replicate, window, neuron)."""
+    (values, unit), axes = _with_axes("drive", drive)
+    if not 1 <= values.ndim <= 3 or values.size == 0:
+        raise ValueError(f"drive has shape {values.shape}; give (window,) or (window, neuron), not empty")
+    layout = Layout.of(axes, values.shape, reward, threshold)
+    return layout, Measured(layout.arranged("drive", values, axes, "neuron"), unit)
+
+
+def _coordinates(layout: Layout) -> dict[str, Any]:
+    """The drive's labels that the trials keep. Labels given later are matched to `window_label`."""
+    coords: dict[str, Any] = {
+        role: _distinct("drive", layout.labels[role].tolist())
+        for role in ("replicate", "neuron")
+        if role in layout.labels
+    }
+    windows = layout.labels.get("window")
+    if (
+        windows is not None
+        and windows.dtype.kind in "iuf"
+        and not windows.equals(pd.RangeIndex(len(windows)))
+    ):
+        coords["window_label"] = ("window", np.asarray(windows))
+    return coords
+
+
+def _thresholds(threshold: Any, unit: str | None, layout: Layout) -> np.ndarray:
+    values, neurons = converted("threshold", measured("threshold", threshold), unit), layout.sizes["neuron"]
+    if values.ndim == 1:
+        values = layout.per_neuron("threshold", values, axes_of(threshold, 1)[0].labels)
     if values.shape not in ((), (1,), (neurons,)) or np.isnan(values).any():
         raise ValueError(f"threshold is {shown(threshold)}; give one number, or one a neuron ({neurons})")
     return np.broadcast_to(values, neurons).astype(np.float64)
+
+
+def _counts(spikes: Any, layout: Layout) -> np.ndarray:
+    (counts, unit), axes = _with_axes("spikes", spikes)
+    if unit:
+        raise ValueError(f"spikes has the unit {unit}; give the number of spikes in each window")
+    return layout.arranged("spikes", counts, axes, "neuron")
+
+
+def _stimuli(stimulus: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """Each window's stimulus, as a name or a whole number, and whether it has none."""
+    if not text_among(stimulus):
+        labels = layout.per_window("stimulus", numbers("stimulus", stimulus), stimulus, repeat=True)
+        return _whole("stimulus", labels, -(2**31), np.int32), np.isnan(labels)
+    codes, distinct = coded("stimulus", stimulus, layout)
+    names = np.array([*map(str, distinct), ""])
+    return names[np.nan_to_num(codes, nan=-1).astype(int)], np.isnan(codes)
+
+
+def _covariates(covariates: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """Their values over (replicate, window, covariate), and their names. Each keeps its own unit."""
+    if isinstance(covariates, pd.Series) and text_among(covariates):
+        covariates = covariates.to_frame()
+    if not isinstance(covariates, Mapping | pd.DataFrame):
+        (values, _), axes = _with_axes("covariates", covariates)
+        table = layout.arranged("covariates", values, axes, repeat=True)
+        return table, np.arange(table.shape[2])
+    columns = {}
+    for name, column in _columns("covariates", covariates).items():
+        field, texts = f"covariates {name!r}", pd.Series(text_among(column), dtype=object)
+        if len(texts) and pd.to_numeric(texts, errors="coerce").isna().all():
+            columns |= indicators(name, column, layout)
+        else:
+            columns[name] = layout.per_window(field, numbers(field, column), column, repeat=True)
+    names = _distinct("covariates", list(columns))
+    return np.stack(list(columns.values()), axis=-1), names
 
 
 def _whole(field: str, values: np.ndarray, low: int, dtype: type) -> np.ndarray:

@@ -7,7 +7,8 @@ Trials are a plain `xarray.Dataset`:
     spikes         (replicate, window, neuron)  spike count
     trace          (replicate, window, neuron)  filtered spike train at the window's last step, in Hz
     reward         (replicate, window)          NaN where it is missing
-    stimulus       (replicate, window)          whole-number label
+    stimulus       (replicate, window)          whole-number label, or name
+    cluster        (replicate, window)          whole-number code; windows that share one may be dependent
     common_noise   (replicate, window)          the shared noise's standardised sum over the window
     shared_spikes  (replicate, window)          shared events in the Poisson input
     eligibility    (replicate, window, neuron)  R-STDP eligibility, summed over input synapses
@@ -18,6 +19,8 @@ Trials are a plain `xarray.Dataset`:
 
 Only `drive`, `threshold` and `reward` are always there. `connections` may name neurons that were not
 recorded. With no rows it says that no neuron reaches another; without it, all are taken to.
+A `units` attribute of `drive`, `threshold` or `reward` names its unit. The coordinate `window_label` keeps
+the numbers that labelled a user's rows, where they were not 0, 1, 2, ...
 """
 
 from collections.abc import Mapping
@@ -27,12 +30,13 @@ import numpy as np
 import xarray as xr
 
 from ..support.provenance import versions
+from .units import Measured, converted, unit_of
 
 PER_NEURON = ("replicate", "window", "neuron")
 PER_WINDOW = ("replicate", "window")
 DIMENSIONS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("drive", "spikes", "trace", "eligibility"), PER_NEURON),
-    **dict.fromkeys(("reward", "stimulus", "common_noise", "shared_spikes"), PER_WINDOW),
+    **dict.fromkeys(("reward", "stimulus", "cluster", "common_noise", "shared_spikes"), PER_WINDOW),
     **dict.fromkeys(("threshold", "drive_problem"), ("neuron",)),
     "covariates": (*PER_WINDOW, "covariate"),
     "connections": ("connection", "end"),
@@ -53,7 +57,10 @@ def assemble(
 
 
 def arrays_of(trials: xr.Dataset) -> dict[str, np.ndarray]:
-    """The table's arrays in the table's shapes, also after `isel` or `transpose`."""
+    """The table's arrays in the table's shapes, also after `isel` or `transpose`.
+
+    The threshold is in the drive's unit. Named stimuli become codes, which `stimulus_labels` turns back.
+    """
     if not isinstance(trials, xr.Dataset):
         raise TypeError(f"trials is a {type(trials).__name__}; give the result of simulate or as_trials")
     for name in ("drive", "threshold", "reward"):
@@ -69,7 +76,21 @@ def arrays_of(trials: xr.Dataset) -> dict[str, np.ndarray]:
         if variable.dims != dimensions:
             variable = variable.set_dims({each: trials.sizes.get(each, 1) for each in dimensions})
         arrays[name] = variable.values
+    drive_unit, threshold_unit = unit_of(trials["drive"]), unit_of(trials["threshold"])
+    if drive_unit and threshold_unit:
+        arrays["threshold"] = converted(
+            "threshold", Measured(arrays["threshold"], threshold_unit), drive_unit
+        )
+    if "stimulus" in arrays and arrays["stimulus"].dtype.kind in "OU":
+        _, codes = np.unique(arrays["stimulus"], return_inverse=True)
+        arrays["stimulus"] = codes.reshape(arrays["stimulus"].shape).astype(np.int32)
     return arrays
+
+
+def stimulus_labels(trials: xr.Dataset, codes: np.ndarray) -> np.ndarray:
+    """The user's labels for values of `arrays_of(trials)["stimulus"]`: names, or the numbers themselves."""
+    stimulus = trials.variables["stimulus"]
+    return np.unique(stimulus.values)[codes] if stimulus.dtype.kind in "OU" else codes
 
 
 def labels_of(trials: xr.Dataset, dimension: str) -> np.ndarray:

@@ -1,0 +1,183 @@
+"""Putting each input's axes and entries in the drive's order, by their names and labels.
+
+An axis has a role: "replicate", "window", and last "neuron" or "column". Its name gives the role where it
+can, and otherwise its position does. Its labels give the order of its entries, and otherwise they stay.
+"""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..support.checks import shown
+from .table import PER_NEURON, PER_WINDOW
+
+
+class Axis(NamedTuple):
+    """An xarray dimension or a pandas index. An axis of a plain array has neither name nor labels."""
+
+    name: Hashable = None
+    labels: pd.Index | None = None
+
+
+def axes_of(given: Any, ndim: int) -> list[Axis]:
+    """The axes of an input whose values have `ndim` dimensions."""
+    if isinstance(given, xr.DataArray):
+        unnamed = re.compile(r"dim_\d+")
+        return [
+            Axis(None if unnamed.fullmatch(str(dim)) else dim, given.indexes.get(dim)) for dim in given.dims
+        ]
+    if isinstance(given, pd.Series | pd.DataFrame):
+        return [Axis(index.name, index) for index in given.axes]
+    return [Axis()] * ndim
+
+
+@dataclass
+class Layout:
+    """The drive's axes, which every other input is matched to.
+
+    Attributes
+    ----------
+    rows : tuple of str
+        The roles of a plain array's leading axes: ("window",) or ("replicate", "window").
+    roles : dict
+        The role of each axis name.
+    sizes, labels : dict
+        By role. Where the drive has no labels, the first input that has some sets them.
+    """
+
+    rows: tuple[str, ...]
+    roles: dict[Hashable, str]
+    sizes: dict[str, int]
+    labels: dict[str, pd.Index]
+
+    @classmethod
+    def of(cls, axes: Sequence[Axis], shape: tuple[int, ...], reward: Any, threshold: Any) -> "Layout":
+        """The layout of a drive. Its neurons lie along the axis that the threshold has or the reward lacks."""
+        names = [axis.name for axis in axes]
+        roles: dict[Hashable, str] = {role: role for role in PER_NEURON}
+        reward_names = set(reward.dims) if isinstance(reward, xr.DataArray) else set()
+        unrewarded = set(names) - reward_names if reward_names <= set(names) else set()
+        thresholded = {axis.name for axis in axes_of(threshold, 0)} & set(names)
+        for candidates in (thresholded, unrewarded):
+            if len(candidates) == 1 and reward_names | thresholded and "neuron" not in map(roles.get, names):
+                roles.setdefault(*candidates, "neuron")
+        roles.pop(None, None)
+        if "window" not in names:
+            roles.setdefault("time", "window")
+        rewarded_twice = len(names) == 2 and set(names) == reward_names
+        rows = PER_WINDOW if len(names) == 3 or "replicate" in names or rewarded_twice else ("window",)
+        layout = cls(rows, roles, dict.fromkeys(PER_NEURON, 1), {})
+        for role, axis, size in zip(layout._roles(axes, (*rows, "neuron")), axes, shape, strict=True):
+            layout.sizes[role] = size
+            if axis.name is not None:
+                roles[axis.name] = role
+            if axis.labels is not None:
+                layout.labels[role] = axis.labels
+        return layout
+
+    def arranged(
+        self, field: str, values: np.ndarray, axes: Sequence[Axis], last: str = "column", repeat: bool = False
+    ) -> np.ndarray:
+        """Floats over (replicate, window, `last`), with NaN in the windows that their labels leave out.
+
+        With `repeat`, an input whose axes are all named holds for every replicate or window that it omits.
+        """
+        order = (*PER_WINDOW, last)
+        roles = self._roles(axes, (*self.rows, last))
+        wanted = tuple(self.sizes.get(role, "columns") for role in (*self.rows, last))
+        misshapen = f"{field} has shape {values.shape}; to match drive it needs"
+        misshapen += f" {wanted if last == 'neuron' else wanted[:-1]}, a row a window"
+        if len(set(roles) & set(order)) < len(axes):
+            raise ValueError(misshapen)
+        for position, (role, axis) in enumerate(zip(roles, axes, strict=True)):
+            if axis.labels is not None and role != "column":
+                values = self._in_order(field, values, position, role, axis.labels)
+        absent = [role for role in order if role not in roles]
+        values = values.reshape(values.shape + (1,) * len(absent))
+        values = values.transpose([[*roles, *absent].index(role) for role in order])
+        shape = tuple(self.sizes.get(role, size) for role, size in zip(order, values.shape, strict=True))
+        repeats = repeat and bool(axes) and all(axis.name in self.roles for axis in axes)
+        for role, size, wanted_size in zip(order, values.shape, shape, strict=True):
+            if size != wanted_size and not (repeats and role in absent):
+                raise ValueError(misshapen)
+        return values if values.shape == shape else np.broadcast_to(values, shape).copy()
+
+    def per_window(self, field: str, values: np.ndarray, given: Any, repeat: bool = False) -> np.ndarray:
+        """The values of `given`, one a window, over (replicate, window)."""
+        table = self.arranged(field, values, axes_of(given, values.ndim), repeat=repeat)
+        if table.shape[2] != 1:
+            raise ValueError(f"{field} has shape {values.shape}; give one value a window")
+        return table[..., 0]
+
+    def per_neuron(self, field: str, values: np.ndarray, labels: pd.Index | None) -> np.ndarray:
+        """Values along the neurons, in the drive's order. Labels that name no neuron are refused."""
+        if labels is None or (len(labels) == self.sizes["neuron"] == 1 and _is_count(self._labels("neuron"))):
+            return values
+        if _is_count(labels) and not labels.isin(self._labels("neuron")).any():
+            return values
+        return values[_places(field, "neuron", labels, self._labels("neuron"))]
+
+    def _labels(self, role: str) -> pd.Index:
+        return self.labels.get(role, pd.RangeIndex(self.sizes[role]))
+
+    def _roles(self, axes: Sequence[Axis], by_position: Sequence[str]) -> list[str]:
+        """Each axis's role. One that is left over has the role ""."""
+        named = [self.roles.get(axis.name) for axis in axes]
+        if "column" in by_position:  # such as covariates that were recorded from other neurons
+            named = ["column" if role == "neuron" else role for role in named]
+        free = (role for role in by_position if role not in named)
+        return [role or next(free, "") for role in named]
+
+    def _in_order(self, field: str, values: np.ndarray, axis: int, role: str, labels: pd.Index) -> np.ndarray:
+        """`values` with the entries along one axis in the order of the drive's labels."""
+        if role not in self.labels and len(labels) == self.sizes[role]:
+            self.labels[role] = labels
+        wanted = self.labels.get(role)
+        if wanted is None or labels.equals(wanted) or _pair_in_order(role, labels, wanted):
+            return values
+        places = _places(field, role, labels, wanted)
+        values = values.take(places, axis)
+        np.moveaxis(values, axis, 0)[places < 0] = np.nan
+        return values
+
+
+def _is_count(labels: pd.Index) -> bool:
+    """Whether labels are just 0, 1, 2, ..., as pandas gives to what has none."""
+    return labels.dtype.kind in "iu" and labels.equals(pd.RangeIndex(len(labels)))
+
+
+def _pair_in_order(role: str, labels: pd.Index, wanted: pd.Index) -> bool:
+    """Whether two sets of labels are of such different kinds that only their order can be meant."""
+    if len(labels) != len(wanted):
+        return False
+    if role == "neuron":  # such as the columns vm1, vm2 and spikes1, spikes2
+        return set(labels).isdisjoint(wanted)
+    count, other = (labels, wanted) if _is_count(labels) else (wanted, labels)
+    in_time_order = other is wanted or other.is_monotonic_increasing
+    return _is_count(count) and other.dtype.kind not in "iu" and in_time_order and set(other) != set(count)
+
+
+def _places(field: str, role: str, labels: pd.Index, wanted: pd.Index) -> np.ndarray:
+    """Where each wanted label lies among `labels`, or -1 for a window that they leave out.
+
+    Labels that overlap in part are refused: one side was most likely numbered afresh, or from 1.
+    """
+    remedy = "give both the same labels, or give a plain array to pair them in order"
+    for owner, index in ((field, labels), ("drive", wanted)):
+        if not index.is_unique:
+            twice = shown(index[index.duplicated()].tolist()[0])
+            raise ValueError(f"{field} can't be matched to drive: {owner} has {role} {twice} twice; {remedy}")
+    places = labels.to_flat_index().get_indexer(wanted.to_flat_index())
+    lacking = places < 0
+    only_leaves_out = role != "neuron" and 0 < np.count_nonzero(~lacking) == len(labels)
+    if lacking.any() and not only_leaves_out:
+        raise ValueError(
+            f"{field} lacks drive's {role} {shown(wanted[lacking].tolist()[0])}, and has the labels "
+            f"{shown(labels[:7].tolist())}; {remedy}"
+        )
+    return places
