@@ -18,7 +18,8 @@ _SEVERAL = "Repeat it, list several with commas, or use * as in 'z*'."
 
 def estimate(
     file: Annotated[
-        Path, typer.Argument(help="CSV, TSV or NPZ with a row a window, or stored trials (.nc).")
+        Path,
+        typer.Argument(help="A row a window, as text, .gz, .xlsx, .npz or .mat; or stored trials (.nc)."),
     ],
     drive: Annotated[Columns, typer.Option(metavar="COL", help=f"A neuron's peak drive. {_SEVERAL}")] = None,
     reward: Annotated[Columns, typer.Option(metavar="COL", help="The reward.")] = None,
@@ -32,10 +33,15 @@ def estimate(
         Columns, typer.Option(metavar="COL", help="What no neuron can have caused. Implies --adjust.")
     ] = None,
     stimulus: Annotated[
-        Columns, typer.Option(metavar="COL", help="Whole-number labels. Implies --by-stimulus.")
+        Columns, typer.Option(metavar="COL", help="Whole numbers or names. Implies --by-stimulus.")
+    ] = None,
+    cluster: Annotated[
+        Columns,
+        typer.Option(metavar="COL", help="Labels, such as sessions, of windows that may be dependent."),
     ] = None,
     lag: Annotated[int, typer.Option(help="How many rows later a window's reward was recorded.")] = 0,
     decimal: Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: , or .")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet to read.")] = None,
     method: Annotated[str, typer.Option(help="discontinuity, observed or rstdp.")] = "discontinuity",
     order: Annotated[int, typer.Option(help="Of the local polynomial: 0, 1 or 2.")] = 1,
     kernel: Annotated[str, typer.Option(help="triangular, uniform or epanechnikov.")] = "triangular",
@@ -59,7 +65,7 @@ def estimate(
     from .. import estimators
     from ..support.files import refuse_existing
     from ..trials import save_csv
-    from ..trials.reading import read_trials
+    from ..trials.reading import Request, read_trials
 
     widths: Any = bandwidth[0] if bandwidth and len(bandwidth) == 1 else bandwidth or None
     options = estimators.Options(method, order, kernel, widths, adjust or bool(covariates), check)
@@ -73,10 +79,10 @@ def estimate(
         "spikes": spikes,
         "covariates": covariates,
         "stimulus": stimulus,
+        "cluster": cluster,
     }
-    trials = read_trials(
-        file, {field: names for field, names in fields.items() if names}, threshold or [], lag, decimal
-    )
+    columns = {field: names for field, names in fields.items() if names}
+    trials = read_trials(file, Request(columns, threshold or [], lag, decimal, sheet))
     effects = estimators.estimate(trials, **vars(options), by_stimulus=by_stimulus or bool(stimulus))
     table = effects.to_dataframe(dim_order=effects.effect.dims).reset_index()
     if out:

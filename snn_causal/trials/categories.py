@@ -38,14 +38,11 @@ def cluster_codes(trials: xr.Dataset, cluster: Any) -> np.ndarray:
     """
     if isinstance(cluster, str):
         cluster = trials[choice("cluster", cluster, map(str, trials.variables))]
+        cluster = cluster if cluster.ndim else cluster.expand_dims("replicate")
     labels = {role: pd.Index(labels_of(trials, role)) for role in PER_WINDOW}
-    own_labels = trials.coords.get("window_label")
-    if (
-        own_labels is not None
-        and own_labels.ndim == 1
-        and "window_label" not in getattr(cluster, "coords", ())
-    ):
-        labels["window"] = pd.Index(own_labels.values)
+    from_trials = isinstance(cluster, xr.DataArray) and labels["window"].equals(cluster.indexes.get("window"))
+    if "window_label" in trials.coords and trials["window_label"].ndim == 1 and not from_trials:
+        labels["window"] = pd.Index(trials["window_label"].values)
     sizes = {role: len(index) for role, index in labels.items()}
     rows = ("window",) if sizes["replicate"] == 1 and _objects(cluster).shape[:1] != (1,) else PER_WINDOW
     layout = Layout(rows, {role: role for role in PER_NEURON}, sizes, labels)
@@ -77,12 +74,12 @@ def text_among(given: Any) -> list[str]:
 
 
 def indicators(name: Hashable, given: Any, layout: Layout) -> dict[Hashable, np.ndarray]:
-    """A covariate of text labels as columns of 0 and 1: one for each label but the first, which they imply."""
+    """A covariate of text labels as columns of 0 and 1: one for each label but the first."""
     codes, labels = coded(f"covariates {name!r}", given, layout)
     present = np.unique(codes[~np.isnan(codes)]).astype(int)
     if len(present) > MOST_CATEGORIES:
         raise ValueError(
-            f"covariates {name!r} has {len(present)} labels; give numbers, or at most {MOST_CATEGORIES} labels"
+            f"covariates {name!r} has {len(present)} labels; give numbers, or at most {MOST_CATEGORIES}"
         )
     kept = present[1:] if len(present) > 1 else present
     return {f"{name}={labels[code]}": np.where(np.isnan(codes), np.nan, codes == code) for code in kept}

@@ -1,24 +1,16 @@
-"""Reading named columns of numbers from CSV, TSV and NPZ files, as people really save them."""
+"""Finding a table's columns by name, and turning their cells into numbers or labels."""
 
-import csv
 import fnmatch
-import warnings
-import zipfile
-import zlib
-from collections.abc import Sequence
-from itertools import islice, product
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ..support.checks import choice, shown
-from .storage import refuse_oversized
 
-SEPARATORS = ",;\t|"
-TEXT_GROWTH = 3  # bytes of memory for each byte of a table
-HEADER_ROWS = 100  # how far down the header may lie
+Wanted = Mapping[str, Sequence[str]]  # for each field of `as_trials`, patterns of column names
+Found = dict[str, dict[str, np.ndarray]]  # for each field, its columns by name
+
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
 GROUPED = r"[+-]?[1-9]\d{0,2},\d{3}"  # 1,234: a thousand and more, or a little over one?
 
@@ -27,13 +19,13 @@ def matching(field: str, patterns: Sequence[str], names: Sequence[str]) -> list[
     """The columns that the patterns name: exactly, or in any letter case, in a comma list or with *."""
     found: list[str] = []
     for pattern in patterns:
-        same = [name for name in names if _folded(name) == _folded(pattern)]
+        same = [name for name in names if folded(name) == folded(pattern)]
         same = [name for name in same if name == pattern] or same
         if len(same) > 1:
             raise ValueError(f"{field} {pattern!r} names {len(same)} columns; give each column its own name")
         if not same and "," in pattern:
             same = matching(field, [part.strip() for part in pattern.split(",")], names)
-        same = same or [name for name in names if fnmatch.fnmatchcase(_folded(name), _folded(pattern))]
+        same = same or [name for name in names if fnmatch.fnmatchcase(folded(name), folded(pattern))]
         found += same or [choice(f"{field} column", pattern, names)]
     twice = {name for name in found if names.count(name) > 1}
     if twice:
@@ -41,94 +33,40 @@ def matching(field: str, patterns: Sequence[str], names: Sequence[str]) -> list[
     return list(dict.fromkeys(found))
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name as it is compared: in one letter case, and with spaces for underscores."""
     return " ".join(name.replace("_", " ").casefold().split())
 
 
-def read_archive(path: Path, wanted: dict[str, Sequence[str]]) -> dict[str, dict[str, np.ndarray]]:
-    """For each field, the arrays of an NPZ file that its patterns name."""
-    if not zipfile.is_zipfile(path):
-        raise ValueError(f"{path} is damaged or is not an NPZ archive; write it again with numpy.savez")
-    with np.load(path, allow_pickle=False) as archive:
-        refuse_oversized(path, sum(member.file_size for member in archive.zip.infolist()))
-        names = {field: matching(field, patterns, archive.files) for field, patterns in wanted.items()}
-        try:
-            return {field: {name: archive[name] for name in each} for field, each in names.items()}
-        except (ValueError, zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise ValueError(f"{path} is damaged or holds Python objects; save arrays of numbers") from error
-
-
-def read_text(
-    path: Path, wanted: dict[str, Sequence[str]], decimal: str | None = None
-) -> dict[str, dict[str, np.ndarray]]:
-    """For each field, the columns of a delimited table that its patterns name. Empty rows are no windows."""
-    refuse_oversized(path, TEXT_GROWTH * path.stat().st_size)
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            separator, header, lines = _header(list(islice(file, HEADER_ROWS)), wanted)
-            names = {field: matching(field, patterns, header) for field, patterns in wanted.items()}
-        table = _body(path, separator, len(header), lines)
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from error
-    except csv.Error as error:
-        raise ValueError(f"{path} is not a CSV table: {error}") from error
-    used = {name: table[header.index(name)] for each in names.values() for name in each}
-    decimal = decimal or _decimal_mark(used)
-    numbers = {name: _numbers(name, column, decimal) for name, column in used.items()}
-    return {field: {name: numbers[name] for name in each} for field, each in names.items()}
-
-
-def _header(lines: list[str], wanted: dict[str, Sequence[str]]) -> tuple[str, list[str], int]:
-    """The separator, column names and line number of the first line that names most of what is wanted."""
-    patterns = {
-        _folded(part)
-        for each in wanted.values()
-        for pattern in each
-        for part in [pattern, *pattern.split(",")]
+def values_of(cells: dict[str, dict[str, pd.Series]], decimal: str | None) -> Found:
+    """Each field's columns as numbers, or as labels where they hold those. Cells are indexed by line."""
+    numeric = {
+        name: column
+        for field, columns in cells.items()
+        for name, column in columns.items()
+        if not _holds_labels(field, column)
     }
-    best: tuple[tuple[int, bool], str, list[str], int] = ((0, False), ",", [], 0)
-    for (number, line), separator in product(enumerate(lines, 1), SEPARATORS):
-        cells = [
-            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        ]
-        folded = set(map(_folded, cells))
-        named = sum(pattern in folded or bool(fnmatch.filter(folded, pattern)) for pattern in patterns)
-        score = (named, True) if sum(map(bool, cells)) > 1 else (0, False)
-        if score > best[0]:
-            best = (score, separator, cells, number)
-    if not best[2]:
-        raise ValueError(
-            "the file has no header row; name the columns, separated by commas, semicolons or tabs"
-        )
-    return best[1:]
+    decimal = decimal or _decimal_mark(numeric)
+    return {
+        field: {
+            name: _numbers(name, column, decimal) if name in numeric else _labels(column)
+            for name, column in columns.items()
+        }
+        for field, columns in cells.items()
+    }
 
 
-def _body(path: Path, separator: str, width: int, skipped: int) -> pd.DataFrame:
-    """The rows under the header that hold anything, indexed by line number."""
-    advice = "check the separators, and put quotes round numbers with a decimal comma"
+def _holds_labels(field: str, column: pd.Series) -> bool:
+    """Clusters are always labels, stimuli if any is a word, and covariates if all are: one may be a typo."""
+    if field not in ("stimulus", "covariates") or column.dtype.kind != "O":
+        return field == "cluster"
+    text = _text(column).str.lower()
+    words = ~text[~text.isin(MISSING)].str.fullmatch(r"[-+−\d.,e]*\d\.?|true|false")
+    return words.any() and (field == "stimulus" or words.all())
 
-    def read(**options: Any) -> pd.DataFrame:
-        with warnings.catch_warnings(), path.open(encoding="utf-8-sig") as file:
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            for _ in range(skipped):
-                file.readline()
-            layout = {"sep": separator, "names": range(width + 1), "index_col": False}
-            return pd.read_csv(file, **layout, skip_blank_lines=False, skipinitialspace=True, **options)
 
-    try:
-        table = read()
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise ValueError(f"{path} has an open quote, or rows longer than its header; {advice}") from error
-    table.index += skipped + 1
-    if table[width].notna().any():
-        raise ValueError(f"line {table[width].first_valid_index()} has more cells than the header; {advice}")
-    blank = table.isna().all(axis=1).to_numpy()
-    if blank.any():  # a row of NA is a missing window, to be counted
-        table = table[~blank | read(keep_default_na=False, na_values=[""]).notna().any(axis=1).to_numpy()]
-    if table.empty:
-        raise ValueError(f"{path} has no rows under its header; give one row a window")
-    return table
+def _labels(column: pd.Series) -> np.ndarray:
+    return _text(column).reindex(column.index).to_numpy(object)
 
 
 def _text(column: pd.Series) -> pd.Series:

@@ -57,7 +57,7 @@ class Layout:
 
     @classmethod
     def of(cls, axes: Sequence[Axis], shape: tuple[int, ...], reward: Any, threshold: Any) -> "Layout":
-        """The layout of a drive. Its neurons lie along the axis that the threshold has or the reward lacks."""
+        """The layout of a drive. Neurons lie along the axis that the threshold has or the reward lacks."""
         names = [axis.name for axis in axes]
         roles: dict[Hashable, str] = {role: role for role in PER_NEURON}
         reward_names = set(reward.dims) if isinstance(reward, xr.DataArray) else set()

@@ -1,12 +1,20 @@
+import csv
+import gzip
+import io
 import json
 import sys
+import tracemalloc
+import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import savemat
 
 import snn_causal as sc
 from snn_causal.cli import main
+from snn_causal.trials.reading import Request, read_trials
 
 COLUMNS = ["--drive", "z1", "--reward", "reward", "--threshold", "1"]
 
@@ -42,6 +50,19 @@ def rewritten(table, separator=",", **options):
     return table.to_csv(index=False, sep=separator, lineterminator="\n", **options)
 
 
+def by_numpy(table, names=" ", **options):
+    text = io.StringIO()
+    np.savetxt(text, table.astype(float), header="Reward and z1\n" + names.join(table), **options)
+    return text.getvalue()
+
+
+def by_r(table, separator=" ", quoting=csv.QUOTE_NONNUMERIC):
+    """As `write.table` does: the header has no cell for the row names."""
+    named = table.rename(index=lambda row: str(row + 1))
+    text = named.to_csv(sep=separator, quoting=quoting, na_rep="NA", index_label=False)
+    return text.replace('"NA"', "NA").replace("True", "TRUE").replace("False", "FALSE")
+
+
 SAVED = {
     "clean": rewritten,
     "tabs": lambda table: rewritten(table, "\t"),
@@ -55,6 +76,16 @@ SAVED = {
     "spaces": lambda table: rewritten(table).replace(",", " , "),
     "trailing separators": lambda table: rewritten(table).replace("\n", ",\n"),
     "R's missing values": lambda table: rewritten(table, na_rep="NA"),
+    "separated by spaces": lambda table: "z1 and reward by day\n" + rewritten(table, " ", na_rep="NA"),
+    "aligned": lambda table: table.to_string(index=False),
+    "aligned, with an index": lambda table: table.to_string(),
+    "savetxt": lambda table: by_numpy(table, footer="the end"),
+    "savetxt with commas": lambda table: by_numpy(table, ",", delimiter=","),
+    "savetxt with commas in the header only": lambda table: by_numpy(table, ", "),
+    "savetxt with commas in the rows only": lambda table: by_numpy(table, delimiter=","),
+    "write.table": by_r,
+    "write.table with tabs and no quotes": lambda table: by_r(table, "\t", csv.QUOTE_MINIMAL),
+    "write.table with commas": lambda table: by_r(table, ","),
 }
 
 
@@ -80,7 +111,10 @@ def test_a_table_as_people_save_it(run, table, tmp_path, saved):
         (b"z1,reward\n0,5,1,5\n", "longer than its header"),
         (b"z1;reward\n1;1,234\n", "ambiguous"),
         (b"z1;reward\n0,5;1.234\n", "not a number with the decimal mark ','"),
-        ("z1,reward\n1,2\n".encode("utf-16"), "not UTF-8"),
+        (b"z1 cue reward\n1 2 3\n1  3\n", "line 3 has fewer cells"),
+        (b"z1,reward\n0.5,1,7\n1.5,2,8\n", "line 2 has more cells"),
+        (b"z1,reward\n0,5,1\n0,7,2\n", "line 2 has more cells"),
+        (b"PK\3\4\0\0z1,reward", "a binary .csv file"),
     ],
 )
 def test_a_bad_table_gets_its_cause(run, tmp_path, content, message):
@@ -127,3 +161,107 @@ def test_reasons_stimuli_and_the_written_table(run, table, tmp_path):
     assert "already exists" in run(*arguments, "--out", tmp_path / "b.csv")
     assert "--reward is missing" in run(tmp_path / "a.csv", "--drive", "z1")
     assert "one role" in run(tmp_path / "a.csv", *COLUMNS, "--covariates", "reward")
+
+
+def write_workbook(path, **sheets):
+    with pd.ExcelWriter(path) as book:
+        for name, table in sheets.items():
+            table.to_excel(book, sheet_name=name, startrow=2, startcol=1, index=False)
+
+
+def arrays(table):
+    return {name: column.to_numpy() for name, column in table.items()}
+
+
+WRITERS = {
+    "utf-16.txt": lambda table, path: table.to_csv(path, sep="\t", encoding="utf-16"),
+    "windows.csv": lambda table, path: table.to_csv(path, sep=";", decimal=",", encoding="cp1252"),
+    "a.csv": pd.DataFrame.to_csv,
+    "a.csv.gz": pd.DataFrame.to_csv,
+    "a.csv.bz2": pd.DataFrame.to_csv,
+    "a.csv.xz": pd.DataFrame.to_csv,
+    "a.xlsx": lambda table, path: write_workbook(path, notes=table[["z2", "cue"]][:3], data=table),
+    "rows.mat": lambda table, path: savemat(path, arrays(table)),
+    "struct.mat": lambda table, path: savemat(
+        path, {"s": arrays(table)}, do_compression=True, oned_as="column"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_ordinary_files(run, table, tmp_path, name):
+    drive = "z1" if name.endswith(".mat") else "é (µV)"
+    WRITERS[name](table.rename(columns={"z1": drive}), tmp_path / name)
+    printed = run(tmp_path / name, "--drive", f"*{drive}", "--reward", "*reward", "--threshold", 1, "--json")
+    wanted = sc.estimate(sc.as_trials(drive=table.z1, reward=table.reward, threshold=1))
+    assert effects(printed) == pytest.approx(wanted.effect.values, abs=1e-10)
+    if not name.endswith((".txt", ".csv")):
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:300])
+        assert "damaged" in run(tmp_path / name, *COLUMNS)
+
+
+def test_sheets_with_the_same_columns_need_a_choice(run, table, tmp_path):
+    table = table[["z1", "reward"]]
+    write_workbook(tmp_path / "a.xlsx", monday=table[:9], friday=table)
+    assert "sheets monday, friday; choose one with --sheet" in run(tmp_path / "a.xlsx", *COLUMNS)
+    assert "up to 1 of 900" in run(tmp_path / "a.xlsx", *COLUMNS, "--sheet", "friday")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.parquet", b"PAR1", "a Parquet file"),
+        ("a.XLS", b"", "Excel workbook (.xls)"),
+        ("a.json.gz", b"", "a JSON file"),
+        ("a.abf", bytes(range(256)), "a binary .abf file"),
+        ("a.mat", b"MATLAB 7.3".ljust(124) + b"\0\2IM", "MATLAB 7.3"),
+    ],
+)
+def test_other_formats_are_named(run, tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    assert message in run(tmp_path / name, *COLUMNS)
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.xlsx", "a.npz", "a.mat"])
+def test_a_packed_file_past_the_limit_takes_no_memory(run, tmp_path, monkeypatch, name):
+    path, zeros = tmp_path / name, np.zeros(2**21)
+    if name == "a.csv.gz":
+        path.write_bytes(gzip.compress(zeros.tobytes()))
+    elif name == "a.mat":
+        savemat(path, {"s": {"z1": zeros}}, do_compression=True)
+    else:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("z1.npy", zeros.tobytes())
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=zeros.nbytes // 2))
+    assert "GB are free" in run(path, *COLUMNS)  # and everything is imported
+    tracemalloc.start()
+    run(path, *COLUMNS)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < zeros.nbytes / 3
+
+
+def test_text_labels_and_clusters_reach_the_trials(tmp_path):
+    rows = ["z1,reward,day,cue,side", "1,4,1.1,tone,L", "2,5,1.10,7,R", "3,6,,tone,L", "4,7, 1.1 ,tone,R"]
+    (tmp_path / "a.csv").write_text("\n".join(rows))
+    fields = {"drive": "z1", "reward": "reward", "cluster": "day", "stimulus": "cue", "covariates": "side"}
+    columns = {field: [name] for field, name in fields.items()}
+    trials = read_trials(tmp_path / "a.csv", Request(columns, [1], 0, None, None))
+    assert trials.cluster.values.tolist() == [[0, 1, 0, 0]]
+    np.testing.assert_array_equal(trials.reward[0], [4, 5, np.nan, 7])
+    assert trials.stimulus.values.tolist() == [["tone", "7", "tone", "tone"]]
+    assert trials.covariates.sel(covariate="side=R").values.tolist() == [[0, 1, 0, 1]]
+    sc.save_trials(trials, tmp_path / "a.nc")
+    stored = read_trials(tmp_path / "a.nc", Request({"cluster": ["stimulus"]}, [], 0, None, None))
+    assert stored.cluster.values.tolist() == [[0, 1, 0, 0]]
+
+
+def test_the_command_takes_clusters(run, table, tmp_path):
+    table = table.assign(day=[f"day {row // 15}" for row in range(len(table))])
+    table.loc[:9, "day"] = None
+    table.to_csv(tmp_path / "a.csv")
+    trials = sc.as_trials(drive=table.z1, reward=table.reward, threshold=1, cluster=table.day)
+    sc.save_trials(trials.rename(cluster="day"), tmp_path / "a.nc")
+    for arguments in ([tmp_path / "a.csv", *COLUMNS], [tmp_path / "a.nc"]):
+        (found,) = json.loads(run(*arguments, "--cluster", "day", "--json"))
+        assert (found["se"], found["n_missing"]) == (pytest.approx(sc.estimate(trials).se.item()), 10)

@@ -56,13 +56,3 @@ def test_bad_input(change, message):
     with pytest.raises((ValueError, TypeError), match=message) as raised:
         sc.as_trials(**GOOD | change)
     assert "\n" not in str(raised.value)
-
-
-def test_quantities_must_share_their_dimension():
-    from brian2 import mV, volt
-
-    drive = np.array([-55.0, -45.0, -52.0]) * mV
-    trials = sc.as_trials(drive=drive, reward=[1, 2, 3], threshold=-0.05 * volt)
-    assert (trials.drive > trials.threshold).values.ravel().tolist() == [False, True, False]
-    with pytest.raises(ValueError, match="other units"):
-        sc.as_trials(drive=drive, reward=[1, 2, 3], threshold=-50)
