@@ -44,7 +44,7 @@ def as_trials(
     spikes : array_like or dict, optional
         Shaped as `drive`: booleans, 0/1 or counts.
     covariates : array_like or dict, optional
-        Columns that no neuron can have caused, for `adjust=True`. A named column may hold text labels.
+        Columns that no neuron can have caused, for `adjust=True`. A column may hold text labels.
     stimulus : array_like, optional
         A whole number or a name for each window.
     cluster : array_like, optional
@@ -68,8 +68,7 @@ def as_trials(
     reward, threshold, stimulus = map(_series_if_dict, (reward, threshold, stimulus))
     layout, drives = _drives(drive, reward, threshold)
     coords = _coordinates(layout)
-    if isinstance(drive, pd.Series) and isinstance(threshold, pd.Series) and drive.name in threshold.index:
-        layout.labels["neuron"] = pd.Index([drive.name])
+    _name_lone_neuron(drive, threshold, layout)
     rewards = measured("reward", reward)
     arrays = {
         "drive": drives.values,
@@ -178,6 +177,17 @@ def _coordinates(layout: Layout) -> dict[str, Any]:
     return coords
 
 
+def _name_lone_neuron(drive: Any, threshold: Any, layout: Layout) -> None:
+    """One neuron taken from a table still has its name, by which it finds its own among many thresholds."""
+    names = [drive.name] if isinstance(drive, pd.Series | xr.DataArray) else []
+    if isinstance(drive, xr.DataArray):
+        names += [coord.item() for coord in drive.coords.values() if not coord.dims]
+    for axis in axes_of(threshold, 0):
+        own = [name for name in names if axis.labels is not None and name in axis.labels]
+        if len(own) == 1 and layout.sizes["neuron"] == 1:
+            layout.labels.setdefault("neuron", pd.Index(own))
+
+
 def _thresholds(threshold: Any, unit: str | None, layout: Layout) -> np.ndarray:
     values, neurons = converted("threshold", measured("threshold", threshold), unit), layout.sizes["neuron"]
     if values.ndim == 1:
@@ -206,12 +216,13 @@ def _stimuli(stimulus: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
 
 def _covariates(covariates: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """Their values over (replicate, window, covariate), and their names. Each keeps its own unit."""
-    if isinstance(covariates, pd.Series) and text_among(covariates):
-        covariates = covariates.to_frame()
+    if not isinstance(covariates, Mapping | pd.DataFrame) and text_among(covariates):
+        covariates = {getattr(covariates, "name", None) or "label": covariates}
     if not isinstance(covariates, Mapping | pd.DataFrame):
         (values, _), axes = _with_axes("covariates", covariates)
         table = layout.arranged("covariates", values, axes, repeat=True)
-        return table, np.arange(table.shape[2])
+        labels = dict(axes).get("covariate")
+        return table, np.arange(table.shape[2]) if labels is None else _distinct("covariates", list(labels))
     columns = {}
     for name, column in _columns("covariates", covariates).items():
         field, texts = f"covariates {name!r}", pd.Series(text_among(column), dtype=object)

@@ -66,7 +66,9 @@ def _holds_labels(field: str, column: pd.Series) -> bool:
 
 
 def _labels(column: pd.Series) -> np.ndarray:
-    return _text(column).reindex(column.index).to_numpy(object)
+    """Text in which spaces of any kind and accents, however they were typed, are alike."""
+    text = _text(column).str.normalize("NFC").str.split().str.join(" ")
+    return text.reindex(column.index).to_numpy(object)
 
 
 def _text(column: pd.Series) -> pd.Series:
@@ -107,6 +109,6 @@ def _numbers(name: str, column: pd.Series, decimal: str) -> np.ndarray:
             line = refused.idxmax()
             raise ValueError(
                 f"line {line} has {shown(str(column[line]))} in column {name!r}, which is {fault}; "
-                "correct it, or leave the cell empty"
+                "write a plain number, with no unit or thousands separator, or leave the cell empty"
             )
     return values.reindex(column.index).to_numpy()

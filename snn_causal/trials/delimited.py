@@ -82,7 +82,7 @@ def read_cells(text: Text, header: Header | None, wanted: Wanted) -> dict[str, d
     """For each field, the columns that its patterns name, indexed by line. Empty rows are no windows."""
     if header is None:
         raise ValueError(
-            f"{text.name} has no header row; name the columns, with commas, semicolons, tabs or spaces between"
+            f"{text.name} has no header row; name the columns, split by commas, semicolons, tabs or spaces"
         )
     names = {field: matching(field, patterns, header.names) for field, patterns in wanted.items()}
     as_written = {header.names.index(name): str for name in names.get("cluster", ())}  # 1.1 is not 1.10

@@ -10,7 +10,6 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ import numpy as np
 from ..support.checks import choice
 from .columns import Found, Wanted, matching, values_of
 from .delimited import Text, find_header, read_cells
-from .storage import refuse_oversized
+from .storage import damage_named, refuse_oversized
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -63,17 +62,6 @@ def read_columns(path: Path, wanted: Wanted, decimal: str | None, sheet: str | N
     return values_of(read_cells(text, find_header(text, wanted), wanted), decimal)
 
 
-@contextmanager
-def _damage_named(path: Path, kind: str, remedy: str = "write it again") -> Iterator[None]:
-    """Libraries report a damaged file with errors of every type."""
-    try:
-        yield
-    except (MemoryError, PermissionError):
-        raise
-    except Exception as error:
-        raise ValueError(f"{path} is damaged or is not {kind}; {remedy}") from error
-
-
 def _chosen(arrays: Mapping[str, Any], wanted: Wanted) -> Found:
     return {
         field: {name: arrays[name] for name in matching(field, patterns, list(arrays))}
@@ -103,7 +91,7 @@ def _unpacked(path: Path) -> bytes:
     """A compressed file's contents. It does not state their size, so a first pass counts and keeps none."""
     with COMPRESSED[path.suffix.lower()](path) as file:
         while True:
-            with _damage_named(path, f"a {path.suffix} file"):
+            with damage_named(path, f"a {path.suffix} file"):
                 if not file.read(2**20):
                     break
             refuse_oversized(path, TEXT_GROWTH * file.tell())
@@ -112,7 +100,7 @@ def _unpacked(path: Path) -> bytes:
 
 
 def _zipped_size(path: Path, kind: str) -> int:
-    with _damage_named(path, kind), zipfile.ZipFile(path) as archive:
+    with damage_named(path, kind), zipfile.ZipFile(path) as archive:
         return sum(member.file_size for member in archive.infolist())
 
 
@@ -123,7 +111,7 @@ def _sheet(path: Path, wanted: Wanted, sheet: str | None) -> Text:
     kind = "an .xlsx workbook without a password"
     refuse_oversized(path, TEXT_GROWTH * _zipped_size(path, kind))
     texts = {}
-    with _damage_named(path, kind), warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+    with damage_named(path, kind), warnings.catch_warnings(action="ignore"), path.open("rb") as file:
         for cells in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
             cells.reset_dimensions()  # some programs state them wrongly
             table = io.StringIO()
@@ -146,7 +134,7 @@ def _npz(path: Path, wanted: Wanted) -> Found:
     refuse_oversized(path, _zipped_size(path, "an NPZ archive"))
     with np.load(path, allow_pickle=False) as archive:
         names = _chosen(dict.fromkeys(archive.files), wanted)
-        with _damage_named(path, "an NPZ archive of numbers and text", "save no Python objects in it"):
+        with damage_named(path, "an NPZ archive of numbers and text", "save no Python objects in it"):
             return {field: {name: archive[name] for name in each} for field, each in names.items()}
 
 
@@ -154,7 +142,7 @@ def _matlab(path: Path) -> dict[str, Any]:
     """A MAT-file's variables, with a struct's fields as `name.field`."""
     from scipy.io import matlab
 
-    with _damage_named(path, "a MAT-file"):
+    with damage_named(path, "a MAT-file"):
         version, _ = matlab.matfile_version(path)
         size = _matlab_size(path) if version == 1 else path.stat().st_size
     if version == 2:
@@ -162,7 +150,7 @@ def _matlab(path: Path) -> dict[str, Any]:
             f"{path} is a MATLAB 7.3 (HDF5) file, and is not read; save it with save(..., '-v7')"
         )
     refuse_oversized(path, size)
-    with _damage_named(path, "a MAT-file"), warnings.catch_warnings(action="ignore"):
+    with damage_named(path, "a MAT-file"), warnings.catch_warnings(action="ignore"):
         variables = dict(_fields(matlab.loadmat(path, simplify_cells=True), ""))
     if not variables:
         raise ValueError(f"{path} holds no arrays; save a MATLAB table as table2struct(T, 'ToScalar', true)")

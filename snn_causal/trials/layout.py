@@ -27,13 +27,20 @@ class Axis(NamedTuple):
 def axes_of(given: Any, ndim: int) -> list[Axis]:
     """The axes of an input whose values have `ndim` dimensions."""
     if isinstance(given, xr.DataArray):
-        unnamed = re.compile(r"dim_\d+")
-        return [
-            Axis(None if unnamed.fullmatch(str(dim)) else dim, given.indexes.get(dim)) for dim in given.dims
-        ]
+        return [_dimension(given, name) for name in given.dims]
     if isinstance(given, pd.Series | pd.DataFrame):
         return [Axis(index.name, index) for index in given.axes]
     return [Axis()] * ndim
+
+
+def _dimension(array: xr.DataArray, name: Hashable) -> Axis:
+    """Its labels are its index, or else the only coordinate that tells its entries apart."""
+    labels = array.indexes.get(name)
+    if labels is None:
+        along = [pd.Index(coord.values) for coord in array.coords.values() if coord.dims == (name,)]
+        distinct = [index for index in along if index.is_unique]
+        labels = distinct[0] if len(distinct) == 1 else None
+    return Axis(None if re.fullmatch(r"dim_\d+", str(name)) else name, labels)
 
 
 @dataclass
@@ -92,7 +99,7 @@ class Layout:
         wanted = tuple(self.sizes.get(role, "columns") for role in (*self.rows, last))
         misshapen = f"{field} has shape {values.shape}; to match drive it needs"
         misshapen += f" {wanted if last == 'neuron' else wanted[:-1]}, a row a window"
-        if len(set(roles) & set(order)) < len(axes):
+        if len(set(roles) & set(order)) != values.ndim or len(axes) != values.ndim:
             raise ValueError(misshapen)
         for position, (role, axis) in enumerate(zip(roles, axes, strict=True)):
             if axis.labels is not None and role != "column":
@@ -155,8 +162,10 @@ def _pair_in_order(role: str, labels: pd.Index, wanted: pd.Index) -> bool:
     """Whether two sets of labels are of such different kinds that only their order can be meant."""
     if len(labels) != len(wanted):
         return False
-    if role == "neuron":  # such as the columns vm1, vm2 and spikes1, spikes2
-        return set(labels).isdisjoint(wanted)
+    if role == "neuron":  # vm1, vm2 pair with spikes1, spikes2, but not with spikes2, spikes1
+        own, drives = ([re.findall(r"\d+", str(name)) for name in each] for each in (labels, wanted))
+        reordered = own != drives and sorted(own) == sorted(drives)
+        return set(labels).isdisjoint(wanted) and not reordered
     count, other = (labels, wanted) if _is_count(labels) else (wanted, labels)
     in_time_order = other is wanted or other.is_monotonic_increasing
     return _is_count(count) and other.dtype.kind not in "iu" and in_time_order and set(other) != set(count)

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..support.checks import choice
-from .building import as_trials
+from .building import as_trials, numbers
 from .categories import cluster_codes
 from .columns import Wanted
 from .formats import read_columns
@@ -81,6 +81,8 @@ def _joined(field: str, arrays: dict[str, np.ndarray]) -> Any:
             named |= {f"{name}[{place}]": column for place, column in enumerate(array.T)}
         else:
             named[name] = array
+    if field == "spikes":  # they pair with the drives in order, whatever their names
+        return np.moveaxis(numbers(field, list(named.values())), 0, -1)
     return named
 
 

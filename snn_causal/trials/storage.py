@@ -44,7 +44,7 @@ def _storable(value: object) -> object:
 def load_dataset(path: Place, name: str, version: int) -> xr.Dataset:
     """Read into memory what `save_dataset` wrote. A damaged file or another format is a ValueError."""
     with Path(path).open("rb") as file:
-        with _damage_named(path):
+        with damage_named(path, "netCDF-4"):
             stored = xr.open_dataset(
                 file,
                 engine="h5netcdf",
@@ -59,7 +59,7 @@ def load_dataset(path: Place, name: str, version: int) -> xr.Dataset:
             if str(found_version) != str(version):
                 raise ValueError(f"{path} has format version {found_version}; use the release that wrote it")
             refuse_oversized(path, stored.nbytes)
-            with _damage_named(path):
+            with damage_named(path, "netCDF-4"):
                 stored.load()
     coords = {key: coord.variable for key, coord in stored.coords.items()}
     variables = {key: array.variable for key, array in stored.data_vars.items()}
@@ -67,11 +67,14 @@ def load_dataset(path: Place, name: str, version: int) -> xr.Dataset:
 
 
 @contextmanager
-def _damage_named(path: Place) -> Iterator[None]:
+def damage_named(path: Place, kind: str, remedy: str = "write it again") -> Iterator[None]:
+    """Turn a library's error about a damaged file, which may be of any type, into one message."""
     try:
         yield
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        raise ValueError(f"{path} is damaged or is not netCDF-4; write it again") from error
+    except (MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        raise ValueError(f"{path} is damaged or is not {kind}; {remedy}") from error
 
 
 def refuse_oversized(path: Place, size: int) -> None:
@@ -80,13 +83,43 @@ def refuse_oversized(path: Place, size: int) -> None:
 
 
 def save_trials(trials: xr.Dataset, path: Place, overwrite: bool = False) -> None:
-    """Write trials as netCDF. An existing file is kept unless `overwrite` is true."""
+    """Write trials atomically, as netCDF-4 with a format name and version.
+
+    Parameters
+    ----------
+    trials : xarray.Dataset
+        From `simulate`, `as_trials` or a recorder.
+    path : str or path
+        The file to write, usually ending in .nc.
+    overwrite : bool, default False
+        Replace a file that is already there, which is otherwise a FileExistsError.
+
+    Examples
+    --------
+    >>> trials = sc.as_trials(drive=[0.5, 1.5], reward=[0, 1], threshold=1)
+    >>> sc.save_trials(trials, "trials.nc")
+    """
     arrays_of(trials)
     save_dataset(trials, path, *TRIALS, overwrite)
 
 
 def load_trials(path: Place) -> xr.Dataset:
-    """Read trials that `save_trials` or `snn-causal run --out` wrote."""
+    """Read trials that `save_trials` or `snn-causal run --out` wrote.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. One that is damaged, of another format or too large for the free memory is a ValueError.
+
+    Returns
+    -------
+    xarray.Dataset
+        The trials, wholly in memory.
+
+    Examples
+    --------
+    >>> effects = sc.estimate(sc.load_trials("trials.nc"))
+    """
     trials = load_dataset(path, *TRIALS)
     arrays_of(trials)
     return trials

@@ -88,7 +88,26 @@ def arrays_of(trials: xr.Dataset) -> dict[str, np.ndarray]:
 
 
 def stimulus_labels(trials: xr.Dataset, codes: np.ndarray) -> np.ndarray:
-    """The user's labels for values of `arrays_of(trials)["stimulus"]`: names, or the numbers themselves."""
+    """The user's own labels for stimuli that `arrays_of` gave as whole numbers.
+
+    Parameters
+    ----------
+    trials : xarray.Dataset
+        Trials with a stimulus.
+    codes : numpy.ndarray
+        Values of `arrays_of(trials)["stimulus"]`.
+
+    Returns
+    -------
+    numpy.ndarray
+        Their names, or the numbers themselves where the stimuli are numbered.
+
+    Examples
+    --------
+    >>> trials = sc.as_trials(drive=[0.5, 1.5], reward=[0, 1], threshold=1, stimulus=["up", "down"])
+    >>> stimulus_labels(trials, np.array([0, 1])).tolist()
+    ['down', 'up']
+    """
     stimulus = trials.variables["stimulus"]
     return np.unique(stimulus.values)[codes] if stimulus.dtype.kind in "OU" else codes
 

@@ -242,14 +242,20 @@ def test_a_packed_file_past_the_limit_takes_no_memory(run, tmp_path, monkeypatch
 
 
 def test_text_labels_and_clusters_reach_the_trials(tmp_path):
-    rows = ["z1,reward,day,cue,side", "1,4,1.1,tone,L", "2,5,1.10,7,R", "3,6,,tone,L", "4,7, 1.1 ,tone,R"]
-    (tmp_path / "a.csv").write_text("\n".join(rows))
+    rows = [
+        "z1,reward,day,cue,side",
+        "1,4,1.1,tone a,L",
+        "2,5,1.10,7,R",
+        "3,6,,tone\xa0a,L",
+        "4,7, 1.1 ,tone  a,R",
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(rows), "utf-8")
     fields = {"drive": "z1", "reward": "reward", "cluster": "day", "stimulus": "cue", "covariates": "side"}
     columns = {field: [name] for field, name in fields.items()}
     trials = read_trials(tmp_path / "a.csv", Request(columns, [1], 0, None, None))
     assert trials.cluster.values.tolist() == [[0, 1, 0, 0]]
     np.testing.assert_array_equal(trials.reward[0], [4, 5, np.nan, 7])
-    assert trials.stimulus.values.tolist() == [["tone", "7", "tone", "tone"]]
+    assert trials.stimulus.values.tolist() == [["tone a", "7", "tone a", "tone a"]]
     assert trials.covariates.sel(covariate="side=R").values.tolist() == [[0, 1, 0, 1]]
     sc.save_trials(trials, tmp_path / "a.nc")
     stored = read_trials(tmp_path / "a.nc", Request({"cluster": ["stimulus"]}, [], 0, None, None))

@@ -107,6 +107,14 @@ def test_a_series_finds_its_own_threshold_and_spikes():
     assert trials.spikes.values.ravel().tolist() == PLAIN["spikes"][0, :, 1].tolist()
 
 
+def test_xarray_names_that_are_no_index():
+    drive = xr.DataArray(DRIVE[0], {"cell": ("n", CELLS)}, ("t", "n"))
+    threshold = xr.DataArray(THRESHOLD, {"cell": ("n", CELLS)}, "n")[::-1]
+    for chosen in (slice(None), 2):
+        trials = sc.as_trials(drive=drive[:, chosen], reward=REWARD[0], threshold=threshold)
+        np.testing.assert_array_equal(trials.threshold, THRESHOLD[chosen])
+
+
 def test_what_only_order_can_match():
     assert_holds(sc.as_trials(**frames(pd.Index([0, 1, 0]))), slice(1))
     given = frames(ROWS["dates"])
@@ -130,6 +138,7 @@ def test_what_only_order_can_match():
         ({"spikes": pd.DataFrame(0, CELLS, range(3))}, "spikes lacks"),
         ({"covariates": {"pupil": pd.Series(1.0, [2, 3, 4])}}, "covariates 'pupil' lacks"),
         ({"cluster": pd.Series("x", [5, 6, 7])}, "cluster lacks"),
+        ({"reward": {"score": [1, 2, 3]}}, "reward has shape"),
         ({"cluster": ["x", "y"]}, "cluster has shape"),
         ({"reward": xr.DataArray(REWARD[0], dims="neuron")}, "reward has shape"),
     ],
@@ -137,6 +146,11 @@ def test_what_only_order_can_match():
 def test_labels_that_cannot_be_matched(change, message):
     with pytest.raises(ValueError, match=message):
         sc.as_trials(**frames(ROWS["default"]) | change)
+
+
+def test_spikes_that_are_numbered_in_another_order_are_refused():
+    with pytest.raises(ValueError, match="spikes lacks drive's neuron 'vm1'"):
+        sc.as_trials(drive={"vm1": [1], "vm2": [3]}, reward=[1], threshold=2, spikes={"n2": [1], "n1": [0]})
 
 
 @pytest.mark.parametrize("dtype", ["category", "Int8", "Float64", "boolean", object])
