@@ -162,11 +162,11 @@ def _drives(drive: Any, reward: Any, threshold: Any) -> tuple[Layout, Measured]:
 
 def _coordinates(layout: Layout) -> dict[str, Any]:
     """The drive's labels that the trials keep. Labels given later are matched to `window_label`."""
-    coords: dict[str, Any] = {
-        role: _distinct("drive", layout.labels[role].tolist())
-        for role in ("replicate", "neuron")
-        if role in layout.labels
-    }
+    coords: dict[str, Any] = {}
+    if "neuron" in layout.labels:
+        coords["neuron"] = _distinct("drive", layout.labels["neuron"].tolist())
+    if "replicate" in layout.labels and layout.labels["replicate"].is_unique:
+        coords["replicate"] = _distinct("drive", layout.labels["replicate"].tolist())
     windows = layout.labels.get("window")
     if (
         windows is not None
@@ -223,7 +223,7 @@ def _covariates(covariates: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray
         table = layout.arranged("covariates", values, axes, repeat=True)
         labels = dict(axes).get("covariate")
         return table, np.arange(table.shape[2]) if labels is None else _distinct("covariates", list(labels))
-    columns = {}
+    columns: dict[Hashable, np.ndarray] = {}
     for name, column in _columns("covariates", covariates).items():
         field, texts = f"covariates {name!r}", pd.Series(text_among(column), dtype=object)
         if len(texts) and pd.to_numeric(texts, errors="coerce").isna().all():

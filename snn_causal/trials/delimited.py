@@ -118,7 +118,7 @@ def _fitted(header: Header, lines: list[str]) -> Header:
     return header
 
 
-def _body(text: Text, header: Header, types: dict[int, type]) -> pd.DataFrame:
+def _body(text: Text, header: Header, types: dict[int, type[str]]) -> pd.DataFrame:
     """The rows under the header that hold anything, indexed by line number."""
     width = len(header.names)
     table = _parsed(text, header, dtype=types)

@@ -29,7 +29,10 @@ def axes_of(given: Any, ndim: int) -> list[Axis]:
     if isinstance(given, xr.DataArray):
         return [_dimension(given, name) for name in given.dims]
     if isinstance(given, pd.Series | pd.DataFrame):
-        return [Axis(index.name, index) for index in given.axes]
+        names = [index.name for index in given.axes]
+        if names[0] == "replicate" and not any(names[1:]):  # a long table, whose rows are still windows
+            names[0] = None
+        return [Axis(name, index) for name, index in zip(names, given.axes, strict=True)]
     return [Axis()] * ndim
 
 
@@ -68,12 +71,11 @@ class Layout:
         names = [axis.name for axis in axes]
         roles: dict[Hashable, str] = {role: role for role in PER_NEURON}
         reward_names = set(reward.dims) if isinstance(reward, xr.DataArray) else set()
-        unrewarded = set(names) - reward_names if reward_names <= set(names) else set()
+        unrewarded = set(names) - reward_names if reward_names and reward_names <= set(names) else set()
         thresholded = {axis.name for axis in axes_of(threshold, 0)} & set(names)
-        for candidates in (thresholded, unrewarded):
-            if len(candidates) == 1 and reward_names | thresholded and "neuron" not in map(roles.get, names):
-                roles.setdefault(*candidates, "neuron")
-        roles.pop(None, None)
+        candidates = (thresholded - {None}) or (unrewarded - {None})
+        if len(candidates) == 1 and "neuron" not in names:
+            roles.setdefault(candidates.pop(), "neuron")
         if "window" not in names:
             roles.setdefault("time", "window")
         rewarded_twice = len(names) == 2 and set(names) == reward_names
@@ -107,10 +109,11 @@ class Layout:
         absent = [role for role in order if role not in roles]
         values = values.reshape(values.shape + (1,) * len(absent))
         values = values.transpose([[*roles, *absent].index(role) for role in order])
-        shape = tuple(self.sizes.get(role, size) for role, size in zip(order, values.shape, strict=True))
+        sizes: dict[str, int] = dict(zip(order, values.shape, strict=True))
+        shape = tuple(self.sizes.get(role, sizes[role]) for role in order)
         repeats = repeat and bool(axes) and all(axis.name in self.roles for axis in axes)
-        for role, size, wanted_size in zip(order, values.shape, shape, strict=True):
-            if size != wanted_size and not (repeats and role in absent):
+        for role, size in zip(order, shape, strict=True):
+            if sizes[role] != size and not (repeats and role in absent):
                 raise ValueError(misshapen)
         return values if values.shape == shape else np.broadcast_to(values, shape).copy()
 

@@ -164,7 +164,7 @@ def _contents(column: Any) -> Any:
         return pd.Series(column).array.quantity
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return column.values
-    return np.where(pd.isna(column), None, np.asarray(column.astype(object)))
+    return np.where(pd.isna(column), np.array(None), np.asarray(column.astype(object)))
 
 
 def _magnitude_and_unit(field: str, given: Any) -> tuple[Any, str]:

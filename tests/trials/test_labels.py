@@ -116,7 +116,7 @@ def test_xarray_names_that_are_no_index():
 
 
 def test_what_only_order_can_match():
-    assert_holds(sc.as_trials(**frames(pd.Index([0, 1, 0]))), slice(1))
+    assert_holds(sc.as_trials(**frames(pd.Index([0, 1, 0], name="replicate"))), slice(1))
     given = frames(ROWS["dates"])
     unlabelled = {"reward": pd.Series(REWARD[0]), "threshold": pd.Series(THRESHOLD)}
     assert_holds(sc.as_trials(**given | unlabelled | {"spikes": given["spikes"].add_prefix("n_")}), slice(1))
