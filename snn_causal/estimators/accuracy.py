@@ -11,6 +11,7 @@ from ..support.checks import choice, number, shown, whole
 from ..support.progress import progress_bar
 from ..support.provenance import versions
 from ..trials.table import DIMENSIONS, arrays_of, labels_of
+from ..trials.units import in_drive_units
 from .arrays import estimate_arrays
 from .methods import Options
 
@@ -27,16 +28,38 @@ def bias_variance(
     against: str = "at_threshold",
     threads: int | None = None,
 ) -> xr.Dataset:
-    """Split the squared error over replicates into bias² and variance: mse = bias_squared + variance.
+    """Split the discontinuity's squared error over replicates: mse = bias_squared + variance.
 
-    truth       The result of `true_effect`, whose variable `against` is used, or one number a neuron.
-    bandwidths  By default, ten from 0.01 to 1.
-    windows     How many of each replicate's first windows to use; by default, all.
+    Parameters
+    ----------
+    trials : xarray.Dataset
+        With many replicates; 50 serve well.
+    truth : xarray.Dataset or array_like
+        The result of `true_effect`, or one number a neuron.
+    bandwidths : sequence of float, optional
+        By default, ten from 0.01 to 1. The automatic bandwidth is always tried too.
+    orders : sequence of int
+        Of the local polynomial.
+    windows : sequence of int, optional
+        How many of each replicate's first windows to use. By default, all.
+    kernel, adjust, threads
+        As for `estimate`.
+    against : {"at_threshold", "average"}
+        Which variable of `truth` is the target.
 
-    `mean`, `bias`, `bias_squared`, `variance`, `mse`, `coverage` and `n_estimates` lie over (order,
-    windows, bandwidth, neuron). The same names with `auto_` before them are for the automatic
-    bandwidth, whose median is `auto_bandwidth`. No diagnostic withholds an estimate here; replicates
-    with too few windows for a fit are left out, and `n_estimates` counts the rest.
+    Returns
+    -------
+    xarray.Dataset
+        `mean`, `bias`, `bias_squared`, `variance`, `mse`, `coverage` and `n_estimates` over (order, windows,
+        bandwidth, neuron). The same names with `auto_` before them are for the automatic bandwidth, whose
+        median is `auto_bandwidth`. No check withholds an estimate here; replicates with too few windows for
+        a fit are left out, and `n_estimates` counts the rest.
+
+    Examples
+    --------
+    >>> runs = sc.simulate(sc.presets.two_neuron(), duration=20, replicates=10, progress=False)
+    >>> sc.bias_variance(runs, [5.53, -3.61], bandwidths=[0.1, 0.3]).mse.dims
+    ('order', 'windows', 'bandwidth', 'neuron')
     """
     arrays, neurons = arrays_of(trials), labels_of(trials, "neuron")
     replicates, length, _ = arrays["drive"].shape
@@ -45,6 +68,7 @@ def bias_variance(
             f"trials have {replicates} replicate; a variance needs at least 2, and 50 serve well"
         )
     target = _target(truth, against, neurons)
+    bandwidths = in_drive_units("bandwidths", bandwidths, trials)
     widths = [
         number("bandwidths", each) for each in _listed("bandwidths", bandwidths, np.geomspace(0.01, 1, 10))
     ]

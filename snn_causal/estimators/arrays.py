@@ -103,4 +103,6 @@ def _runs(
     usable = ~np.isnan(table["reward"], order="C")
     if adjusted:
         usable &= ~np.isnan(table["covariates"]).any(axis=2)
+    if "cluster" in table:
+        usable &= table["cluster"] >= 0
     return Runs(table, windows, np.arange(count) if neurons is None else neurons, usable, lag)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from .dependence import z_scores
 from .inference import Jump
-from .local import Sides, both, fit, scores, step
+from .local import Fit, Sides, both, fit, scores, step
+from .runs import Runs
 from .survey import Survey
 
 REGULARISATION = 2.0  # a squared bias counts as at least this many variances of its estimate
@@ -37,15 +39,24 @@ def optimal_widths(
     return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1])
 
 
-def bend_z(sides: Sides, outcome: np.ndarray, found: Jump, survey: Survey, kernel: str) -> np.ndarray:
-    """How far the bias-corrected jump moves in a narrower band, in standard errors of the move.
+def bend_z(runs: Runs, sides: Sides, outcome: np.ndarray, found: Jump, survey: Survey, kernel: str) -> np.ndarray:
+    """How far the bias-corrected jump moves on a closer look, in standard errors of the move.
 
     The bandwidth rests on polynomials over much of the data, which miss a sharp bend near the threshold.
+    The closer look is a narrower band or, where the windows allow none, a fit of one order more.
     """
-    order = found.pilot.coefficients.shape[-1] - 1
-    narrow = fit(sides, outcome, survey.bounded(CLOSER * found.pilot.width[:, 0]), order, kernel)
-    # Both sets of scores take the wide fit's residuals, which a bend makes larger, and not smaller.
-    judged = narrow._replace(coefficients=found.pilot.coefficients)
-    difference = scores(sides, outcome, kernel, judged, 0).each - found.robust.each
-    move = step(narrow.coefficients[..., 0]) - found.corrected
-    return np.nan_to_num(move / np.sqrt(both(sides.sums(difference**2))), posinf=0, neginf=0)
+    order, width = found.pilot.coefficients.shape[-1] - 1, found.pilot.width
+
+    def move_z(closer: Fit) -> np.ndarray:
+        # Both sets of scores take the first fit's residuals, which a bend makes larger, and not smaller.
+        coefficients = np.zeros_like(closer.coefficients)
+        coefficients[..., : order + 1] = found.pilot.coefficients
+        closer_scores = scores(sides, outcome, kernel, closer._replace(coefficients=coefficients), 0)
+        move = step(closer.coefficients[..., 0]) - found.corrected
+        z = z_scores(runs, sides, move, closer_scores.each - found.robust.each)
+        return np.where(np.isfinite(z) & (abs(move) > 1e-9 * abs(found.corrected)), z, 0.0)
+
+    narrower = survey.bounded(CLOSER * width[:, 0])
+    z = move_z(fit(sides, outcome, narrower, order, kernel))
+    cramped = narrower[:, 0] > 0.7 * width[:, 0]
+    return np.where(cramped, move_z(fit(sides, outcome, width, order + 1, kernel)), z) if cramped.any() else z

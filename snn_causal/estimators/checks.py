@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .design import BEND_Z, NO_FIRST_STAGE
+from .design import NO_FIRST_STAGE
 from .diagnostics import Diagnostics
-from .survey import FEWEST_CLOSE, FEWEST_VALUES, FEWEST_WINDOWS
+from .survey import CLOSE, FEWEST_CLOSE, FEWEST_VALUES, FEWEST_WINDOWS
 from .verdict import Check, Finding
 
-CLOSE = 0.25  # of the bandwidth
+VALLEY = 0.14  # of a side's windows lie within CLOSE, where an even density would put a quarter
 FEWEST_EVENTS = 20
 FEWEST_CLUSTERS = 1.5  # effective ones
 FIRST_STAGE_Z = 4.0
@@ -72,24 +72,28 @@ def _density(found: Diagnostics) -> Finding:
 
 
 def _gap(found: Diagnostics) -> Finding:
-    return np.any(found.design.drive.close > CLOSE * found.design.width, axis=1), lambda _: (
-        f"a side has under {FEWEST_CLOSE} windows within a quarter of the bandwidth, so the fit would only"
-        " extrapolate; run for longer, or with more noise"
+    design = found.design
+    close = design.sides.sums(design.sides.distance < design.sides.spread(CLOSE * design.width))
+    valley = (close < VALLEY * design.counts).all(axis=1) & (design.drive.mass_points < 0.5)
+    return valley | (close.min(axis=1) < FEWEST_CLOSE), lambda unit: (
+        f"only {close[unit, 0]:.0f} windows below and {close[unit, 1]:.0f} above lie within a quarter of the"
+        " bandwidth, so the fit would extrapolate; run for longer, or with more noise"
     )
 
 
 def _reversed(found: Diagnostics) -> Finding:
     sharp = found.design.sharp
-    return sharp.first_stage < -FIRST_STAGE_Z * sharp.first_stage_se - NO_FIRST_STAGE, lambda _: (
+    return sharp.first_stage < -np.maximum(FIRST_STAGE_Z * sharp.first_stage_se, 0.5), lambda _: (
         "spikes are likelier below the threshold than above it; flip the sign of the drive and of the threshold"
     )
 
 
 def _weak_first_stage(found: Diagnostics) -> Finding:
     size, se = found.design.sharp.first_stage, found.design.sharp.first_stage_se
-    weak = found.design.options.check & (size < FIRST_STAGE_Z * se)
+    weak = found.design.options.check and (size < FIRST_STAGE_Z * se) | (found.first_stage_z < FIRST_STAGE_Z)
     return weak | (abs(size) <= NO_FIRST_STAGE), lambda unit: (
-        f"crossing the threshold changes the chance of a spike by {size[unit]:.2f} ± {se[unit]:.2f}"
+        f"crossing the threshold changes the chance of a spike by {size[unit]:.2f} ± {se[unit]:.2f}, or only gradually;"
+        " check the threshold"
     )
 
 
@@ -179,7 +183,7 @@ def _bent(found: Diagnostics) -> Finding:
     design = found.design
     biased = abs(design.effect - design.centre) > LARGEST_BIAS * design.reach
     remedy = "give a narrower bandwidth, or none" if design.options.bandwidth else "run for longer"
-    return biased | (abs(design.bend) > BEND_Z), lambda _: (
+    return biased | design.bent, lambda _: (
         f"mean reward curves more within the bandwidth than the fit can follow; {remedy}"
     )
 

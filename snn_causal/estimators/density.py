@@ -12,6 +12,7 @@ SCALES, CONSISTENT_Z = 7, 2.5  # the density is measured in bands that halve thi
 # The variance of the change on halving the band once and twice, relative to that in the narrower band.
 UNSHARED = np.array([0.31, 0.63])
 NOTABLE_Z = 2.0  # a jump beyond this is compared with those at other places
+CHANCE_Z = 3.0  # about the largest that chance gives at any of them
 CELLS, MOST_CELLS = 32, 2**13  # in a band, and on a side, of the histogram for that
 
 _SUMS = "void(f8[:, ::1], i8[::1], i8[::1], f8[::1], f8[:, :, :, ::1])"
@@ -52,7 +53,8 @@ def _roughness(margins: np.ndarray, band: float, reach: float) -> float:
     occupied = clear_of_threshold & (np.correlate(counts, np.ones(2 * CELLS)) > 20)
     if not occupied.any():
         return 1.0
-    return max(np.sqrt(np.mean(jumps[occupied] ** 2 / variances[occupied])), 1.0)
+    squared_z = jumps[occupied] ** 2 / variances[occupied]
+    return np.sqrt(max(squared_z.mean(), squared_z.max() / CHANCE_Z**2, 1.0))
 
 
 def _smooth_scale(sums: np.ndarray, squares: np.ndarray) -> np.ndarray:

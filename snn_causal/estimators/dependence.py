@@ -19,12 +19,13 @@ from .runs import Runs
 
 SURE_Z = 3.3  # to adopt a first size of block
 LIKELY_Z = 1.0  # and a larger one, once dependence is known to be there
+NOTABLE_Z = 2.0
 FEWEST_BLOCKS = 5  # in a replicate
 INTERVAL, ESTIMATE, WITNESS = range(3)  # the three kinds of score, as `errors_of_sums` takes them
 
 _CLIMB = "void(i8[::1], i8[::1], i8, f8[::1], f8[::1], f8[::1], i8[::1], i8[::1], f8[:, ::1], f8[:, ::1])"
 # A block's record: the sum of each kind of score, then what is kept of its parts for the next test.
-_SQUARES, _FOURTHS, _LEVERAGE, _RECORD = 3, 6, 9, 10
+_SQUARES, _FOURTHS, _WINDOWS, _RECORD = 3, 6, 9, 10
 
 
 class Errors(NamedTuple):
@@ -59,11 +60,20 @@ def errors_of_sums(
     return Errors(np.sqrt(robust_variance), np.sqrt(variance), blocks, ratio)
 
 
+def z_scores(runs: Runs, sides: Sides, value: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """A diagnostic in standard errors, given its scores. Only a notable one is worth a look for dependence."""
+    se = np.sqrt(sides.sums(scores**2).sum(axis=1))
+    notable = abs(value) > NOTABLE_Z * se
+    if notable.any():
+        se = np.where(notable, np.fmax(se, errors_of_sums(runs, sides, scores, scores, scores).se), se)
+    return value / se
+
+
 def _by_cluster(
     labels: np.ndarray, sides: Sides, interval: np.ndarray, estimate: np.ndarray, found: np.ndarray
 ) -> None:
     units = found.shape[1]
-    labels = labels.astype(np.int64) - labels.min(initial=0)
+    labels = labels.astype(np.int64)
     pairs, cluster = np.unique(labels * units + sides.spread(np.arange(units)), return_inverse=True)
     sign = sides.spread(np.tile([-1.0, 1.0], (units, 1)))
 
@@ -71,7 +81,7 @@ def _by_cluster(
         return np.bincount(pairs % units, np.bincount(cluster, values) ** 2, units)
 
     independent = sides.sums(interval**2).sum(axis=1)
-    blocks = np.where(independent > 0, independent**2 / summed_squares(interval**2), np.inf)
+    blocks = np.diff(sides.bounds[::2]) ** 2.0 / summed_squares(np.ones(len(labels)))
     correction = 1 / (1 - 1 / blocks)  # residuals sum to zero, which hides one block's worth
     found[:2] = [correction * summed_squares(sign * each) for each in (interval, estimate)]
     found[2:] = blocks, independent
@@ -103,7 +113,7 @@ def _climb(
             _add_part(block, INTERVAL, sign * interval[at])
             _add_part(block, ESTIMATE, sign * estimate[at])
             _add_part(block, WITNESS, sign * witness[at])
-            block[_LEVERAGE] += interval[at] ** 2
+            block[_WINDOWS] += 1
             plain += estimate[at] ** 2
             robust += interval[at] ** 2
         found[0, unit], found[1, unit], found[2, unit], found[3, unit] = robust, plain, np.inf, robust
@@ -169,10 +179,11 @@ def _alike(blocks: Any, count: int, kind: int, effective: float) -> tuple[float,
 
 @register_jitable(error_model="numpy")
 def _adopt_if_alike(blocks: Any, count: int, found: Any) -> None:
-    concentration = 0.0
+    windows = squares = 0.0
     for block in range(count):
-        concentration += (blocks[block, _LEVERAGE] / found[3]) ** 2
-    effective = 1 / concentration
+        windows += blocks[block, _WINDOWS]
+        squares += blocks[block, _WINDOWS] ** 2
+    effective = windows**2 / squares
     robust, robust_z = _alike(blocks, count, INTERVAL, effective)
     witness_z = _alike(blocks, count, WITNESS, effective)[1]
     needed = SURE_Z if found[2] == np.inf else LIKELY_Z

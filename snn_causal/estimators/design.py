@@ -14,7 +14,7 @@ from .runs import Batch
 from .survey import in_order, survey, undecided_values
 
 NO_FIRST_STAGE = 1e-9
-BEND_Z, MOST_NARROWINGS = 3.0, 3
+BEND_Z, STILL_BENT_Z, MOST_NARROWINGS = 3.0, 2.0, 3
 ROUNDING = 1e-12  # of an estimate, so that an interval with no noise still holds its truth
 
 
@@ -46,7 +46,7 @@ class Design:
         if self.fuzzy.any():
             self._outcomes.append((batch.at("spikes", self._all) > 0).astype(np.float64))
         self._adjustment = Adjustment(batch, self._all, covariates, options) if covariates else None
-        self.bend = np.zeros(batch.size)
+        self.bent = np.zeros(batch.size, bool)
         if options.bandwidth:
             self._fit(reach, reach)
         else:
@@ -72,17 +72,18 @@ class Design:
         width, bias_width = optimal_widths(self._all, rough.outcome, self.drive, order, kernel)
         for narrowings in range(MOST_NARROWINGS + 1):
             self._fit(width, bias_width)
-            self.bend = bend_z(self.sides, self.sharp.outcome, self.jump, self.drive, kernel)
-            bent = abs(self.bend) > BEND_Z
-            if not bent.any() or narrowings == MOST_NARROWINGS:
+            bend = bend_z(self.batch.source, self.sides, self.sharp.outcome, self.jump, self.drive, kernel)
+            self.bent = abs(bend) > np.where(self.bent, STILL_BENT_Z, BEND_Z)
+            if not self.bent.any() or narrowings == MOST_NARROWINGS:
                 break
-            factor = np.where(bent, CLOSER, 1.0)
+            factor = np.where(self.bent, CLOSER, 1.0)
             width, bias_width = (self.drive.bounded(factor * each[:, 0]) for each in (width, bias_width))
 
     def _fit(self, width: np.ndarray, bias_width: np.ndarray) -> None:
         self.width, self.widths = width, (width, bias_width)
         self.sides, kept = self._all.within(bias_width)
         self.reward = self._outcomes[0][kept]
+        self.spiked = self._outcomes[1][kept] if self.fuzzy.any() else None
         self.sharp = self._sharpened(self.sides, [each[kept] for each in self._adjusted(width)], width)
         self.jump = jump(self.sides, self.sharp.outcome, self.widths, self.options.order, self.options.kernel)
         self.counts = self.jump.main.counts

@@ -6,13 +6,12 @@ import numpy as np
 
 from .covariates import Covariates
 from .density import Density, density_jump
+from .dependence import NOTABLE_Z, z_scores
 from .design import Design
-from .inference import Jump, errors_of, jump
+from .inference import Jump, jump
 from .local import both, weighted_residuals
 from .neighbours import Closest, Neighbours
 from .sharpness import Sharpness, sharpness
-
-NOTABLE_Z = 2.0  # beyond this, a statistic's error is worked out again, allowing for dependence
 
 
 class Diagnostics:
@@ -28,17 +27,21 @@ class Diagnostics:
 
     def _jump_z(self, outcome: np.ndarray) -> np.ndarray:
         """The bias-corrected jump of another outcome, in standard errors. 0 where it does not vary."""
-        found = self._jump(outcome)
-        se = np.sqrt(both(found.robust.variance))
-        if (notable := abs(found.corrected) > NOTABLE_Z * se).any():
-            errors = errors_of(found, self.design.sides, outcome, self.design.options.kernel, self.source)
-            se = np.where(notable, errors.robust_se, se)
-        rounding = 1e-9 * both(self.design.sides.sums(abs(outcome))) / both(found.pilot.counts)
-        return np.where(abs(found.corrected) <= rounding, 0.0, found.corrected / se)
+        sides, found = self.design.sides, self._jump(outcome)
+        rounding = 1e-9 * both(sides.sums(abs(outcome))) / both(found.pilot.counts)
+        z = z_scores(self.source, sides, found.corrected, found.robust.each)
+        return np.where(abs(found.corrected) <= rounding, 0.0, z)
 
     @cached_property
     def density(self) -> Density:
         return density_jump(self.design.whole_drive)
+
+    @cached_property
+    def first_stage_z(self) -> np.ndarray:
+        """The bias-corrected jump in the chance of a spike, which is small where that only rises steeply."""
+        if self.design.spiked is None:
+            return np.full(self.batch.size, np.inf)
+        return np.where(self.design.fuzzy, self._jump_z(self.design.spiked), np.inf)
 
     @cached_property
     def events(self) -> np.ndarray:
@@ -65,7 +68,8 @@ class Diagnostics:
         if "spikes" in self.source.arrays:
             return Sharpness(*np.zeros((len(Sharpness._fields), self.batch.size)))
         sides = self.batch.sides(self.design.margin, np.column_stack([spread, spread]))
-        return sharpness(sides, self.source.reward.ravel()[sides.row], spread)
+        found = sharpness(sides, self.source.reward.ravel()[sides.row], spread)
+        return found._replace(evidence=found.evidence / np.maximum(self.design.errors.design_effect, 1))
 
     @cached_property
     def closest(self) -> Closest | None:

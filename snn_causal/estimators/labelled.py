@@ -7,7 +7,9 @@ import numpy as np
 import xarray as xr
 
 from ..support.provenance import versions
-from ..trials.table import arrays_of, labels_of
+from ..trials.categories import cluster_codes
+from ..trials.table import arrays_of, labels_of, stimulus_labels
+from ..trials.units import in_drive_units
 from .arrays import estimate_arrays
 from .methods import Options
 from .options import flag
@@ -26,26 +28,58 @@ def estimate(
     check: bool = True,
     *,
     by_stimulus: bool = False,
+    cluster: Any = None,
     threads: int | None = None,
 ) -> xr.Dataset:
-    """Each neuron's effect on the reward, with a 95% interval and diagnostics.
+    """Estimate each neuron's effect on the reward, with a 95% interval and diagnostics.
 
-    method       "discontinuity": the jump in reward where the drive crosses the threshold.
-                 "observed": mean reward with a spike less mean reward without.
-                 "rstdp": R-STDP's mean update in reward units. These two use all windows.
-    order        Of the polynomial on each side: 0, 1 or 2.
-    kernel       "triangular", "uniform" or "epanechnikov".
-    bandwidth    A number, or (below, above), where one may be `inf`. By default it is MSE-optimal.
-    adjust       Remove the variance explained by covariates that the neuron cannot have caused.
-    pool         One estimate from all replicates, or with False, one from each.
-    check        With False, skip the diagnostics and return any fit that can be computed.
-    by_stimulus  One estimate for each stimulus.
+    Parameters
+    ----------
+    trials : xarray.Dataset
+        From `simulate`, `attach` or `as_trials`.
+    method : {"discontinuity", "observed", "rstdp"}
+        The jump in reward where the drive crosses the threshold; mean reward with a spike less mean reward
+        without; or R-STDP's mean update in reward units. The last two are confounded by shared input.
+    order : {0, 1, 2}
+        Of the polynomial on each side of the threshold.
+    kernel : {"triangular", "uniform", "epanechnikov"}
+        How a window's weight falls with its distance from the threshold.
+    bandwidth : float or (float, float), optional
+        How far from the threshold windows count, or (below, above), where one may be `inf`. By default it
+        is chosen to minimise the mean squared error.
+    adjust : bool
+        Remove the variance that is explained by covariates which the neuron cannot have caused.
+    pool : bool
+        One estimate from all replicates or, if false, one from each.
+    check : bool
+        If false, skip the checks and return any fit that can be computed.
+    by_stimulus : bool
+        One estimate for each stimulus.
+    cluster : str or array_like, optional
+        Groups of windows that are not independent, such as sessions: the name of a variable or coordinate
+        of the trials, or a label for each window. By default it is the trials' `cluster`. With none, errors
+        are widened where neighbouring windows or whole replicates prove alike.
+    threads : int, optional
+        By default, all cores. It changes no number.
 
-    `effect` and `se` are the conventional fit's. The discontinuity's interval is robust and
-    bias-corrected, so it is not centred on `effect`. Where `effect` is NaN, `problem` says why.
+    Returns
+    -------
+    xarray.Dataset
+        Over `neuron`: `effect`, `se`, `ci_low`, `ci_high`, the bandwidths, counts and diagnostics. The
+        discontinuity's interval is bias-corrected, so it is not centred on `effect`. Where `effect` is NaN,
+        `problem` says why.
+
+    Examples
+    --------
+    >>> trials = sc.simulate(sc.presets.two_neuron(), duration=100, progress=False)
+    >>> effects = sc.estimate(trials)
+    >>> bool(effects.ci_low[0] > 0 > effects.ci_high[1])
+    True
     """
-    options = Options(method, order, kernel, bandwidth, adjust, check)
     arrays, neurons = arrays_of(trials), labels_of(trials, "neuron")
+    options = Options(method, order, kernel, in_drive_units("bandwidth", bandwidth, trials), adjust, check)
+    if cluster is not None:
+        arrays["cluster"] = cluster_codes(trials, cluster)
     coords: dict[str, Any] = {}
     if flag("by_stimulus", by_stimulus):
         coords["stimulus"] = _stimuli(arrays)
@@ -63,6 +97,8 @@ def estimate(
         threads=threads,
     )
     found = {name: values.reshape(shape) for name, values in found.items()}
+    if by_stimulus:
+        coords["stimulus"] = stimulus_labels(trials, coords["stimulus"])
     found["problem"] = found["problem"].astype(str)
     for name in trials.coords:
         if name not in coords and trials.variables[name].dims == ("neuron",):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice, shown, whole
+from ..trials.units import in_drive_units
 
 # A window at distance u bandwidths weighs 1 - a u - b u², for (a, b):
 KERNELS = {"triangular": (1.0, 0.0), "uniform": (0.0, 0.0), "epanechnikov": (0.0, 1.0)}
@@ -41,6 +42,7 @@ def flag(field: str, value: Any) -> bool:
 def _pair(bandwidth: Any) -> tuple[float, float] | None:
     if bandwidth is None:
         return None
+    in_drive_units("bandwidth", bandwidth)  # refuses a unit, which only `estimate` can convert
     plain = np.asarray(bandwidth).tolist() if hasattr(bandwidth, "shape") else bandwidth
     given = plain if isinstance(plain, tuple | list) else (plain, plain)
     sides = [math.inf if side is None else side for side in given]

@@ -22,16 +22,17 @@ SUSPECT = np.array(
     [(lean * width, width) for width in _BLURS for lean in (0, -1.2, 1.2)]
     + [(offset, 0) for offset in _OFFSETS]
 )
-GENTLE = np.array([(lean * width, width) for width in (0.15, 0.25) for lean in (-2, -1, -0.5, 0, 0.5, 1, 2)])
-# Each is taken from a fit's χ²: there are many places to try, and a pair of steps has one more size to fit.
-OFF_CENTRE_COST, FAR_COST, PAIR_COST = 1.0, 6.0, 3.0
-COSTS = OFF_CENTRE_COST * (SUSPECT[:, 0] != 0) + FAR_COST * (abs(SUSPECT[:, 0]) > 0.06)
+GENTLE = np.array([(lean * width, width) for width in (0.16, 0.21, 0.35) for lean in (-2, -1, -0.5, 0, 0.5, 1, 2)])
+# Each is taken from a fit's χ²: there are many places to try, and each gentle step has a size to fit.
+COSTS = 1.0 * (SUSPECT[:, 0] != 0) + 2.5 * np.log1p(abs(SUSPECT[:, 0]) / 0.05)
+GENTLE_COST, MOST_GENTLE = 4.0, 3
+NARROW = (SUSPECT[:, 1] < 0.05) & (abs(SUSPECT[:, 0]) < 0.12)
 
 
 class Sharpness(NamedTuple):
     """For each unit, the blurred or displaced step that fits best."""
 
-    evidence: np.ndarray  # the fall in χ² from a sharp step to it; 0 where a sound design fits as well
+    evidence: np.ndarray  # the fall in χ² from a sharp step to it
     size: np.ndarray
     shift: np.ndarray  # that size, less the sharp step's
     centre: np.ndarray  # in the drive's units, from the threshold
@@ -47,6 +48,15 @@ class _Cells(NamedTuple):
     scatter: np.ndarray  # summed squares about that mean
 
 
+class _Suspect(NamedTuple):
+    shape: np.ndarray  # its row in SUSPECT
+    misfit: np.ndarray  # summed squares, with its cost
+    noise: np.ndarray  # the variance of one reward
+    evidence: np.ndarray
+    size: np.ndarray
+    shift: np.ndarray
+
+
 def sharpness(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> Sharpness:
     """`sides` holds the windows within `spread`, the drive's standard deviation, of the threshold."""
     cells, units = _binned(sides, reward, spread), np.arange(len(spread))
@@ -60,25 +70,40 @@ def sharpness(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> Sharpness
     target = beyond_curve(cells.reward[:, None])
     sharp_step = beyond_curve(np.repeat([[[0.0, 1.0]]], CELLS, axis=2))
     suspect_steps, gentle_steps = (beyond_curve(_steps(cells.margin, each)) for each in (SUSPECT, GENTLE))
-    sharp_size, after_sharp = _regressed(target, sharp_step)
-    sizes, after_suspect = _regressed(target, suspect_steps)
-    after_gentle = _regressed(target, gentle_steps)[1]
-    after_pair = _regressed(after_sharp, _regressed(gentle_steps, sharp_step)[1])[1]
+    alone = _best_suspect(cells, target, sharp_step, suspect_steps, COSTS)
+    sound_misfit = _squares(_regressed(target, gentle_steps)[1]).min(axis=1)
+    for count in range(1, MOST_GENTLE + 1):  # add the gentle step that helps a sharp one most, while one helps
+        after_sharp = _regressed(target, sharp_step)[1]
+        misfits = _squares(_regressed(after_sharp, _regressed(gentle_steps, sharp_step)[1])[1])
+        sound_misfit = np.minimum(sound_misfit, misfits.min(axis=1) + count * GENTLE_COST * alone.noise)
+        helps = _squares(after_sharp)[:, 0] - misfits.min(axis=1) > GENTLE_COST * alone.noise
+        gentle = gentle_steps[units, misfits.argmin(axis=1), None] * helps[:, None, None]
+        target, sharp_step, suspect_steps, gentle_steps = (
+            _regressed(each, gentle)[1] for each in (target, sharp_step, suspect_steps, gentle_steps)
+        )
+    # Where a sound design fits better, a narrow fault may still hide among its gentle steps.
+    narrow = _best_suspect(cells, target, sharp_step, suspect_steps, np.where(NARROW, COSTS, np.inf))
+    found = _Suspect(*np.where(alone.misfit < sound_misfit, alone, narrow))
+    centre, width = SUSPECT[found.shape.astype(int)].T * spread
+    return Sharpness(found.evidence, found.size, found.shift, centre, width)
 
-    misfits = _squares(after_suspect)
+
+def _best_suspect(
+    cells: _Cells, target: np.ndarray, sharp_step: np.ndarray, steps: np.ndarray, costs: np.ndarray
+) -> _Suspect:
+    units = np.arange(len(target))
+    sharp_size, after_sharp = (each[:, 0] for each in _regressed(target, sharp_step))
+    sizes, residuals = _regressed(target, steps)
+    misfits = _squares(residuals)
     pooled = (cells.scatter.sum(axis=1) + misfits.min(axis=1)) / (cells.count.sum(axis=1) - 6)
-    best = (misfits + COSTS * pooled[:, None]).argmin(axis=1)
+    best = (misfits + costs * pooled[:, None]).argmin(axis=1)
     # The noise that counts is where the two fits differ, so that one wild reward there proves nothing.
-    residual = after_suspect[units, best]
-    contrast = (residual - after_sharp[:, 0]) ** 2
+    residual, size = residuals[units, best], sizes[units, best]
+    contrast = (residual - after_sharp) ** 2
     variances = (cells.scatter + residual**2) / np.maximum(cells.count, 1)
     noise = np.fmax(pooled, (contrast * variances).sum(axis=1) / contrast.sum(axis=1))
-
-    misfit = misfits[units, best] + COSTS[best] * noise
-    sound = np.minimum(_squares(after_gentle).min(axis=1), _squares(after_pair).min(axis=1) + PAIR_COST * noise)
-    evidence = np.where(misfit < sound, (_squares(after_sharp)[:, 0] - misfit) / noise, 0.0)
-    size = sizes[units, best]
-    return Sharpness(evidence, size, size - sharp_size[:, 0], *(SUSPECT[best].T * spread))
+    misfit = misfits[units, best] + costs[best] * noise
+    return _Suspect(best, misfit, noise, (_squares(after_sharp) - misfit) / noise, size, size - sharp_size)
 
 
 def _binned(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> _Cells:

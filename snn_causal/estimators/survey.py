@@ -10,6 +10,7 @@ from .loops import loop
 # The normal-reference rule's constant for each kernel: (8 √π R(K) / (3 μ₂(K)²))^(1/5).
 PILOT_CONSTANTS = {"triangular": 2.576, "uniform": 1.843, "epanechnikov": 2.345}
 FEWEST_WINDOWS, FEWEST_VALUES, FEWEST_CLOSE = 20, 4, 5  # on each side, for an estimate to pass its checks
+CLOSE, STRETCH = 0.25, 1.4  # FEWEST_CLOSE windows lie within this share of the bandwidth
 AMPLE_WINDOWS, AMPLE_VALUES = 30, 7  # on each side, in any bandwidth that is chosen automatically
 OUTLYING = 0.002  # the share of each side's farthest windows that no automatic fit reads
 FENCE = 10  # nor those beyond this many times the side's median distance
@@ -29,7 +30,6 @@ class Survey(NamedTuple):
     narrowest: np.ndarray  # the limits of an automatic bandwidth
     widest: np.ndarray
     varied: np.ndarray  # (unit, side): a wider bandwidth than this holds FEWEST_VALUES distinct drives
-    close: np.ndarray  # (unit, side): the distance that holds FEWEST_CLOSE windows
     mass_points: np.ndarray
 
     def pilot(self, kernel: str = "triangular") -> np.ndarray:
@@ -58,10 +58,11 @@ def survey(ordered: np.ndarray) -> Survey:
     found = np.zeros((5, len(ordered), 2))
     loop(_walk, _WALK)(ordered, below, count, PILOT_CONSTANTS["triangular"] * spread * count**-0.2, found)
     ample, varied, close, inside, repeats = found
-    narrowest = ample.max(axis=1) * (1 + 1e-9)
+    # Few windows may by chance avoid the threshold, so the least bandwidth may stretch a little to meet them.
+    narrowest = np.clip(close / CLOSE, ample, STRETCH * ample).max(axis=1) * (1 + 1e-9)
     widest = np.maximum(np.maximum(reach_below, reach_above), narrowest)
     mass_points = both(repeats) / both(inside)
-    return Survey(ordered, below, count, spread, narrowest, widest, varied, close, mass_points)
+    return Survey(ordered, below, count, spread, narrowest, widest, varied, mass_points)
 
 
 def in_order(margin: np.ndarray) -> np.ndarray:
