@@ -31,19 +31,21 @@ def head(ax: Axes, phrases: list[str]) -> None:
     width = ax.bbox.width / ax.figure.dpi
     entries, pad = _entries([ax]), mpl.rcParams["axes.titlepad"]
     if entries:
-        columns = _columns(entries, width)
-        place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0}
-        ax.legend(entries.values(), entries, ncols=columns, **place, **_LEGEND)
+        columns, size = _fitted(entries, width)
+        place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0.1}
+        ax.legend(entries.values(), entries, ncols=columns, fontsize=size, **place, **_LEGEND)
         rows = -(-len(entries) // columns)
-        pad += (LEGEND_ROW * rows + 0.5) * _points(mpl.rcParams["legend.fontsize"])
+        pad += (LEGEND_ROW * rows + 0.5) * size
     ax.set_title(wrapped(phrases, width), fontsize="medium", pad=pad)
 
 
 def legend_below(figure: Figure) -> None:
     """One legend for all panels, under them."""
     if entries := _entries(figure.axes):
-        columns = _columns(entries, figure.get_figwidth())
-        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, **_LEGEND)
+        columns, size = _fitted(entries, figure.get_figwidth())
+        figure.legend(
+            entries.values(), entries, loc="outside lower center", ncols=columns, fontsize=size, **_LEGEND
+        )
 
 
 def _entries(panels: Iterable[Axes]) -> dict[str, Any]:
@@ -53,14 +55,12 @@ def _entries(panels: Iterable[Axes]) -> dict[str, Any]:
     }
 
 
-def _columns(labels: Iterable[str], width: float) -> int:
-    size = mpl.rcParams["legend.fontsize"]
-    entry = max(_width(label, size) for label in labels) + LEGEND_KEY * _points(size) / POINTS_AN_INCH
-    return max(int(width / entry), 1)
-
-
-def _points(size: Any) -> float:
-    return FontProperties(size=size).get_size_in_points()
+def _fitted(labels: Iterable[str], width: float) -> tuple[int, float]:
+    """The columns and font size at which a legend fits `width` inches."""
+    size = FontProperties(size=mpl.rcParams["legend.fontsize"]).get_size_in_points()
+    entry = max(_width(label, size) for label in labels) + LEGEND_KEY * size / POINTS_AN_INCH
+    room = width / entry
+    return max(int(room), 1), size * min(room, 1)
 
 
 def _width(text: str, size: Any) -> float:

@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 from pathlib import Path
 
@@ -120,3 +121,33 @@ def test_bad_input_ends_in_one_line(command, arguments, message):
 )
 def test_values_as_people_type_them(text, value):
     assert value_of(text) == value
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+
+
+def test_an_interrupted_overwrite_keeps_the_old_results_and_resumes(command, monkeypatch):
+    new = ("learn", "--duration", "4", "--seed", "1", "--out")
+    command(*new, "unbroken")
+    command("learn", "--duration", "2", "--out", "out")
+    old = files("out")
+    with monkeypatch.context() as patch:
+        patch.setattr("snn_causal.cli.learn._publish", lambda *_: signal.raise_signal(signal.SIGINT))
+        code, printed = command(*new, "out", "--overwrite")
+    assert (code, printed.err.count("\n")) == (130, 1)
+    assert files("out").items() > old.items()
+    assert command(*new, "out", "--resume")[0] == 0
+    assert files("out") == files("unbroken")
+
+
+def test_a_picture_that_fails_leaves_the_old_numbers_beside_the_old_picture(command, monkeypatch):
+    def full(*_, **__):
+        raise OSError("No space left on device")
+
+    short = ("run", "--duration", "2", "--out", "out")
+    command(*short)
+    old = files("out")
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", full)
+    assert "No space" in command(*short, "--seed", "1", "--overwrite")[0]
+    assert files("out") == old

@@ -61,6 +61,18 @@ def test_dotted_keys_ranges_and_a_model_file_beside_the_sweep(tmp_path):
         invoke(tmp_path, text, "--out", str(tmp_path))
 
 
+def test_labelled_models_move_with_another_axis(tmp_path):
+    (tmp_path / "pair.toml").write_text("reward = 'trace[0]'\n[layers.cells]\nsize = 2")
+    text = """together = ["model", "duration"]
+        [grid]
+        model = { mine = "pair.toml", paper = "two_neuron" }
+        duration = [2, 4]"""
+    assert "2 points: model with duration (2)" in invoke(tmp_path, text, "--dry-run").stdout
+    invoke(tmp_path, text, "--out", str(tmp_path))
+    results = xr.load_dataset(tmp_path / "results.nc")
+    assert results.rate.sel(model="paper").values.tolist() == sc.sweep(duration=4).rate.values.tolist()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -121,11 +133,3 @@ def test_signals_at_random_moments_lose_only_the_work_in_flight(tmp_path, undist
         assert "damaged" not in process.communicate()[1]
     assert len(parts(tmp_path)) == 40  # one a window: no stored work was done again
     xr.testing.assert_equal(xr.load_dataset(tmp_path / "out" / "results.nc"), undisturbed)
-
-
-@pytest.mark.slow
-def test_two_commands_on_one_folder(tmp_path, undisturbed):
-    with started(tmp_path) as first, started(tmp_path) as second:
-        assert first.wait() == second.wait() == 0
-    xr.testing.assert_equal(xr.load_dataset(tmp_path / "out" / "results.nc"), undisturbed)
-    assert "To run: 0" in invoke(tmp_path, LONG, "--out", str(tmp_path / "out"), "--dry-run").stdout

@@ -7,6 +7,9 @@ import pytest
 import xarray as xr
 
 import snn_causal as sc
+from snn_causal.sweeps.files import load_plan
+from snn_causal.sweeps.shapes import shapes_of
+from snn_causal.sweeps.tasks import tasks_for
 
 
 def test_each_point_equals_learn(tmp_path):
@@ -51,3 +54,15 @@ def test_a_run_that_diverges_has_a_reason_and_no_reward():
     assert results.rule == "observed"
     assert results.final_reward.notnull().values.tolist() == [True, False]
     assert "diverged" in results.problem.values[1]
+
+
+def test_a_long_sweep_is_cut_for_a_cluster_and_for_resuming(tmp_path):
+    text = "model = 'banana'\nduration = 5000\nreplicates = 10\n[learn]\n[grid]\n"
+    (tmp_path / "sweep.toml").write_text(text + "rate = {from = 1, to = 200, step = 1}")
+    shapes, done = shapes_of(load_plan(tmp_path / "sweep.toml")), {"learning": np.zeros(200, bool)}
+    for tasks, fewest in (
+        (tasks_for(shapes, done, 64, on_cluster=True), 128),
+        (tasks_for(shapes, done, 2), 4),
+    ):
+        assert len(tasks) >= fewest
+        assert sorted(point for task in tasks for point in task.shape.points) == list(range(200))

@@ -1,4 +1,5 @@
 import io
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -49,3 +50,26 @@ def test_the_overview_draws_any_sweep(arguments, panels):
     figure = sc.plot.sweep_overview(sc.sweep(**arguments, duration=4), Figure())
     figure.savefig(io.BytesIO(), dpi=30)
     assert len(figure.axes) == panels
+
+
+def boxes(figure):
+    """Where each panel, title and legend is drawn."""
+    figure.draw_without_rendering()
+    titles = [ax.title for ax in figure.axes if ax.get_title()]
+    legends = [*figure.legends, *filter(None, (ax.get_legend() for ax in figure.axes))]
+    assert legends
+    return [part.get_window_extent() for part in (*figure.axes, *titles, *legends)]
+
+
+@pytest.mark.parametrize("layout", ["constrained", None])
+def test_nothing_overprints_in_three_panels(results, layout):
+    figure = Figure((7.2, 3.5), layout=layout)
+    for ax, weight in zip(figure.subplots(1, 3), FIVE, strict=False):
+        sc.plot.sweep(results, "weights[0]", at={"weights[1]": weight}, ax=ax)
+    assert not any(one.overlaps(other) for one, other in combinations(boxes(figure), 2))
+
+
+def test_nothing_overprints_in_the_overview(results):
+    long = results.isel({"weights[1]": [0, 1, 2]}).rename({"weights[1]": "excitatory_to_inhibitory.scale"})
+    figure = sc.plot.sweep_overview(long, Figure())
+    assert not any(one.overlaps(other) for one, other in combinations(boxes(figure), 2))

@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 
 import snn_causal as sc
+from snn_causal.support.provenance import REVISIONS
 from snn_causal.sweeps import workers
 
 GRID = {"correlation": [0.0, 0.3, 0.6], "weights[0]": [0, 12]}
@@ -178,3 +179,33 @@ def test_of_two_different_sweeps_in_an_empty_folder_the_slower_is_refused(tmp_pa
 def test_text_cannot_become_a_formula(tmp_path):
     sweep(tmp_path, {"reward": ["-trace[0]", "+trace[1]"]})
     assert set(pd.read_csv(tmp_path / "results.csv").reward) == {"'-trace[0]", "'+trace[1]"}
+
+
+def test_other_versions_keep_the_points_and_are_named(tmp_path, clean, computed, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("snn_causal.sweeps.origins.versions", lambda: '{"numpy": "1.0"}')
+        sweep(tmp_path, {**GRID, "correlation": [0.0]})
+    computed.clear()
+    results = sweep(tmp_path)
+    assert points(computed) == {2, 3, 4, 5}
+    xr.testing.assert_identical(results.drop_vars("made_by"), clean.drop_vars("made_by"))
+    assert ((results.made_by == "numpy 1.0") == (results.correlation == 0)).all()
+
+
+@pytest.mark.parametrize(("model", "again"), [("two_neuron", 0), (sc.presets.two_neuron(), 4)])
+def test_a_changed_simulation_outdates_all_that_rests_on_it(tmp_path, computed, monkeypatch, model, again):
+    sweep(tmp_path, {}, model=model)
+    monkeypatch.setitem(REVISIONS, "simulation of other models", 99)
+    computed.clear()
+    sweep(tmp_path, {}, model=model, refresh=True)
+    assert len(computed) == again  # the activity, the truth and two estimators
+
+
+def test_points_stored_for_another_sample_of_neurons_run_again(tmp_path, monkeypatch):
+    for chosen in (1, 0):
+        monkeypatch.setattr(
+            "snn_causal.sweeps.shapes.affordable_neurons", lambda *_, at=chosen: np.array([at])
+        )
+        with pytest.warns(UserWarning, match="seeded sample"):
+            results = sweep(tmp_path, {})
+    xr.testing.assert_equal(results, sweep(grid={}, neurons=[0]))

@@ -1,0 +1,1 @@
+from tests.sweeps.conftest import computed as computed
