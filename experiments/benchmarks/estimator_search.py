@@ -22,7 +22,10 @@ def score(number: int) -> dict:
     problems = effects.problem.values
     given = problems == ""
     # A truth from replay has an error of its own, which adds to the interval's in quadrature.
-    centre, reach = (effects.ci_high + effects.ci_low).values / 2, (effects.ci_high - effects.ci_low).values / 2
+    centre, reach = (
+        (effects.ci_high + effects.ci_low).values / 2,
+        (effects.ci_high - effects.ci_low).values / 2,
+    )
     covered = abs(truth - centre) <= np.hypot(reach, 1.96 * truth_se)
     reasons = pd.Series([problem.partition(":")[0] for problem in problems[~given]], dtype=str)
     drawn = [key if value is True else f"{key}={value}" for key, value in settings.items() if value]
@@ -46,7 +49,8 @@ def main(first: int = 0, count: int = 360) -> None:
         )
     answered = 1 - table.withheld.mean()
     print(
-        f"{len(table)} designs with a truth; over {MOST_MISSES:.0%} miss in {(table.miss > MOST_MISSES).sum()}."
+        f"{len(table)} designs with a truth;"
+        f" over {MOST_MISSES:.0%} miss in {(table.miss > MOST_MISSES).sum()}."
         f" {answered:.1%} of runs give a number, and {table.miss.mean() / answered:.1%} of those miss."
     )
     print(table[table.withheld > 0.5].reason.value_counts().to_string())

@@ -54,7 +54,9 @@ def recording(random: np.random.Generator) -> Design:
         "tails": sometimes(random, 0.2, lambda: 3),
         "reward_chance": sometimes(random, 0.12, lambda: log_uniform(random, 0.003, 0.3)),
         "modes_apart": sometimes(random, 0.25, lambda: log_uniform(random, 1, 8)),
-        "neighbour": sometimes(random, 0.35, lambda: random.choice([-1, 1]) * (1 - log_uniform(random, 1e-4, 0.5))),
+        "neighbour": sometimes(
+            random, 0.35, lambda: random.choice([-1, 1]) * (1 - log_uniform(random, 1e-4, 0.5))
+        ),
         "grid": sometimes(random, 0.2, lambda: log_uniform(random, 0.01, 0.4)),
         "blur": sometimes(random, 0.2, lambda: log_uniform(random, 0.003, 0.1)),
         "offset": sometimes(random, 0.15, lambda: random.choice([-1, 1]) * log_uniform(random, 0.003, 0.3)),
@@ -68,7 +70,9 @@ def recording(random: np.random.Generator) -> Design:
         if s["memory"]:
             keep = np.exp(-1 / s["memory"])
             start = keep * random.normal(size=(RUNS, 1))
-            return lfilter([np.sqrt(1 - keep**2)], [1, -keep], random.normal(size=(RUNS, windows)), zi=start)[0]
+            return lfilter([np.sqrt(1 - keep**2)], [1, -keep], random.normal(size=(RUNS, windows)), zi=start)[
+                0
+            ]
         return np.repeat(random.normal(size=(RUNS, windows)), s["repeats"] or 1, axis=1)[:, :windows]
 
     shared, stimulus = normal(), random.integers(2, size=(RUNS, windows)) - 0.5
@@ -87,7 +91,9 @@ def recording(random: np.random.Generator) -> Design:
         reward = 1.0 * (random.random(chance.shape) < chance)
     else:
         truth = s["effect"]
-        noise = random.standard_t(s["tails"], margin.shape) if s["tails"] else random.normal(size=margin.shape)
+        noise = (
+            random.standard_t(s["tails"], margin.shape) if s["tails"] else random.normal(size=margin.shape)
+        )
         reward = truth * spiked + confound + s["noise"] * noise
     measured = margin + s["offset"] + s["blur"] * random.normal(size=margin.shape)
     if s["grid"]:

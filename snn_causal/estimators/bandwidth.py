@@ -10,6 +10,7 @@ from .survey import Survey
 
 REGULARISATION = 2.0  # a squared bias counts as at least this many variances of its estimate
 WIDEST_PILOT = 1.25  # bandwidths; with a wider bias correction, intervals cover less often
+COARSE = 0.6  # a grid whose four nearest values span this many standard deviations
 CLOSER = 0.5  # of the bandwidth, for a second look at the jump
 
 
@@ -39,24 +40,40 @@ def optimal_widths(
     return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1])
 
 
-def bend_z(runs: Runs, sides: Sides, outcome: np.ndarray, found: Jump, survey: Survey, kernel: str) -> np.ndarray:
+def bend_z(
+    runs: Runs, sides: Sides, outcome: np.ndarray, found: Jump, survey: Survey, kernel: str
+) -> np.ndarray:
     """How far the bias-corrected jump moves on a closer look, in standard errors of the move.
 
     The bandwidth rests on polynomials over much of the data, which miss a sharp bend near the threshold.
-    The closer look is a narrower band or, where the windows allow none, a fit of one order more.
+    The closer look is a narrower band or, where the windows allow none, a fit of one order more. On a
+    coarse grid no look is close, so any curvature that moves the jump counts.
     """
     order, width = found.pilot.coefficients.shape[-1] - 1, found.pilot.width
 
-    def move_z(closer: Fit) -> np.ndarray:
+    def move_z(other: Fit) -> np.ndarray:
         # Both sets of scores take the first fit's residuals, which a bend makes larger, and not smaller.
-        coefficients = np.zeros_like(closer.coefficients)
-        coefficients[..., : order + 1] = found.pilot.coefficients
-        closer_scores = scores(sides, outcome, kernel, closer._replace(coefficients=coefficients), 0)
-        move = step(closer.coefficients[..., 0]) - found.corrected
-        z = z_scores(runs, sides, move, closer_scores.each - found.robust.each)
-        return np.where(np.isfinite(z) & (abs(move) > 1e-9 * abs(found.corrected)), z, 0.0)
+        terms = max(other.coefficients.shape[-1], order + 1)
+        padded = Fit(
+            other.width,
+            other.counts,
+            _padded(other.inverse, terms),
+            *[_padded(found.pilot.coefficients, terms)] * 2,
+        )
+        other_scores = scores(sides, outcome, kernel, padded, 0)
+        move = step(other.coefficients[..., 0]) - found.corrected
+        z = z_scores(runs, sides, move, other_scores.each - found.robust.each)
+        return np.where(np.isfinite(z) & (abs(move) > 1e-9 * abs(found.corrected)), abs(z), 0.0)
 
-    narrower = survey.bounded(CLOSER * width[:, 0])
+    narrower = np.maximum(CLOSER * width, survey.finest[:, None])
     z = move_z(fit(sides, outcome, narrower, order, kernel))
     cramped = narrower[:, 0] > 0.7 * width[:, 0]
-    return np.where(cramped, move_z(fit(sides, outcome, width, order + 1, kernel)), z) if cramped.any() else z
+    if cramped.any():
+        z = np.where(cramped, move_z(fit(sides, outcome, width, order + 1, kernel)), z)
+    coarse = survey.varied.max(axis=1) > COARSE * survey.spread
+    return np.where(coarse, np.maximum(z, move_z(found.main)), z) if coarse.any() else z
+
+
+def _padded(values: np.ndarray, terms: int) -> np.ndarray:
+    """With zeros for the higher powers, along the last axis."""
+    return np.concatenate([values, np.zeros((*values.shape[:-1], terms - values.shape[-1]))], axis=-1)

@@ -13,6 +13,8 @@ SCALES, CONSISTENT_Z = 7, 2.5  # the density is measured in bands that halve thi
 UNSHARED = np.array([0.31, 0.63])
 NOTABLE_Z = 2.0  # a jump beyond this is compared with those at other places
 CHANCE_Z = 3.0  # about the largest that chance gives at any of them
+NORMAL_MEDIAN = 0.6745  # of the size of a standard normal
+HEAPED = 0.02  # the share of repeated drives from which there may be heaps
 CELLS, MOST_CELLS = 32, 2**13  # in a band, and on a side, of the histogram for that
 
 _SUMS = "void(f8[:, ::1], i8[::1], i8[::1], f8[::1], f8[:, :, :, ::1])"
@@ -25,36 +27,36 @@ class Density(NamedTuple):
 
 def density_jump(drive: Survey) -> Density:
     """Compare local linear estimates of the density on the two sides."""
-    band, units = drive.pilot(), np.arange(len(drive.count))
+    band, units = drive.pilot(), np.arange(len(drive.known))
     sums = np.zeros((2, len(units), 2, SCALES))
-    loop(_kernel_sums, _SUMS)(drive.ordered, drive.below, drive.count, band, sums)
+    loop(_kernel_sums, _SUMS)(drive.ordered, drive.below, drive.known, band, sums)
     scale = _smooth_scale(*sums)
     density, squares = sums[:, units, :, scale].transpose(1, 0, 2)
     z = step(density) / np.sqrt(both(squares))
     for unit in np.flatnonzero(abs(z) > NOTABLE_Z):
-        margins = drive.ordered[unit, : drive.count[unit]]
-        z[unit] /= _roughness(margins, band[unit] / 2 ** scale[unit], band[unit] + 2 * drive.spread[unit])
+        margins = drive.ordered[unit, : drive.known[unit]]
+        decoys = _decoys(margins, band[unit] / 2 ** scale[unit], band[unit] + 2 * drive.spread[unit])
+        # The median ignores a second true step. Heaps are few, so only the largest shows their size.
+        typical = np.median(decoys) / NORMAL_MEDIAN
+        z[unit] /= max(typical, decoys.max() / CHANCE_Z * (drive.mass_points[unit] > HEAPED), 1.0)
     return Density(np.maximum(density[:, 1], 0) / np.maximum(density[:, 0], 0), z)
 
 
-def _roughness(margins: np.ndarray, band: float, reach: float) -> float:
-    """The size of the same statistic at places that are no threshold, or 1 if it is less.
+def _decoys(margins: np.ndarray, band: float, reach: float) -> np.ndarray:
+    """The size of the same statistic at places that are no threshold.
 
     A grid, heaps, repeated rows and a slow drive all make the density rough everywhere.
     """
-    cells = min(int(CELLS * reach / band) + 2 * CELLS, MOST_CELLS)
+    cells = min(int(CELLS * reach / band) + 3 * CELLS, MOST_CELLS)
     counts = np.diff(np.searchsorted(margins, np.arange(-cells, cells + 1) * band / CELLS))
     scaled = (np.arange(CELLS) + 0.5) / CELLS
     weights = 6 * (1 - scaled) * (1 - 2 * scaled)
     contrast = np.concatenate([-weights[::-1], weights])
     jumps = np.correlate(counts, contrast)
     variances = np.correlate(counts, contrast**2)
-    clear_of_threshold = abs(np.arange(len(jumps)) - len(jumps) // 2) > CELLS
+    clear_of_threshold = abs(np.arange(len(jumps)) - len(jumps) // 2) > 2 * CELLS
     occupied = clear_of_threshold & (np.correlate(counts, np.ones(2 * CELLS)) > 20)
-    if not occupied.any():
-        return 1.0
-    squared_z = jumps[occupied] ** 2 / variances[occupied]
-    return np.sqrt(max(squared_z.mean(), squared_z.max() / CHANCE_Z**2, 1.0))
+    return abs(jumps[occupied]) / np.sqrt(variances[occupied]) if occupied.any() else np.zeros(1)
 
 
 def _smooth_scale(sums: np.ndarray, squares: np.ndarray) -> np.ndarray:

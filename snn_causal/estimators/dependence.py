@@ -20,10 +20,11 @@ from .runs import Runs
 SURE_Z = 3.3  # to adopt a first size of block
 LIKELY_Z = 1.0  # and a larger one, once dependence is known to be there
 NOTABLE_Z = 2.0
+MANY_BLOCKS = 16  # fewer say so little that they are adopted first only when sure
 FEWEST_BLOCKS = 5  # in a replicate
-INTERVAL, ESTIMATE, WITNESS = range(3)  # the three kinds of score, as `errors_of_sums` takes them
+INTERVAL, ESTIMATE, WITNESS = range(3)  # the three kinds of score, as in `Series`
 
-_CLIMB = "void(i8[::1], i8[::1], i8, f8[::1], f8[::1], f8[::1], i8[::1], i8[::1], f8[:, ::1], f8[:, ::1])"
+_CLIMB = "void(i8[::1], i8[::1], i8, f8, f8[::1], f8[::1], f8[::1], i8[::1], i8[::1], f8[:, ::1], f8[:, ::1])"
 # A block's record: the sum of each kind of score, then what is kept of its parts for the next test.
 _SQUARES, _FOURTHS, _WINDOWS, _RECORD = 3, 6, 9, 10
 
@@ -37,23 +38,29 @@ class Errors(NamedTuple):
     design_effect: np.ndarray  # the first variance, over what it would be with independent windows
 
 
-def errors_of_sums(
-    runs: Runs, sides: Sides, interval: np.ndarray, estimate: np.ndarray, witness: np.ndarray
-) -> Errors:
+class Series(NamedTuple):
+    """Three scores for each window."""
+
+    interval: np.ndarray  # of the interval's centre
+    estimate: np.ndarray
+    witness: np.ndarray  # with weights of one sign, in which dependence shows sooner than in a polynomial's
+
+
+def errors_of_sums(runs: Runs, sides: Sides, series: Series, expected: bool = False) -> Errors:
     """The errors of the scores' sums above the threshold less those below.
 
-    `interval` holds the scores of the interval's centre, and `estimate` those of the estimate. `witness`
-    holds scores of one sign, in which dependence shows sooner, since a polynomial's weights cancel it.
+    Where dependence is `expected`, less evidence of it will do.
     """
     found = np.empty((4, len(sides.bounds) // 2))
     if "cluster" in runs.arrays:
-        _by_cluster(runs.arrays["cluster"].ravel()[sides.row], sides, interval, estimate, found)
+        _by_cluster(runs.arrays["cluster"].ravel()[sides.row], sides, series, found)
     else:
         longest = np.diff(sides.bounds[::2]).max()
         most = min(longest, runs.shape[1] // 8 + runs.shape[1] // runs.replicate_length) + 1
         scratch = np.empty(most, np.int64), np.empty(longest, np.int64), np.empty((most, _RECORD))
+        first_z = LIKELY_Z if expected else SURE_Z
         loop(_climb, _CLIMB)(
-            sides.row, sides.bounds, runs.replicate_length, interval, estimate, witness, *scratch, found
+            sides.row, sides.bounds, runs.replicate_length, first_z, *series, *scratch, found
         )
     robust_variance, variance, blocks, independent = found
     ratio = np.where(independent > 0, robust_variance / independent, 1.0)
@@ -61,17 +68,17 @@ def errors_of_sums(
 
 
 def z_scores(runs: Runs, sides: Sides, value: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """A diagnostic in standard errors, given its scores. Only a notable one is worth a look for dependence."""
+    """A diagnostic in standard errors, given its scores. Dependence is sought only in a notable one."""
     se = np.sqrt(sides.sums(scores**2).sum(axis=1))
     notable = abs(value) > NOTABLE_Z * se
     if notable.any():
-        se = np.where(notable, np.fmax(se, errors_of_sums(runs, sides, scores, scores, scores).se), se)
+        se = np.where(
+            notable, np.fmax(se, errors_of_sums(runs, sides, Series(scores, scores, scores)).se), se
+        )
     return value / se
 
 
-def _by_cluster(
-    labels: np.ndarray, sides: Sides, interval: np.ndarray, estimate: np.ndarray, found: np.ndarray
-) -> None:
+def _by_cluster(labels: np.ndarray, sides: Sides, series: Series, found: np.ndarray) -> None:
     units = found.shape[1]
     labels = labels.astype(np.int64)
     pairs, cluster = np.unique(labels * units + sides.spread(np.arange(units)), return_inverse=True)
@@ -80,15 +87,15 @@ def _by_cluster(
     def summed_squares(values: np.ndarray) -> np.ndarray:
         return np.bincount(pairs % units, np.bincount(cluster, values) ** 2, units)
 
-    independent = sides.sums(interval**2).sum(axis=1)
+    independent = sides.sums(series.interval**2).sum(axis=1)
     blocks = np.diff(sides.bounds[::2]) ** 2.0 / summed_squares(np.ones(len(labels)))
     correction = 1 / (1 - 1 / blocks)  # residuals sum to zero, which hides one block's worth
-    found[:2] = [correction * summed_squares(sign * each) for each in (interval, estimate)]
+    found[:2] = [correction * summed_squares(sign * each) for each in (series.interval, series.estimate)]
     found[2:] = blocks, independent
 
 
 def _climb(
-    row: Any, bounds: Any, length: int, interval: Any, estimate: Any, witness: Any,
+    row: Any, bounds: Any, length: int, first_z: float, interval: Any, estimate: Any, witness: Any,
     keys: Any, order: Any, blocks: Any, found: Any,
 ) -> None:  # fmt: skip
     """For each unit, try ever larger blocks, and keep the variances at the last size that is adopted."""
@@ -120,7 +127,7 @@ def _climb(
         size = 3  # a block has 2**size windows
         while count > 1:
             if size == bits or FEWEST_BLOCKS << size <= length:
-                _adopt_if_alike(blocks, count, found[:, unit])
+                _adopt_if_alike(blocks, count, first_z, found[:, unit])
             if size == bits:
                 break
             shift = min(2, bits - size)
@@ -178,7 +185,7 @@ def _alike(blocks: Any, count: int, kind: int, effective: float) -> tuple[float,
 
 
 @register_jitable(error_model="numpy")
-def _adopt_if_alike(blocks: Any, count: int, found: Any) -> None:
+def _adopt_if_alike(blocks: Any, count: int, first_z: float, found: Any) -> None:
     windows = squares = 0.0
     for block in range(count):
         windows += blocks[block, _WINDOWS]
@@ -186,7 +193,7 @@ def _adopt_if_alike(blocks: Any, count: int, found: Any) -> None:
     effective = windows**2 / squares
     robust, robust_z = _alike(blocks, count, INTERVAL, effective)
     witness_z = _alike(blocks, count, WITNESS, effective)[1]
-    needed = SURE_Z if found[2] == np.inf else LIKELY_Z
+    needed = LIKELY_Z if found[2] < np.inf else first_z if effective >= MANY_BLOCKS else SURE_Z
     if not (effective > 1.5 and robust > found[0] and (robust_z > needed or witness_z > SURE_Z)):
         return
     found[0], found[2] = robust, effective

@@ -7,7 +7,8 @@ import numpy as np
 from .adjustment import Adjustment
 from .bandwidth import CLOSER, bend_z, optimal_widths
 from .covariates import Covariates
-from .inference import errors_of, jump, student_95
+from .dependence import errors_of_sums
+from .inference import jump, score_series, student_95
 from .local import Sides, both, fit, scores, step
 from .options import FitOptions
 from .runs import Batch
@@ -51,6 +52,7 @@ class Design:
             self._fit(reach, reach)
         else:
             self._fit_automatically()
+        del self._all, self._outcomes
         self._find_interval()
 
     def _survey_drive(self) -> None:
@@ -73,7 +75,7 @@ class Design:
         for narrowings in range(MOST_NARROWINGS + 1):
             self._fit(width, bias_width)
             bend = bend_z(self.batch.source, self.sides, self.sharp.outcome, self.jump, self.drive, kernel)
-            self.bent = abs(bend) > np.where(self.bent, STILL_BENT_Z, BEND_Z)
+            self.bent = bend > np.where(self.bent, STILL_BENT_Z, BEND_Z)
             if not self.bent.any() or narrowings == MOST_NARROWINGS:
                 break
             factor = np.where(self.bent, CLOSER, 1.0)
@@ -107,7 +109,11 @@ class Design:
 
     def _find_interval(self) -> None:
         options = self.options
-        self.errors = errors_of(self.jump, self.sides, self.sharp.outcome, options.kernel, self.batch.source)
+        source = self.batch.source
+        # Traces carry over from window to window. A plain fit at a given bandwidth stays the textbook's.
+        expected = "trace" in source.arrays and (options.adjust or not options.bandwidth)
+        series = score_series(self.jump, self.sides, self.sharp.outcome, options.kernel)
+        self.errors = errors_of_sums(source, self.sides, series, expected)
         inflation = self._adjustment.inflation(self.counts) if self._adjustment else 1.0
         freedom = np.maximum(self.errors.blocks - 1, 1)
         if not options.bandwidth:

@@ -9,7 +9,7 @@ from .density import Density, density_jump
 from .dependence import NOTABLE_Z, z_scores
 from .design import Design
 from .inference import Jump, jump
-from .local import both, weighted_residuals
+from .local import Sides, both, weighted_residuals
 from .neighbours import Closest, Neighbours
 from .sharpness import Sharpness, sharpness
 
@@ -60,7 +60,9 @@ class Diagnostics:
         """Whether the reward has one value in all windows below the threshold, and another in all above."""
         reward = self.batch.by_unit(self.source.reward)[unit]
         below, above = reward[self.design.margin[unit] <= 0], reward[self.design.margin[unit] > 0]
-        return bool(below.size and above.size and np.ptp(below) == np.ptp(above) == 0 and below[0] != above[0])
+        return bool(
+            below.size and above.size and np.ptp(below) == np.ptp(above) == 0 and below[0] != above[0]
+        )
 
     @cached_property
     def sharpness(self) -> Sharpness:
@@ -78,41 +80,52 @@ class Diagnostics:
         width = self.design.width / max(self.design.options.order, 1)  # a parabola sees twice as finely
         return self._neighbours.closest(self.batch, self.design.sides, width)
 
-    @cached_property
-    def _crossed_before(self) -> np.ndarray:
+    def _crossed_before(self, sides: Sides) -> np.ndarray:
         """In each window, whether the neuron crossed in the one whose reward is `previous_reward`."""
-        sides, (run, neuron) = self.design.sides, self.batch.units
+        run, neuron = self.batch.units
         back = sides.spread(self.source.look_back[run])
         recorded = sides.row % self.source.replicate_length >= back
         threshold = sides.spread(self.source.threshold[run, neuron])
         return 1.0 * (recorded & (self.batch.at("drive", sides, back * recorded) > threshold))
 
     @cached_property
+    def _sticky_z(self) -> np.ndarray:
+        """The jump in the previous window's crossing: a slow drive tends to stay on its side.
+
+        It is measured in the pilot's band, since the bandwidth would shrink until the jump only just hid.
+        """
+        drive = self.design.drive
+        width = drive.bounded(drive.pilot())
+        sides = self.batch.sides(self.design.margin, width)
+        found = jump(sides, self._crossed_before(sides), (width, width), 1, "triangular")
+        return found.corrected / np.sqrt(both(found.robust.variance))
+
+    @cached_property
     def placebo_z(self) -> np.ndarray:
         """The jump in the previous reward, which no spike can cause.
 
-        Where a slow drive tends to stay on its side, the previous spike's own effect is taken out.
+        Where the previous crossing jumps too, that spike's own effect is taken out.
         """
-        sides = self.design.sides
+        design, sides = self.design, self.design.sides
         previous = self.source.previous_reward.ravel()[sides.row]
         z = self._jump_z(previous)
-        if (abs(z) > NOTABLE_Z).any():
-            own_effect = sides.spread(self.design.effect * self.design.sharp.first_stage) * self._crossed_before
-            sticky = (abs(z) > NOTABLE_Z) & (self._jump_z(self._crossed_before) > NOTABLE_Z)
-            z = np.where(sticky, self._jump_z(previous - own_effect), z)
+        if (notable := abs(z) > NOTABLE_Z).any():
+            own_effect = sides.spread(design.effect * design.sharp.first_stage) * self._crossed_before(sides)
+            z = np.where(notable & (self._sticky_z > NOTABLE_Z), self._jump_z(previous - own_effect), z)
         return z
 
     @cached_property
     def carry_over_z(self) -> np.ndarray:
-        """The lesser of two findings: that the previous spike jumps too, and that it moves this reward."""
-        design, kernel = self.design, self.design.options.kernel
-        jumps = self._jump_z(self._crossed_before)
-        if not (jumps > NOTABLE_Z).any():
-            return np.zeros(self.batch.size)
-        spike = weighted_residuals(design.sides, self._crossed_before, kernel, self._jump(self._crossed_before).pilot)
-        products = spike.each * weighted_residuals(design.sides, design.sharp.outcome, kernel, design.jump.pilot).each
-        moves = abs(both(design.sides.sums(products))) / np.sqrt(both(design.sides.sums(products**2)))
-        return np.where(jumps > NOTABLE_Z, np.minimum(jumps, moves), 0.0)
+        """The lesser of two findings: that the previous crossing jumps too, and that it moves this reward."""
+        design, sides, kernel = self.design, self.design.sides, self.design.options.kernel
+        if not (self._sticky_z > NOTABLE_Z).any():
+            return self._sticky_z
+        crossed = self._crossed_before(sides)
+        of_crossing = weighted_residuals(sides, crossed, kernel, self._jump(crossed).pilot)
+        of_reward = weighted_residuals(sides, design.sharp.outcome, kernel, design.jump.pilot)
+        products = of_crossing.each * of_reward.each
+        moves = abs(both(sides.sums(products))) / np.sqrt(both(sides.sums(products**2)))
+        return np.minimum(self._sticky_z, moves)
 
     @cached_property
     def covariate_z(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from .options import FitOptions
 from .runs import Batch, Runs
 from .verdict import judged
 
-BLUR_HINT = 1.0  # from this evidence on, the interval also holds the size of the blurred jump
+BLUR_HINT = 0.5  # from this evidence on, the interval also holds the size of the blurred jump
 
 
 def discontinuity(runs: Runs, options: FitOptions) -> Callable[[Batch], dict[str, np.ndarray]]:

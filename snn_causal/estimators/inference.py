@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .dependence import Errors, errors_of_sums
+from .dependence import Series
 from .local import Fit, Scores, Sides, both, fit, scores, step, weighted_residuals
-from .runs import Runs
 
 Z_95 = 1.959963984540054  # the normal quantile of a 95% interval
 STUDENT_SERIES = (0.6, 0.83, 1.58953, 2.55585, 2.82250, 2.37227, Z_95)  # the first two are fitted at 1 and 2
@@ -38,11 +37,11 @@ def jump(
     return Jump(size, corrected, main, pilot, scores(sides, outcome, kernel, main, 0, pilot))
 
 
-def errors_of(found: Jump, sides: Sides, outcome: np.ndarray, kernel: str, runs: Runs) -> Errors:
-    """The standard errors of both estimates, allowing for clusters or for any dependence that shows."""
+def score_series(found: Jump, sides: Sides, outcome: np.ndarray, kernel: str) -> Series:
+    """What `errors_of_sums` needs to give the errors of both estimates."""
     conventional = scores(sides, outcome, kernel, found.main, 0)
     witness = weighted_residuals(sides, outcome, kernel, found.pilot)
-    return errors_of_sums(runs, sides, found.robust.each, conventional.each, witness.each)
+    return Series(found.robust.each, conventional.each, witness.each)
 
 
 def student_95(freedom: np.ndarray) -> np.ndarray:

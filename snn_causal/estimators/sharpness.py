@@ -18,14 +18,20 @@ CELLS = 32  # on each side; the k-th ends at (k / CELLS)³, so that they are fin
 # Each shape is the (centre, width) of a step, in standard deviations of the drive.
 _BLURS = np.geomspace(0.0005, 0.11, 11)
 _OFFSETS = np.outer([-1, 1], (np.arange(2, 28) / CELLS) ** 3).ravel()
+_WITHIN_CELLS = np.outer([-1, 1], (np.arange(10.5, 27) / CELLS) ** 3).ravel()
 SUSPECT = np.array(
     [(lean * width, width) for width in _BLURS for lean in (0, -1.2, 1.2)]
     + [(offset, 0) for offset in _OFFSETS]
+    + [(offset, abs(offset) / 25) for offset in _WITHIN_CELLS]
 )
-GENTLE = np.array([(lean * width, width) for width in (0.16, 0.21, 0.35) for lean in (-2, -1, -0.5, 0, 0.5, 1, 2)])
+GENTLE = np.array(
+    [(lean * width, width) for width in (0.16, 0.21, 0.35) for lean in (-2, -1, -0.5, 0, 0.5, 1, 2)]
+)
+WAVES = np.array([(rate, phase) for rate in (1.5, 3, 4.5, 6) for phase in (0, np.pi / 2)])  # gentle too
 # Each is taken from a fit's χ²: there are many places to try, and each gentle step has a size to fit.
 COSTS = 1.0 * (SUSPECT[:, 0] != 0) + 2.5 * np.log1p(abs(SUSPECT[:, 0]) / 0.05)
 GENTLE_COST, MOST_GENTLE = 4.0, 3
+PLAUSIBLE = 2.0  # shapes that fit within this χ² of the best may as well be the true one
 NARROW = (SUSPECT[:, 1] < 0.05) & (abs(SUSPECT[:, 0]) < 0.12)
 
 
@@ -33,7 +39,7 @@ class Sharpness(NamedTuple):
     """For each unit, the blurred or displaced step that fits best."""
 
     evidence: np.ndarray  # the fall in χ² from a sharp step to it
-    size: np.ndarray
+    size: np.ndarray  # of the plausible step that differs most from the sharp one
     shift: np.ndarray  # that size, less the sharp step's
     centre: np.ndarray  # in the drive's units, from the threshold
     width: np.ndarray
@@ -42,7 +48,7 @@ class Sharpness(NamedTuple):
 class _Cells(NamedTuple):
     """Over (unit, cell)."""
 
-    count: np.ndarray
+    windows: np.ndarray
     margin: np.ndarray  # the mean, in standard deviations
     reward: np.ndarray  # the mean
     scatter: np.ndarray  # summed squares about that mean
@@ -60,7 +66,7 @@ class _Suspect(NamedTuple):
 def sharpness(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> Sharpness:
     """`sides` holds the windows within `spread`, the drive's standard deviation, of the threshold."""
     cells, units = _binned(sides, reward, spread), np.arange(len(spread))
-    root = np.sqrt(cells.count)
+    root = np.sqrt(cells.windows)
     curve = _continuous_curves(cells.margin, root)
 
     def beyond_curve(columns: np.ndarray) -> np.ndarray:
@@ -69,10 +75,14 @@ def sharpness(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> Sharpness
 
     target = beyond_curve(cells.reward[:, None])
     sharp_step = beyond_curve(np.repeat([[[0.0, 1.0]]], CELLS, axis=2))
-    suspect_steps, gentle_steps = (beyond_curve(_steps(cells.margin, each)) for each in (SUSPECT, GENTLE))
+    suspect_steps = beyond_curve(_steps(cells.margin, SUSPECT))
+    waves = np.sin(WAVES[:, :1] * cells.margin[:, None] + WAVES[:, 1:])
+    gentle_steps = beyond_curve(np.hstack([_steps(cells.margin, GENTLE), waves]))
     alone = _best_suspect(cells, target, sharp_step, suspect_steps, COSTS)
     sound_misfit = _squares(_regressed(target, gentle_steps)[1]).min(axis=1)
-    for count in range(1, MOST_GENTLE + 1):  # add the gentle step that helps a sharp one most, while one helps
+    for count in range(
+        1, MOST_GENTLE + 1
+    ):  # add the gentle step that helps a sharp one most, while one helps
         after_sharp = _regressed(target, sharp_step)[1]
         misfits = _squares(_regressed(after_sharp, _regressed(gentle_steps, sharp_step)[1])[1])
         sound_misfit = np.minimum(sound_misfit, misfits.min(axis=1) + count * GENTLE_COST * alone.noise)
@@ -95,14 +105,16 @@ def _best_suspect(
     sharp_size, after_sharp = (each[:, 0] for each in _regressed(target, sharp_step))
     sizes, residuals = _regressed(target, steps)
     misfits = _squares(residuals)
-    pooled = (cells.scatter.sum(axis=1) + misfits.min(axis=1)) / (cells.count.sum(axis=1) - 6)
+    pooled = (cells.scatter.sum(axis=1) + misfits.min(axis=1)) / (cells.windows.sum(axis=1) - 6)
     best = (misfits + costs * pooled[:, None]).argmin(axis=1)
     # The noise that counts is where the two fits differ, so that one wild reward there proves nothing.
-    residual, size = residuals[units, best], sizes[units, best]
+    residual = residuals[units, best]
     contrast = (residual - after_sharp) ** 2
-    variances = (cells.scatter + residual**2) / np.maximum(cells.count, 1)
+    variances = (cells.scatter + residual**2) / np.maximum(cells.windows, 1)
     noise = np.fmax(pooled, (contrast * variances).sum(axis=1) / contrast.sum(axis=1))
     misfit = misfits[units, best] + costs[best] * noise
+    plausible = misfits + costs * noise[:, None] <= (misfit + PLAUSIBLE * noise)[:, None]
+    size = sizes[units, (abs(sizes - sharp_size[:, None]) * plausible).argmax(axis=1)]
     return _Suspect(best, misfit, noise, (_squares(after_sharp) - misfit) / noise, size, size - sharp_size)
 
 

@@ -25,16 +25,17 @@ class Survey(NamedTuple):
 
     ordered: np.ndarray  # the margins in rising order, then NaN
     below: np.ndarray  # how many of them are at or below the threshold
-    count: np.ndarray  # and how many are not NaN
+    known: np.ndarray  # and how many are not NaN
     spread: np.ndarray  # the standard deviation, from the quartiles
     narrowest: np.ndarray  # the limits of an automatic bandwidth
     widest: np.ndarray
+    finest: np.ndarray  # the least band for a fit that only checks another
     varied: np.ndarray  # (unit, side): a wider bandwidth than this holds FEWEST_VALUES distinct drives
     mass_points: np.ndarray
 
     def pilot(self, kernel: str = "triangular") -> np.ndarray:
         """A bandwidth from the drive's spread and the number of windows alone."""
-        return PILOT_CONSTANTS[kernel] * self.spread * self.count**-0.2
+        return PILOT_CONSTANTS[kernel] * self.spread * self.known**-0.2
 
     def bounded(self, width: np.ndarray) -> np.ndarray:
         """`width` for both sides, holding enough windows and no wider than the data."""
@@ -55,14 +56,15 @@ def survey(ordered: np.ndarray) -> Survey:
     above = count - below
     reach_below = np.minimum(-ranked(1 + OUTLYING * below), -FENCE * ranked(below / 2))
     reach_above = np.minimum(ranked(last - 1 - OUTLYING * above), FENCE * ranked(below + above / 2))
-    found = np.zeros((5, len(ordered), 2))
+    found = np.zeros((6, len(ordered), 2))
     loop(_walk, _WALK)(ordered, below, count, PILOT_CONSTANTS["triangular"] * spread * count**-0.2, found)
-    ample, varied, close, inside, repeats = found
+    ample, varied, close, inside, repeats, filled = found
     # Few windows may by chance avoid the threshold, so the least bandwidth may stretch a little to meet them.
     narrowest = np.clip(close / CLOSE, ample, STRETCH * ample).max(axis=1) * (1 + 1e-9)
     widest = np.maximum(np.maximum(reach_below, reach_above), narrowest)
+    finest = np.maximum(filled, varied).max(axis=1) * (1 + 1e-9)
     mass_points = both(repeats) / both(inside)
-    return Survey(ordered, below, count, spread, narrowest, widest, varied, mass_points)
+    return Survey(ordered, below, count, spread, narrowest, widest, finest, varied, mass_points)
 
 
 def in_order(margin: np.ndarray) -> np.ndarray:
@@ -91,6 +93,8 @@ def _walk(ordered: Any, below: Any, count: Any, band: Any, found: Any) -> None:
                 values += distance != previous
                 if values == FEWEST_VALUES:
                     varied = distance
+                if rank <= AMPLE_WINDOWS:
+                    found[5, unit, side] = distance
                 if rank + 1 == FEWEST_CLOSE:
                     close = distance
                 inside += distance < band[unit]

@@ -14,6 +14,7 @@ from ..support.checks import require_memory
 from ..support.progress import progress_bar
 from ..trials.table import assemble
 from .batch import Batch, Summaries, spike_dtype, window_summaries
+from .bystanders import closest_left_out
 from .replay import exact_drives, rounds
 from .run import Run, as_network
 from .sample import affordable_count
@@ -111,12 +112,16 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
     exact = cyclic & (neurons is not None or cyclic.sum() <= affordable_count(network))
     turns = rounds(graph, chosen[exact])
     points = np.arange(run.lanes) // run.replicates
+    bystanders = closest_left_out(run, chosen)
+    if (bystanders >= 0).any():
+        arrays["bystander_margin"] = np.empty_like(arrays["drive"])
     threshold = np.empty((len(run.networks), len(chosen)))
     problem = np.full(threshold.shape, "", object)
     problem[:, cyclic & ~exact] = FEEDBACK
 
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
-        threshold[points[batch.span]] = batch.thresholds()[:, chosen]
+        thresholds, beside = batch.thresholds(), bystanders[points[batch.span], None]
+        threshold[points[batch.span]] = thresholds[:, chosen]
         for windows in chunks:
             parts = {name: array[batch.span, windows.start : windows.stop] for name, array in arrays.items()}
             direct = {
@@ -126,6 +131,9 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
             }
             made = batch.advance(windows, parts, direct, keep=bool(turns), progress=report)
             exact_drives(batch, made, turns)
+            if "bystander_margin" in parts:
+                margins = np.take_along_axis(made["drive"] - thresholds[:, None], beside, axis=2)
+                parts["bystander_margin"][...] = np.where(beside >= 0, margins, np.nan)
             batch.rewards(made, windows, parts["reward"])
             for name in made.keys() - direct.keys():
                 parts[name][...] = made[name][..., chosen] if made[name].ndim == 3 else made[name]

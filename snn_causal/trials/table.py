@@ -12,6 +12,8 @@ Trials are a plain `xarray.Dataset`:
     common_noise   (replicate, window)          the shared noise's standardised sum over the window
     shared_spikes  (replicate, window)          shared events in the Poisson input
     eligibility    (replicate, window, neuron)  R-STDP eligibility, summed over input synapses
+    bystander_margin (replicate, window, neuron)  drive less threshold of the neuron most like this one
+                                                among those that were simulated but left out
     covariates     (replicate, window, covariate)
     connections    (connection, end)            source and target of each synapse, as `neuron` labels
     drive_problem  (neuron)                     why the source distrusts this drive (feedback, no
@@ -35,7 +37,7 @@ from .units import Measured, converted, unit_of
 PER_NEURON = ("replicate", "window", "neuron")
 PER_WINDOW = ("replicate", "window")
 DIMENSIONS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("drive", "spikes", "trace", "eligibility"), PER_NEURON),
+    **dict.fromkeys(("drive", "spikes", "trace", "eligibility", "bystander_margin"), PER_NEURON),
     **dict.fromkeys(("reward", "stimulus", "cluster", "common_noise", "shared_spikes"), PER_WINDOW),
     **dict.fromkeys(("threshold", "drive_problem"), ("neuron",)),
     "covariates": (*PER_WINDOW, "covariate"),

@@ -31,7 +31,8 @@ def test_a_downstream_neuron_is_never_a_covariate(connections, neurons):
 def test_with_no_graph_all_are_downstream():
     found = sc.estimate(chain(None), adjust=True).isel(neuron=0)
     assert abs(found.effect - 3) < 3.5 * found.se
-    assert found.se > 0.8 * sc.estimate(chain(None)).se[0]
+    plain = sc.estimate(chain(None)).isel(neuron=0)
+    assert found.se / found.design_effect**0.5 > 0.8 * plain.se / plain.design_effect**0.5
 
 
 def test_a_false_graph_would_hide_the_effect():

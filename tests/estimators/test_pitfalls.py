@@ -154,12 +154,12 @@ def test_a_neuron_that_it_drives_is_not_co_crossing(design):
     assert right(estimated(np.c_[drive, target], reward).isel(neuron=0))
 
 
-def test_the_placebo_is_reported_and_withholds_nothing(design):
+def test_a_placebo_that_fails_badly_withholds(design):
     drive, reward, _ = design()
     assert abs(estimated(drive, reward).placebo_z) < 3
     found = estimated(drive, reward + 3 * np.roll(drive > 0, -1))
     assert found.placebo_z > 5
-    assert found.problem == ""
+    assert withheld(found, "failed placebo")
 
 
 def test_the_sources_doubt_withholds_only_the_checked_discontinuity(design):
@@ -172,9 +172,9 @@ def test_the_sources_doubt_withholds_only_the_checked_discontinuity(design):
     assert sc.estimate(trials, method="observed").problem == ""
 
 
-def test_a_constant_reward_has_no_effect(design):
-    found = estimated(design()[0], np.full(4000, 0.1))
-    assert (found.effect, found.se, found.ci_low, found.ci_high, found.problem) == (0, 0, 0, 0, "")
+def test_a_reward_that_never_varies_may_only_be_rare(design):
+    assert withheld(estimated(design()[0], np.full(4000, 0.1)), "rare reward")
+    assert estimated(design()[0], np.full(4000, 0.1), check=False).effect == 0
 
 
 def test_a_runaway_drive_far_above_threshold_does_no_harm(design):
