@@ -23,15 +23,16 @@ VIEWS = {1: 1, 2: 1, 3: 2, 4: 2, 5: 1}  # the pictures in each lesson
 LAPTOP = {"width": 1366, "height": 768}
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 KEYS = ("End", "Home", "ArrowRight")  # no slider starts at its end
-PATIENCE = 120_000  # ms; a first load compiles
+PATIENCE = 40_000  # ms; a first load compiles
+NARROW = {"width": 640, "height": 768}
 _SHOWN = "[...document.querySelectorAll('.lesson-view')].map(view => view.innerText).join()"
 _DRAWN = "[...document.querySelectorAll('.lesson-view img')].every(img => img.complete && img.naturalWidth)"
 
 
 @contextmanager
-def served() -> Iterator[str]:
+def served(port: int = 0) -> Iterator[str]:
     """The address of a new `snn-causal teach`, which Ctrl-C must end cleanly."""
-    command = [sys.executable, "-m", "snn_causal", "teach", "--headless", "--port", "0"]
+    command = [sys.executable, "-m", "snn_causal", "teach", "--headless", "--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://\S+", server.stdout.readline())[0]
@@ -44,6 +45,7 @@ def served() -> Iterator[str]:
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
+    """The system's Chromium, with no window."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         raise FileNotFoundError("chromium is not on PATH; install it")
@@ -51,11 +53,18 @@ def chromium() -> Iterator[Browser]:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
+def wait_for_state(page: Page, state: str) -> None:
+    """Wait until the page is "current", "loading", "redrawing", "stuck" or "disconnected"."""
+    page.locator(f"#lesson-header[data-state={state}]").wait_for()
+
+
 def load(page: Page, address: str, lesson: int) -> None:
+    """Open a lesson, and wait for all its pictures."""
     page.set_default_timeout(PATIENCE)
     page.goto(f"{address}{lesson}/")
     page.locator(".lesson-view").nth(VIEWS[lesson] - 1).wait_for()
     page.get_by_text("Answer", exact=True).nth(1).wait_for()
+    wait_for_state(page, "current")
 
 
 def nudge(page: Page, slider: Locator, key: str) -> float:
@@ -67,12 +76,11 @@ def nudge(page: Page, slider: Locator, key: str) -> float:
     return time.perf_counter() - started
 
 
-def screenshot(page: Page, path: Path) -> None:
-    """The whole lesson. It scrolls inside the page, so the window grows to hold it."""
-    height = page.evaluate("document.querySelector('#App').scrollHeight")
-    page.set_viewport_size({**LAPTOP, "height": height + 100})
-    page.screenshot(path=path)
-    page.set_viewport_size(LAPTOP)
+def save_screenshots(page: Page, folder: Path, lesson: int) -> None:
+    """Save the whole lesson as a narrow window shows it, and as a laptop does."""
+    for size in (NARROW, LAPTOP):
+        page.set_viewport_size(size)
+        page.screenshot(path=folder / f"lesson{lesson}_{size['width']}.png", full_page=True)
 
 
 def main() -> None:
@@ -89,7 +97,7 @@ def main() -> None:
                 load(page, address, lesson)
                 first = time.perf_counter() - started
                 if folder:
-                    screenshot(page, folder / f"lesson{lesson}.png")
+                    save_screenshots(page, folder, lesson)
                 sliders = page.get_by_role("slider").all()
                 times = [nudge(page, slider, key) for slider in sliders for key in KEYS]
                 median = statistics.median(times)

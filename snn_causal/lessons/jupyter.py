@@ -15,7 +15,23 @@ _HINT = "# Change a value, then run this cell again."
 
 
 def as_jupyter(source: str) -> str:
-    """The text of the .ipynb file for the text of a lesson."""
+    """Turn a lesson into a Jupyter notebook.
+
+    Parameters
+    ----------
+    source : str
+        The text of one of the package's marimo notebooks.
+
+    Returns
+    -------
+    str
+        The text of the .ipynb file.
+
+    Examples
+    --------
+    >>> from snn_causal.lessons import NOTEBOOKS
+    >>> notebook = as_jupyter(NOTEBOOKS[0].read_text(encoding="utf-8"))
+    """
     cells: list[dict[str, Any]] = [
         {"id": f"cell-{place}", "cell_type": kind, "metadata": {}, "source": text}
         | ({"outputs": [], "execution_count": None} if kind == "code" else {})
@@ -26,37 +42,36 @@ def as_jupyter(source: str) -> str:
 
 
 def _cells(source: str) -> Iterator[tuple[str, str]]:
-    lines, settings = source.splitlines(), {}
+    """The kind and text of each Jupyter cell. Controls join the next cell, which draws their picture."""
+    lines = source.splitlines()
+    values: list[str] = []
 
     def text(first: int, last: int | None) -> str:
         return textwrap.dedent("\n".join(lines[first - 1 : last]))
 
     for node in ast.parse(source).body:
         match node:
-            case ast.With():
+            case ast.With():  # the imports
                 setup = text(node.body[0].lineno, node.end_lineno)
                 yield "code", setup.replace("import marimo as mo\n", "")
             case ast.FunctionDef(decorator_list=[ast.Attribute(attr="function"), *others]):
                 yield "code", text(others[0].lineno if others else node.lineno, node.end_lineno)
-            case ast.FunctionDef(body=[ast.Assign([ast.Name(name)], ast.Call(args=[ast.Dict() as ui])), *_]):
-                settings[f"**{name}.value"] = "".join(map(_setting, ui.keys, ui.values))
             case ast.FunctionDef(body=[ast.Expr(ast.Call(ast.Attribute(attr="md"), [prose])), *_]):
                 markdown = textwrap.dedent(ast.literal_eval(prose)).strip()
                 yield "markdown", _ANSWER.sub(r"<details><summary>\1</summary>\n\n\2\n\n</details>", markdown)
-            case ast.FunctionDef(body=body):
-                kept = [statement for statement in body if not isinstance(statement, ast.Return)]
-                code = text(kept[0].lineno, kept[-1].end_lineno)
-                for use, values in settings.items():
-                    code = code.replace(use, f"  {_HINT}\n{values}")
-                yield "code", code
+            case ast.FunctionDef(body=[ast.Assign(), *_]):  # the controls
+                values = [_plain_value(line) for line in node.body if isinstance(line, ast.Assign)]
+            case ast.FunctionDef(body=[drawing, ast.Return()]):
+                call = text(drawing.lineno, drawing.end_lineno).replace(".value", "")
+                yield "code", "\n".join([_HINT, *values, call])
 
 
-def _setting(key: Any, control: Any) -> str:
-    """One keyword argument, with the control's label and choices as its comment."""
-    given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in control.keywords}
+def _plain_value(assignment: Any) -> str:
+    """`name = mo.ui.slider(...)` as `name = value`, with the control's label and choices as a comment."""
+    given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in assignment.value.keywords}
     if "options" in given:
         choices = " or ".join(map(repr, given["options"]))
     else:
         low, *_, high = given.get("steps") or (given["start"], given["stop"])
         choices = f"{low} to {high}"
-    return f"    {key.value}={given['value']!r},  # {given['label']}: {choices}\n"
+    return f"{assignment.targets[0].id} = {given['value']!r}  # {given['label']}: {choices}"

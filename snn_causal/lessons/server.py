@@ -7,6 +7,7 @@ import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from threading import Thread
 
 import marimo
@@ -21,35 +22,34 @@ from ..support.brian import brian2
 from . import NOTEBOOKS
 
 HOST, USUAL_PORT = "127.0.0.1", 2718
-_NAVIGATION = """<style>
-#lessons {position: fixed; inset: 0 0 auto; z-index: 40; display: flex; justify-content: center;
-  overflow-x: auto; white-space: nowrap; background: #0072B2; font: 15px sans-serif}
-#lessons a {padding: 11px 16px; color: white}
-#lessons a:hover, #lessons a[aria-current] {background: #004f7c}
-[data-testid="notebook-actions-dropdown"] {display: none}
-#App {padding-top: 12px}
-</style><script>addEventListener("DOMContentLoaded", () => {
-  const bar = Object.assign(document.createElement("nav"), {id: "lessons"});
-  for (const [href, textContent] of Object.entries(LINKS)) {
-    const link = bar.appendChild(Object.assign(document.createElement("a"), {href, textContent}));
-    if (location.pathname === href) link.setAttribute("aria-current", "page");
-  }
-  document.body.prepend(bar);
-})</script>"""
 
 
 def application() -> ASGIApp:
     """Lesson n at /n/, under a bar that links to all. Visitors can move controls, but run no code."""
-    links = {f"/{path.stem[0]}/": f"{path.stem[0]}. {_title(path.stem)}" for path in NOTEBOOKS}
-    lessons = marimo.create_asgi_app(quiet=True, html_head=_NAVIGATION.replace("LINKS", json.dumps(links)))
-    for link, path in zip(links, NOTEBOOKS, strict=True):
-        lessons = lessons.with_app(path=link.rstrip("/"), root=str(path))
-    routes = [Route("/", RedirectResponse(next(iter(links)))), Mount("/", lessons.build())]
+    lessons = marimo.create_asgi_app(quiet=True, html_head=_page_additions())
+    for notebook in NOTEBOOKS:
+        lessons = lessons.with_app(path=_link(notebook).rstrip("/"), root=str(notebook))
+    routes = [Route("/", RedirectResponse(_link(NOTEBOOKS[0]))), Mount("/", lessons.build())]
     return own_pages_only(Starlette(routes=routes))
 
 
-def _title(stem: str) -> str:
-    return stem[2:].replace("_", " ").capitalize()
+def _link(notebook: Path) -> str:
+    return f"/{notebook.stem[0]}/"
+
+
+def _title(notebook: Path) -> str:
+    number, words = notebook.stem.split("_", 1)
+    return f"{number}. {words.replace('_', ' ').capitalize()}"
+
+
+def _page_additions() -> str:
+    """The style and script that give marimo's page the bar of lessons and a status line."""
+    links = "".join(f'<a href="{_link(notebook)}">{_title(notebook)}</a>' for notebook in NOTEBOOKS)
+    status = '<div id="lesson-status" role="status"><span></span> <a href="">Reload</a></div>'
+    header = f'<header id="lesson-header"><nav id="lessons">{links}</nav>{status}</header>'
+    style = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
+    script = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
+    return f"<style>{style}</style><script>(HEADER => {{{script}}})({json.dumps(header)})</script>"
 
 
 def own_pages_only(app: ASGIApp) -> ASGIApp:

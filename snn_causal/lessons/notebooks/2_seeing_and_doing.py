@@ -2,24 +2,25 @@
 import marimo
 
 __generated_with = "0.26.1"
-app = marimo.App(app_title="2. Seeing against doing")
+app = marimo.App(app_title="2. Seeing and doing")
 
 with app.setup:
     import marimo as mo
 
     import snn_causal as sc
-    from snn_causal.lessons.display import View, panels
+    from snn_causal.lessons.display import Verdict, View, panels
 
 
 @app.cell(hide_code=True)
 def _():
     mo.md("""
-    # Seeing against doing
+    # Seeing and doing
 
     **If reward is higher when a neuron spikes, should it spike more?**
 
-    Two neurons share some of their input, and each window ends with a *reward*. Spikes of neuron 0
-    raise it. Spikes of neuron 1 lower it, but neuron 1 does not know that. How could it find out?
+    Two neurons share some of their input: a *correlation* of 0 means none of it, and 1 would mean all. Each
+    window ends with a *reward*, in points. Spikes of neuron 0 raise it, by as much as its *benefit* says.
+    Spikes of neuron 1 lower it, but neuron 1 does not know that. How could it find out?
 
     It can **see**: compare the mean reward of windows with its spike and without. That difference is the
     *observed dependence*. In a simulator we can also **do**: replay a window with the same noise, once
@@ -30,6 +31,7 @@ def _():
 
 @app.function
 def draw_graph(ax, correlation, benefit):
+    """Draw what causes what. A stronger cause has a thicker arrow."""
     places = {"shared\ninput": (0, 0), "neuron 0": (1, 1), "neuron 1": (1, -1), "reward": (2, 0)}
     box = {"boxstyle": "round,pad=0.5", "facecolor": "0.95", "edgecolor": "0.5"}
     for name, place in places.items():
@@ -50,7 +52,18 @@ def draw_graph(ax, correlation, benefit):
 
 
 @app.function
+def judge_sign(low, high, truth):
+    """Say whether an interval has the sign of the truth. One that spans 0 has no sign."""
+    if low <= 0 <= high:
+        return Verdict("Seeing can't tell the sign.", "Its interval spans 0, though the spike does harm.")
+    if low * truth < 0:
+        return Verdict("Seeing has the wrong sign.", "It takes a harmful spike for a helpful one.", "bad")
+    return Verdict("Seeing has the right sign.", "Compare its size with the true effect.", "good")
+
+
+@app.function
 def see_and_do(correlation, benefit):
+    """Set the observed dependence of neuron 1 beside its true effect."""
     reward = f"{benefit}*trace[0] - trace[1]"  # a trace counts a neuron's recent spikes
     network = sc.presets.two_neuron((12, 10), correlation, reward=reward, goal="maximize")
     run = {"duration": 20, "replicates": 64, "neurons": [1], "progress": False}
@@ -64,32 +77,27 @@ def see_and_do(correlation, benefit):
     bars = right.bar(["seeing:\nobserved dependence", "doing:\ntrue effect"], heights, 0.5, color=colors)
     right.bar_label(bars, [f"{height:+.1f}".replace("-", "−") for height in heights], padding=3)
     right.axhline(0, color="0.5", linewidth=0.8)
-    right.set(ylim=(-30, 30), ylabel="change in reward", title="A spike of neuron 1")
-    verdict = "has the wrong sign" if heights[0] * heights[1] < 0 else "has the right sign"
+    right.set(ylim=(-30, 30), ylabel="change in reward (points)", title="A spike of neuron 1")
     return View(
-        left, sc.plot.table(seen, truth=truth), f"Seeing {verdict}. Arrows point from cause to effect."
+        left,
+        sc.plot.table(seen, truth=truth),
+        "Arrows point from cause to effect. Seeing is based on 64,000 windows.",
+        {"Correlation": correlation, "Benefit of neuron 0": benefit},
+        judge_sign(seen.ci_low.item(), seen.ci_high.item(), truth.at_threshold.item()),
     )
 
 
 @app.cell
 def _():
-    pair = mo.ui.dictionary(
-        {
-            "correlation": mo.ui.slider(
-                start=0, stop=0.95, step=0.05, value=0.3, label="Correlation of the inputs", show_value=True
-            ),
-            "benefit": mo.ui.slider(
-                start=0, stop=3, step=0.5, value=2, label="Benefit of neuron 0", show_value=True
-            ),
-        }
-    )
-    mo.hstack(list(pair.values()), justify="start", gap=1.5, wrap=True)
-    return (pair,)
+    correlation = mo.ui.slider(start=0, stop=0.95, step=0.05, value=0.3, label="Correlation", show_value=True)
+    benefit = mo.ui.slider(start=0, stop=3, step=0.5, value=2, label="Benefit of neuron 0", show_value=True)
+    mo.hstack([correlation, benefit], justify="start", gap=1, wrap=True)
+    return benefit, correlation
 
 
 @app.cell
-def _(pair):
-    see_and_do(**pair.value)
+def _(benefit, correlation):
+    see_and_do(correlation.value, benefit.value)
     return
 
 
@@ -101,10 +109,12 @@ def _():
     so neuron 0 probably spiked too and earned reward. The shared input is a **confounder**. Seeing adds
     up both paths; doing measures the black one alone.
 
-    The numbers on the arrows multiply each neuron's *trace*, a fading count of its spikes. One spike adds
-    about 21 to the trace by the window's end, hence the true effect of −21. That is for the marginal spikes
-    of lesson 1. Other spikes come earlier and fade more, and a neuron's own past is a weak confounder, so
-    the bars differ a little even with no correlation.
+    The numbers on the arrows multiply each neuron's *trace*: a fading count of its recent spikes, in spikes
+    a second. A marginal spike, as in lesson 1, adds about 21 to the trace by the window's end, hence the
+    true effect of −21 points. Other spikes come earlier and fade more, and a neuron's own past is a weak
+    confounder, so the bars differ a little even with no correlation.
+
+    So the answer is **not always**. A spike can go with a higher reward and still lower it.
 
     ## Exercises
 
@@ -112,8 +122,8 @@ def _():
     hundred times more data help?
 
     /// details | Answer
-    Between 0.75 and 0.8. More data would only narrow the interval around the wrong number. It is already
-    narrow, and far from the truth: confounding is bias, not noise.
+    From 0.8 on. More data would only narrow the interval around the wrong number. It is already narrow, and
+    far from the truth: confounding is bias, not noise.
     ///
 
     **2.** Set the correlation to 0.95. Predict what happens when the benefit goes to 0, then try it.

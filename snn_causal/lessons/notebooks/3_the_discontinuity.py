@@ -5,11 +5,14 @@ __generated_with = "0.26.1"
 app = marimo.App(app_title="3. The discontinuity")
 
 with app.setup:
+    from functools import cache
+
     import marimo as mo
     import numpy as np
+    import pandas as pd
 
     import snn_causal as sc
-    from snn_causal.lessons.display import View, panels
+    from snn_causal.lessons.display import Verdict, View, panels
 
 
 @app.cell(hide_code=True)
@@ -21,58 +24,95 @@ def _():
 
     Here is the harmful neuron 1 again, at a correlation of 0.9. Reward changes smoothly with its drive,
     except at the threshold, where only one thing changes: it spikes. So the **jump** is the spike's effect.
-    We fit each side within a *bandwidth* of the threshold, by a constant (*order* 0), a line or a parabola.
+    We fit each side within a *bandwidth* of the threshold (the band of lesson 1, shaded), by a constant
+    (*order* 0), a line (1) or a parabola (2).
     """)
     return
 
 
 @app.function
+@cache
 def record(weights=(12, 10), correlation=0.9):
+    """The windows of the two neurons, and the true effect of neuron 1."""
     network = sc.presets.two_neuron(weights, correlation, reward="2*trace[0] - trace[1]", goal="maximize")
-    trials = sc.simulate(network, duration=20, replicates=32, progress=False)
-    return trials, sc.true_effect(network, duration=20, replicates=32, neurons=[1], progress=False)
+    run = {"duration": 40, "replicates": 64, "progress": False}
+    return sc.simulate(network, **run), sc.true_effect(network, neurons=[1], **run)
+
+
+@app.function
+def windows_of(trials):
+    """A row for each recorded window, with neuron 1's drive and the reward."""
+    columns = {"drive": trials.drive.sel(neuron=1).values.ravel(), "reward": trials.reward.values.ravel()}
+    return pd.DataFrame(columns, dtype=float).dropna()
+
+
+@app.function
+def draw_jump(ax, windows, bandwidth, order):
+    """Draw reward against drive, and the fit on each side. The dots and axes are the same for every fit."""
+    bins = windows.groupby(pd.cut(windows.drive, np.linspace(0, 2, 51)), observed=True)
+    dots = bins.mean()[bins.size() >= 50]  # the mean of a few windows is mostly noise
+    ax.plot(dots.drive, dots.reward, "o", color="0.45", markersize=3)
+    color = sc.plot.COLORS["discontinuity"]
+    for low, high in ((1 - bandwidth, 1), (1, 1 + bandwidth)):
+        side = windows[windows.drive.between(low, high, inclusive="right")]
+        weight = 1 - abs(side.drive - 1) / bandwidth  # nearer windows count for more
+        curve = np.polynomial.Polynomial.fit(side.drive, side.reward, order, w=np.sqrt(weight.clip(0)))
+        ax.plot(*curve.linspace(domain=[low, high]), color=color, linewidth=2)
+    ax.axvspan(1 - bandwidth, 1 + bandwidth, color=color, alpha=0.12, linewidth=0)
+    ax.axvline(1, color="0.4", linestyle=":", linewidth=0.8)
+    ax.set(xlim=(0, 2), xlabel="drive of neuron 1 (dotted: threshold)", ylabel="reward (points)")
 
 
 @app.function
 def fit(bandwidth, order):
+    """Estimate the jump, and set it beside the observed dependence and the truth."""
     trials, truth = record()
     jump = sc.estimate(trials, order=order, bandwidth=bandwidth, check=False).sel(neuron=[1])
     seen = sc.estimate(trials, method="observed").sel(neuron=[1])
-    (ax,) = panels(1)
-    sc.plot.discontinuity(trials, 1, jump, ax=ax)
+
+    left, right = panels(5, 2)
+    draw_jump(left, windows_of(trials), bandwidth, order)
+    left.set_ylim(0, 50)
+    for place, (found, method) in enumerate(((jump, "discontinuity"), (seen, "observed"))):
+        right.plot(place, found.effect.item(), "o", color=sc.plot.COLORS[method], markersize=5)
+        right.vlines(place, found.ci_low, found.ci_high, color=sc.plot.COLORS[method])
+    right.axhline(truth.at_threshold.item(), color="black", linestyle=":")
+    right.set_xticks([0, 1], ["jump", "observed"])
+    right.set(xlim=(-0.6, 1.6), ylim=(-40, 10), xlabel="dotted: true effect", ylabel="effect (points)")
     used = jump.n_below.item() + jump.n_above.item()
     caption = (
-        f"Dots are mean rewards of windows with like drives. The fit uses {used:,} of {trials.reward.size:,}."
+        f"Left: dots are mean rewards of windows with like drives. The fit uses {used:,} of"
+        f" {trials.reward.size:,} windows. Right: the estimates, with their 95% intervals."
     )
-    return View(ax, sc.plot.table(jump, seen, truth=truth), caption)
+    settings = {"Bandwidth": bandwidth, "Order": order}
+    return View(left, sc.plot.table(jump, seen, truth=truth), caption, settings)
 
 
 @app.cell
 def _():
-    fitting = mo.ui.dictionary(
-        {
-            "bandwidth": mo.ui.slider(
-                steps=[0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0],
-                value=0.3,
-                label="Bandwidth",
-                show_value=True,
-            ),
-            "order": mo.ui.slider(start=0, stop=2, step=1, value=1, label="Order", show_value=True),
-        }
+    bandwidth = mo.ui.slider(
+        steps=[0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0],
+        value=0.3,
+        label="Bandwidth",
+        show_value=True,
     )
-    mo.hstack(list(fitting.values()), justify="start", gap=1.5, wrap=True)
-    return (fitting,)
+    order = mo.ui.slider(start=0, stop=2, step=1, value=1, label="Order", show_value=True)
+    mo.hstack([bandwidth, order], justify="start", gap=1, wrap=True)
+    return bandwidth, order
 
 
 @app.cell
-def _(fitting):
-    fit(**fitting.value)
+def _(bandwidth, order):
+    fit(bandwidth.value, order.value)
     return
 
 
 @app.cell(hide_code=True)
 def _():
     mo.md("""
+    So **yes**: with nothing but its own drive and the reward, the neuron finds its true effect, where the
+    observed dependence has the wrong sign.
+
     This is a *regression discontinuity design*. Windows nearer the threshold count for more. The interval
     comes from a fit of one order higher, which corrects for the slope or bend that yours misses. So it is
     not centred on the estimate, and an estimate outside its own interval is a sign of bias.
@@ -80,62 +120,84 @@ def _():
     ## Break the design
 
     All rests on one assumption: **nothing but the spike jumps at the threshold**. Here are three ways to
-    make that false. A *twin* is neuron 0 with the same gain and ever more nearly the same input.
-    With *lost windows*, near misses with a low reward go unrecorded. A *bonus* is paid by something
-    else whenever the drive passes 1, and would be paid even if we blocked the spike.
+    make that false, each from a *severity* of 0 (no fault) to 5.
+
+    - A *twin* is neuron 0 with the same gain and nearly the same input: a correlation of 0.99 at severity 1,
+      0.999 at 2, and so on.
+    - With *lost windows*, near misses with a low reward go unrecorded.
+    - A *bonus* is paid by something else whenever the drive passes 1, even if we block the spike.
 
     The package checks the design, and withholds an estimate that fails. Find out what the checks catch.
-    Mild faults slip through, and the bonus always does: data can refute the assumption, but never prove it.
+    Mild faults can slip through, and the bonus always does: data can refute the assumption, never prove it.
     """)
     return
 
 
 @app.function
-def damage(fault, severity):
-    twin = fault == "a twin" and severity > 0
-    trials, truth = record((12, 12), 1 - 0.1 ** (1 + severity)) if twin else record()
-    drive, reward = trials.drive.sel(neuron=1), trials.reward
+def damaged(fault, severity):
+    """The windows as they are recorded under a fault, and the true effect of neuron 1."""
+    if fault == "a twin" and severity > 0:
+        return record((12, 12), correlation=1 - 0.1 ** (1 + severity))
+    trials, truth = record()
+    drive, reward = trials.drive.sel(neuron=1, drop=True), trials.reward
     if fault == "lost windows":
         near_miss = (drive > 0.7) & (drive <= 1)
-        lowest = np.quantile(reward.values[near_miss.values], severity / 8)
-        trials["reward"] = reward.where(~near_miss | (reward >= lowest))
+        lowest_kept = np.quantile(reward.values[near_miss.values], severity / 8)
+        reward = reward.where(~near_miss | (reward >= lowest_kept))
     if fault == "a bonus":
-        trials["reward"] = reward + 3 * severity * (drive > 1)
+        reward = reward + 3 * severity * (drive > 1)
+    return trials.assign(reward=reward), truth
 
-    unchecked = sc.estimate(trials, check=False).sel(neuron=[1])
-    problem = sc.estimate(trials).problem.sel(neuron=1).item()
-    left, right = panels(2, 1)
-    sc.plot.discontinuity(trials, 1, unchecked, ax=left)
-    recorded = trials.drive.sel(neuron=1).values[trials.reward.notnull().values]
-    right.stairs(*np.histogram(recorded, np.linspace(0.5, 1.5, 41)), fill=True, color="0.75")
+
+@app.function
+def judge_design(problem, jump, truth):
+    """Say what the checks found and, if they passed, whether they should have."""
+    if problem:
+        return Verdict("The checks fail, so the estimate is withheld.", f"They report: {problem}.", "bad")
+    if jump.ci_low.item() <= truth.at_threshold.item() <= jump.ci_high.item():
+        return Verdict("The checks pass.", "The interval holds the true effect.", "good")
+    return Verdict("The checks pass, yet the interval misses the truth.", "Only a simulator can tell.", "bad")
+
+
+@app.function
+def damage(fault, severity, bandwidth):
+    """Estimate the jump under a fault, and run the package's checks."""
+    trials, truth = damaged(fault, severity)
+    unchecked = sc.estimate(trials, bandwidth=bandwidth, check=False).sel(neuron=[1])
+    problem = sc.estimate(trials, bandwidth=bandwidth).problem.sel(neuron=1).item()
+
+    windows = windows_of(trials)
+    left, right = panels(5, 2)
+    draw_jump(left, windows, bandwidth, order=1)
+    left.set_ylim(0, 60)
+    right.stairs(*np.histogram(windows.drive, np.linspace(0.5, 1.5, 41)), fill=True, color="0.75")
     right.axvline(1, color="0.4", linestyle=":")
-    right.set(xlabel="drive", ylabel="windows recorded")
-    verdict = f"Checks: failed, with {problem}." if problem else "Checks: passed."
+    right.set(ylim=(0, 4200), xlabel="drive", ylabel="windows recorded")
     return View(
-        left, sc.plot.table(unchecked, truth=truth), f"The fit is shown even if a check fails. {verdict}"
+        left,
+        sc.plot.table(unchecked, truth=truth),
+        "The fit is of order 1. To show the damage, it is drawn and listed even where it would be withheld.",
+        {"Fault": fault, "Severity": severity, "Bandwidth": bandwidth},
+        judge_design(problem, unchecked, truth),
     )
 
 
 @app.cell
 def _():
-    breaking = mo.ui.dictionary(
-        {
-            "fault": mo.ui.radio(
-                options=["a twin", "lost windows", "a bonus"],
-                value="a twin",
-                label="Fault",
-                inline=True,
-            ),
-            "severity": mo.ui.slider(start=0, stop=5, step=1, value=0, label="Severity", show_value=True),
-        }
+    fault = mo.ui.radio(
+        options=["a twin", "lost windows", "a bonus"], value="a twin", label="Fault", inline=True
     )
-    mo.hstack(list(breaking.values()), justify="start", gap=1.5, wrap=True)
-    return (breaking,)
+    severity = mo.ui.slider(start=0, stop=5, step=1, value=3, label="Severity", show_value=True)
+    fault_bandwidth = mo.ui.slider(
+        steps=[0.02, 0.05, 0.1, 0.2, 0.3, 0.5], value=0.3, label="Bandwidth", show_value=True
+    )
+    mo.hstack([fault, severity, fault_bandwidth], justify="start", gap=1, wrap=True)
+    return fault, fault_bandwidth, severity
 
 
 @app.cell
-def _(breaking):
-    damage(**breaking.value)
+def _(fault, fault_bandwidth, severity):
+    damage(fault.value, severity.value, fault_bandwidth.value)
     return
 
 
@@ -153,11 +215,13 @@ def _():
     ///
 
     **2.** Choose the twin at severity 5. The estimate is near +21 for a true −21. Where does that number
-    come from, and why can no bandwidth mend it?
+    come from? Narrow the bandwidth, at severity 5 and then at 1. Why does that mend only one of them?
 
     /// details | Answer
     The twins cross their thresholds together, so the jump is the sum of their effects: +42 from neuron 0
-    and −21 from neuron 1. Even the nearest windows differ in both spikes, so they can't tell the two apart.
+    and −21 from neuron 1. At severity 1 their drives still differ, typically by 0.06. In a band narrower
+    than that, neuron 0 spikes about as often on either side, and drops out of the jump. At severity 5 they
+    differ far less than even the narrowest band, so its two sides still differ in both spikes.
     ///
     """)
     return
