@@ -23,7 +23,7 @@ VIEWS = {1: 1, 2: 1, 3: 2, 4: 2, 5: 1}  # the pictures in each lesson
 LAPTOP = {"width": 1366, "height": 768}
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 KEYS = ("End", "Home", "ArrowRight")  # no slider starts at its end
-PATIENCE = 40_000  # ms; a first load compiles
+PATIENCE = 120_000  # ms; a first load compiles
 NARROW = {"width": 640, "height": 768}
 _SHOWN = "[...document.querySelectorAll('.lesson-view')].map(view => view.innerText).join()"
 _DRAWN = "[...document.querySelectorAll('.lesson-view img')].every(img => img.complete && img.naturalWidth)"

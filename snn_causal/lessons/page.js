@@ -14,12 +14,13 @@ const MESSAGES = {
   current: "",
   loading: "Simulating… On first use the simulator compiles, which can take half a minute.",
   redrawing: "Redrawing… A faded picture is still that of the earlier settings.",
-  stuck: "This page is out of date: a picture has not followed its controls.",
+  stuck: "This page is out of date, and has not been able to catch up.",
   disconnected: "No connection, so this page is out of date. Is “snn-causal teach” still running?",
 };
 
 let serverAnswers = true;
 let wasConnected = false;
+let wasLoaded = false;
 let quietSince = performance.now(); // when the page last was current, busy, moved or disconnected
 let resentAt = 0;
 
@@ -64,7 +65,7 @@ function look() {
   const socket = document.querySelector("#App")?.dataset.connectionState;
   const busy = document.querySelector("[data-testid=loading-indicator]") !== null;
   wasConnected ||= socket === "OPEN";
-  const disconnected = !serverAnswers || socket === "CLOSED" || (wasConnected && socket !== "OPEN");
+  const disconnected = !serverAnswers || (wasConnected && socket !== "OPEN");
 
   const all = experiments();
   const outdated = all.filter((experiment) => !isCurrent(experiment));
@@ -72,6 +73,7 @@ function look() {
     experiment.output?.toggleAttribute("data-outdated", outdated.includes(experiment));
   }
   if (disconnected || busy || !outdated.length) quietSince = now;
+  if (serverAnswers && socket === "CLOSED") return "stuck"; // marimo stops trying after about a minute
   if (disconnected) return "disconnected";
 
   if (now - Math.max(quietSince, resentAt) > RESEND_AFTER) {
@@ -79,7 +81,9 @@ function look() {
     resentAt = now;
   }
   if (now - quietSince > STUCK_AFTER) return "stuck";
-  if (!all.length || all.some(({ view }) => !view)) return "loading";
+  const drawn = all.length > 0 && all.every(({ view }) => view);
+  wasLoaded ||= drawn && !busy;
+  if (!drawn || !wasLoaded) return "loading";
   return outdated.length ? "redrawing" : "current";
 }
 

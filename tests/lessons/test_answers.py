@@ -1,26 +1,52 @@
 """What the lessons' text and answers say is what their controls show."""
 
+import numpy as np
 import pytest
 
 
+def number(text):
+    return float(str(text).replace("−", "-").replace(",", "").split(" ±")[0])
+
+
 def cell(view, column, row=0):
-    return float(str(view.numbers[column].iloc[row]).replace("−", "-").split(" ±")[0])
+    return number(view.numbers[column].iloc[row])
 
 
-def test_a_narrow_band_is_a_coin_toss_with_a_tenth_of_the_windows(lesson):
-    wide, narrow = (lesson(1)["watch"](8, band, 0) for band in (0.5, 0.05))
+def interval(view):
+    return [number(end) for end in view.numbers["95% interval"].iloc[0].split(" to ")]
+
+
+def test_a_narrow_band_is_a_coin_toss_with_few_of_the_windows(lesson):
+    wide, narrow = (lesson(1)["watch"](8, band, 0) for band in (0.5, 0.01))
     many, few = (cell(view, "near misses") + cell(view, "marginal spikes") for view in (wide, narrow))
-    assert cell(wide, "spiking share of the band") == pytest.approx(0.2, abs=0.05)
-    assert cell(narrow, "spiking share of the band") == pytest.approx(0.5, abs=3 * 0.5 / few**0.5)
-    assert 8 < many / few < 13
+    assert 0.15 < cell(wide, "spiking share of the band") < 0.2
+    assert cell(narrow, "spiking share of the band") == pytest.approx(0.5, abs=0.025)
+    assert many / few == pytest.approx(60, rel=0.05)
+    assert np.ptp(interval(narrow)) == pytest.approx(2 * 1.96 * 0.5 / few**0.5, abs=0.001)
+    assert 7 < np.ptp(interval(narrow)) / np.ptp(interval(wide)) < 13
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("gain", range(6, 25, 2))
+def test_the_narrowest_band_is_near_a_half_at_every_gain(lesson, gain):
+    low, high = interval(lesson(1)["watch"](gain, 0.01, 0))
+    assert 0.46 < low < high < 0.52
 
 
 def test_correlation_flips_the_observed_sign_while_the_truth_stays(lesson):
     views = [lesson(2)["see_and_do"](correlation, 2) for correlation in (0, 0.75, 0.8, 0.95)]
     assert [cell(view, "estimate") > 0 for view in views] == [False, False, True, True]
-    assert ["wrong sign" in view.caption for view in views] == [False, False, True, True]
+    assert ["wrong sign" in view.verdict.headline for view in views] == [False, False, True, True]
     assert [cell(view, "true effect") for view in views] == pytest.approx([-21.25] * 4, abs=0.4)
     assert cell(lesson(2)["see_and_do"](0.95, 0), "estimate") < -17
+
+
+@pytest.mark.parametrize(("correlation", "benefit"), [(0.65, 2.5), (0.55, 3)])
+def test_an_interval_that_spans_zero_has_no_sign(lesson, correlation, benefit):
+    view = lesson(2)["see_and_do"](correlation, benefit)
+    low, high = interval(view)
+    assert low < 0 < high
+    assert view.verdict.headline == "Seeing can't tell the sign."
 
 
 def test_a_wide_constant_drifts_towards_the_observed_dependence(lesson):
@@ -29,16 +55,36 @@ def test_a_wide_constant_drifts_towards_the_observed_dependence(lesson):
     assert truth + 3 * abs(cell(line, "estimate") - truth) < cell(constant, "estimate") < observed
 
 
+def test_the_band_widens_over_fixed_dots_and_the_drawn_jump_is_the_estimate(lesson):
+    views = {width: lesson(3)["fit"](width, order) for width, order in ((0.02, 2), (0.3, 0), (1.0, 1))}
+    for width, view in views.items():
+        dots, below, above, _ = view.ax.lines
+        assert view.ax.axis() == views[1.0].ax.axis()
+        assert np.array_equal(dots.get_xydata(), views[1.0].ax.lines[0].get_xydata())
+        assert view.ax.patches[0].get_width() == pytest.approx(2 * width)
+        assert above.get_ydata()[0] - below.get_ydata()[-1] == pytest.approx(cell(view, "estimate"), abs=0.06)
+
+
 @pytest.mark.parametrize(
     ("fault", "estimate", "verdict"),
-    [("a twin", 21, "co-crossing"), ("lost windows", -35, "density jump"), ("a bonus", -6, "passed")],
+    [("a twin", 21, "checks fail"), ("lost windows", -35, "checks fail"), ("a bonus", -6, "pass, yet")],
 )
 def test_each_fault_breaks_the_design(lesson, fault, estimate, verdict):
-    sound, broken = (lesson(3)["damage"](fault, severity) for severity in (0, 5))
-    assert cell(sound, "estimate") == pytest.approx(cell(sound, "true effect"), abs=3.5)  # 3 standard errors
-    assert "passed" in sound.caption
-    assert cell(broken, "estimate") == pytest.approx(estimate, abs=3.5)
-    assert verdict in broken.caption
+    sound, opening, worst = (lesson(3)["damage"](fault, severity, 0.3) for severity in (0, 3, 5))
+    assert cell(sound, "estimate") == pytest.approx(cell(sound, "true effect"), abs=1.5)  # 3 standard errors
+    assert sound.verdict.headline == "The checks pass."
+    assert cell(worst, "estimate") == pytest.approx(estimate, abs=1.5)
+    assert verdict in opening.verdict.headline
+    assert verdict in worst.verdict.headline
+
+
+def test_a_narrow_band_mends_a_mild_twin_but_not_a_close_one(lesson):
+    damage = lesson(3)["damage"]
+    assert [damage("a twin", 1, width).verdict.tone for width in (0.3, 0.05)] == ["bad", "good"]
+    assert cell(damage("a twin", 5, 0.02), "estimate") > 0
+    for severity, low, high in ((1, 0.05, 0.07), (5, 0, 0.002)):
+        twin, own = lesson(3)["damaged"]("a twin", severity)[0].drive.values.reshape(-1, 2).T
+        assert low < np.median(abs(twin - own)[abs(own - 1) < 0.05]) < high
 
 
 @pytest.mark.parametrize("repeat", [0.5, 0.55, 0.8])
@@ -55,29 +101,43 @@ def test_the_coin_matches_its_closed_form(lesson, repeat):
 def test_the_right_model_needs_about_a_hundred_tosses(lesson, tosses, winner):
     errors = lesson(4)["coin_errors"](tosses, 0.55).set_index("fitted as")
     assert errors.sum(axis=1).idxmin() == winner
+    assert winner in lesson(4)["toss"](tosses, 0.55).verdict.detail
 
 
-@pytest.mark.parametrize(("windows", "best"), [(500, 0.1), (5000, 0.05)])
-def test_the_best_bandwidth_narrows_with_more_windows(lesson, windows, best):
-    errors = [
-        cell(lesson(4)["decompose"](best * factor, windows, 0), "mean squared error")
-        for factor in (0.4, 1, 2)
-    ]
-    assert errors[1] == min(errors)
+def test_more_windows_cut_the_variance_and_narrow_the_best_bandwidth(lesson):
+    few, many = (lesson(4)["decompose"](0.2, windows, 0) for windows in (500, 5000))
+    assert [view.verdict.headline.split()[-1] for view in (few, many)] == ["0.1.", "0.05."]
+    assert [cell(view, "bias²") for view in (few, many)] == pytest.approx([36, 36], rel=0.1)
+    assert cell(few, "variance") == pytest.approx(18, rel=0.1)
+    assert 1.4 < cell(many, "variance") < 2
+
+
+def test_every_experiment_is_drawn_or_counted_apart(lesson):
+    view = lesson(4)["decompose"](0.02, 500, 2)
+    histogram = view.ax.figure.axes[1]
+    counts = histogram.patches[0].get_data().values
+    lower, higher = int(histogram.get_title("left").split()[1]), int(histogram.get_title("right").split()[0])
+    failed = int(view.verdict.detail.split(" of 500 experiments failed")[0].split()[-1])
+    assert counts.sum() + lower + higher + failed == 500
+    assert max(counts[0], counts[-1]) < min(lower, higher) / 3  # nothing piles up at the ends
 
 
 @pytest.mark.slow
-def test_the_discontinuity_rule_wins_only_under_confounding(lesson):
-    clean, confounded = (lesson(5)["race"](correlation, 4) for correlation in (0, 0.8))
-    costs = [[cell(view, "cost in the last 5 s", row) for row in range(3)] for view in (clean, confounded)]
-    assert costs[0][0] > min(costs[0][1:]) - 0.3  # two standard errors of the difference
-    assert costs[1][0] < min(costs[1][1:]) - 0.7
+@pytest.mark.parametrize(
+    ("correlation", "bonus", "wins"),
+    [(0, 8, False), (0.4, 0, False), (0.8, 0, False), (0.4, 4, True), (0.8, 4, True), (0.8, 8, True)],
+)
+def test_the_discontinuity_rule_wins_only_with_correlation_and_a_bonus(lesson, correlation, bonus, wins):
+    view = lesson(5)["race"](correlation, bonus)
+    own, *others = (cell(view, "cost in the last 5 s", row) for row in range(3))
+    assert (own < min(others)) == wins
+    assert ("learns better" in view.verdict.headline) == wins
 
 
 @pytest.mark.slow
-def test_the_leak_makes_the_observed_rule_fire_too_much(lesson):
-    def rates(leak):
-        return [bar.get_height() for bar in lesson(5)["race"](0.8, leak).ax.figure.axes[1].containers[1]]
+def test_the_bonus_makes_the_observed_rule_fire_too_much(lesson):
+    def firing_rates(bonus):
+        return [bar.get_height() for bar in lesson(5)["race"](0.8, bonus).ax.figure.axes[1].containers[1]]
 
     target = 5 + 10 + 20 + 25
-    assert sum(rates(8)) - target > 2 * abs(sum(rates(0)) - target)
+    assert sum(firing_rates(8)) - target > 2 * abs(sum(firing_rates(0)) - target)

@@ -174,6 +174,15 @@ def test_a_page_whose_moves_never_arrive_says_so(driver, address, page):
     assert "out of date" in page.locator("#lesson-status").inner_text()
 
 
+def test_a_page_that_marimo_has_given_up_offers_to_reload(driver, address, page, assert_in_step):
+    driver.load(page, address, 2)
+    page.evaluate("document.querySelector('#App').dataset.connectionState = 'CLOSED'")  # as after a long drop
+    driver.wait_for_state(page, "stuck")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Reload").click()
+    assert_in_step(2)
+
+
 def test_a_stopped_server_shows_and_a_new_one_takes_over(driver, page, assert_in_step):
     with driver.served() as address:
         driver.load(page, address, 2)

@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 EXPERIMENTS = [
-    (1, "neuron", "watch"),
-    (2, "pair", "see_and_do"),
-    (3, "fitting", "fit"),
-    (3, "breaking", "damage"),
-    (4, "coin", "toss"),
-    (4, "estimator", "decompose"),
-    (5, "task", "race"),
+    (1, "gain band start", "watch"),
+    (2, "correlation benefit", "see_and_do"),
+    (3, "bandwidth order", "fit"),
+    (3, "fault severity fault_bandwidth", "damage"),
+    (4, "tosses repeat", "toss"),
+    (4, "bandwidth windows order", "decompose"),
+    (5, "correlation bonus", "race"),
 ]
 
 
@@ -34,12 +34,14 @@ def positions(lesson):
     def of(number, controls):
         if number not in found:
             found[number] = lesson(number)["app"].run()[1]
-        return {name: values(control) for name, control in found[number][controls].items()}
+        return [values(found[number][name]) for name in controls.split()]
 
     return of
 
 
-def check(view):
+def check(draw, case):
+    view = draw(*case)
+    assert tuple(view.settings.values()) == case
     assert "<img" in view._repr_html_()
     assert not view.numbers.astype(str).stack().str.contains("nan|inf|none").any()
 
@@ -48,8 +50,8 @@ def check(view):
 @settings(max_examples=2)
 @given(data=st.data())
 def test_some_positions(lesson, positions, number, controls, function, data):
-    choices = {name: st.sampled_from(values) for name, values in positions(number, controls).items()}
-    check(lesson(number)[function](**data.draw(st.fixed_dictionaries(choices))))
+    cases = st.tuples(*map(st.sampled_from, positions(number, controls)))
+    check(lesson(number)[function], data.draw(cases))
 
 
 @pytest.mark.slow
@@ -57,9 +59,9 @@ def test_some_positions(lesson, positions, number, controls, function, data):
 @pytest.mark.parametrize(("number", "controls", "function"), EXPERIMENTS)
 def test_every_position_and_every_corner(lesson, positions, number, controls, function):
     choices = positions(number, controls)
-    middle = [values[len(values) // 2] for values in choices.values()]
-    cases = set(product(*((values[0], values[-1]) for values in choices.values())))
-    for place, values in enumerate(choices.values()):
+    middle = [values[len(values) // 2] for values in choices]
+    cases = set(product(*((values[0], values[-1]) for values in choices)))
+    for place, values in enumerate(choices):
         cases |= {(*middle[:place], value, *middle[place + 1 :]) for value in values}
     for case in sorted(cases):
-        check(lesson(number)[function](**dict(zip(choices, case, strict=True))))
+        check(lesson(number)[function], case)

@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 import snn_causal as sc
-from snn_causal.lessons.display import View, panels
+from snn_causal.lessons.display import Verdict, View, panels
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +36,12 @@ def test_the_table_names_a_wrong_argument(trials):
 
 
 def test_text_stays_text_in_a_view():
-    html = View(panels(1)[0], pd.DataFrame({"<b>": ["<i>"]}), '"<u>')._repr_html_()
-    assert not any(tag in html for tag in ("<b>", "<i>", "<u>"))
+    table, settings = pd.DataFrame({"<b>": ["<i>"]}), {'"<s>': "<q>"}
+    html = View(panels(1)[0], table, '"<u>', settings, Verdict("<a>", "<em>"))._repr_html_()
+    assert not any(tag in html for tag in ("<b>", "<i>", "<u>", "<s>", "<q>", "<a>", "<em>"))
     assert "&lt;i&gt;" in html
+
+
+def test_a_view_names_its_settings():
+    view = View(panels(1)[0], pd.DataFrame({"n": [1]}), "", {"Windows": np.int64(5000), "Fault": "a twin"})
+    assert "Windows = 5,000 · Fault = a twin" in view._repr_html_()

@@ -40,9 +40,12 @@ def test_jupyter_copies_have_plain_values_and_hidden_answers(tmp_path):
             for kind in ("code", "markdown")
         )
         compile(code, notebook.name, "exec")
-        assert not any(word in code for word in ("marimo", "mo.", ".value)", "@app"))
+        assert not any(word in code for word in ("marimo", "mo.", ".value)", ".value,", "@app"))
         assert prose.count("<details><summary>Answer</summary>") == 2
-    assert "correlation=0,  # Correlation: 0 to 0.8" in code
+    assert (
+        "correlation = 0  # Correlation: 0 to 0.8\nbonus = 4  # Bonus: 0 to 8\nrace(correlation, bonus)"
+        in code
+    )
 
 
 @pytest.mark.parametrize(
