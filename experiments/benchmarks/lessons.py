@@ -2,7 +2,7 @@
 
 python -m experiments.benchmarks.lessons [--screenshots DIR]
 
-It needs the `browser` extra, and Chromium on PATH.
+It needs the `browser` extra, and Chromium on PATH. Of the screenshots, lesson3_top.png is figures/lesson.png.
 """
 
 import argparse
@@ -77,10 +77,11 @@ def nudge(page: Page, slider: Locator, key: str) -> float:
 
 
 def save_screenshots(page: Page, folder: Path, lesson: int) -> None:
-    """Save the whole lesson as a narrow window shows it, and as a laptop does."""
+    """Save the whole lesson as a narrow window and a laptop show it, and the laptop's first screen."""
     for size in (NARROW, LAPTOP):
         page.set_viewport_size(size)
         page.screenshot(path=folder / f"lesson{lesson}_{size['width']}.png", full_page=True)
+    page.screenshot(path=folder / f"lesson{lesson}_top.png")
 
 
 def main() -> None:

@@ -143,10 +143,11 @@ def damaged(fault, severity):
     if fault == "lost windows":
         near_miss = (drive > 0.7) & (drive <= 1)
         lowest_kept = np.quantile(reward.values[near_miss.values], severity / 8)
-        reward = reward.where(~near_miss | (reward >= lowest_kept))
+        kept = ~near_miss | (reward >= lowest_kept)
+        trials = trials.assign(drive=trials.drive.where(kept), reward=reward.where(kept))
     if fault == "a bonus":
-        reward = reward + 3 * severity * (drive > 1)
-    return trials.assign(reward=reward), truth
+        trials = trials.assign(reward=reward + 3 * severity * (drive > 1))
+    return trials, truth
 
 
 @app.function
