@@ -9,7 +9,24 @@ from .jupyter import as_jupyter
 
 
 def copy_lessons(folder: Path) -> Iterator[tuple[Path, bool]]:
-    """Write each lesson for marimo and for Jupyter. Yield each path, and False if it was there already."""
+    """Write each lesson for marimo and for Jupyter. A file that is already there is kept.
+
+    Parameters
+    ----------
+    folder : pathlib.Path
+        Where to write. It is made if need be.
+
+    Yields
+    ------
+    path : pathlib.Path
+        Each copy in turn.
+    written : bool
+        False if the file was there already.
+
+    Examples
+    --------
+    >>> copies = dict(copy_lessons(Path("my-lessons")))  # doctest: +SKIP
+    """
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file; give a folder to copy the lessons to")
     folder.mkdir(parents=True, exist_ok=True)

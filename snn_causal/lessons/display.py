@@ -39,7 +39,7 @@ def panels(*widths: float) -> list[Axes]:
     --------
     >>> wide, narrow = panels(2, 1)
     """
-    margins = {"left": 0.085, "right": 0.985, "bottom": 0.16, "top": 0.88, "wspace": 0.28}
+    margins = {"left": 0.095, "right": 0.985, "bottom": 0.16, "top": 0.88, "wspace": 0.28}
     figure = Figure(figsize=(8.4, 3.1))
     row = list(figure.subplots(1, len(widths), squeeze=False, width_ratios=widths, gridspec_kw=margins)[0])
     for ax in row:

@@ -25,7 +25,17 @@ HOST, USUAL_PORT = "127.0.0.1", 2718
 
 
 def application() -> ASGIApp:
-    """Lesson n at /n/, under a bar that links to all. Visitors can move controls, but run no code."""
+    """Build the web application of the lessons. Visitors can move controls, but run no code.
+
+    Returns
+    -------
+    ASGIApp
+        It serves lesson n at /n/, under a bar that links to all.
+
+    Examples
+    --------
+    >>> uvicorn.run(application(), lifespan="off")  # doctest: +SKIP
+    """
     lessons = marimo.create_asgi_app(quiet=True, html_head=_page_additions())
     for notebook in NOTEBOOKS:
         lessons = lessons.with_app(path=_link(notebook).rstrip("/"), root=str(notebook))
@@ -53,7 +63,24 @@ def _page_additions() -> str:
 
 
 def own_pages_only(app: ASGIApp) -> ASGIApp:
-    """A page from elsewhere can ask the browser for loopback too, and marimo's builder lets any in."""
+    """Refuse requests that come from other sites' pages.
+
+    A page from elsewhere can ask the browser for loopback too, and marimo's builder lets any in.
+
+    Parameters
+    ----------
+    app : ASGIApp
+        The application to guard.
+
+    Returns
+    -------
+    ASGIApp
+        It answers 403 unless the host is loopback and the origin, if any, is that host.
+
+    Examples
+    --------
+    >>> guarded = own_pages_only(Starlette())
+    """
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
@@ -67,7 +94,22 @@ def own_pages_only(app: ASGIApp) -> ASGIApp:
 
 
 def listen(port: int | None) -> socket.socket:
-    """A socket on loopback: at `port`, or at the usual port or else any free one."""
+    """Open a listening socket on loopback.
+
+    Parameters
+    ----------
+    port : int or None
+        With None, the usual port, or any free one if that is taken.
+
+    Returns
+    -------
+    socket.socket
+        The socket, for the caller to close.
+
+    Examples
+    --------
+    >>> listen(None).close()
+    """
     try:
         return socket.create_server((HOST, USUAL_PORT if port is None else port))
     except OSError as error:
@@ -77,7 +119,21 @@ def listen(port: int | None) -> socket.socket:
 
 
 def serve(port: int | None, browser: bool, announce: Callable[[str], None]) -> None:
-    """Serve until Ctrl-C. `announce` gets the address once it can be opened."""
+    """Serve the lessons until Ctrl-C.
+
+    Parameters
+    ----------
+    port : int or None
+        As for `listen`.
+    browser : bool
+        Whether to open the first lesson in the user's browser.
+    announce : callable
+        It is given the address, once that can be opened.
+
+    Examples
+    --------
+    >>> serve(None, browser=False, announce=print)  # doctest: +SKIP
+    """
     with listen(port) as listener, suppress(KeyboardInterrupt):
         brian2()  # tabs are threads, which must not race to import
         for name in ("plot", "simulation", "learning", "lessons.display"):

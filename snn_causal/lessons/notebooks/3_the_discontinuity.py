@@ -124,7 +124,7 @@ def _():
 
     - A *twin* is neuron 0 with the same gain and nearly the same input: a correlation of 0.99 at severity 1,
       0.999 at 2, and so on.
-    - With *lost windows*, near misses with a low reward go unrecorded.
+    - With *lost windows*, near misses with a low reward tend to go unrecorded.
     - A *bonus* is paid by something else whenever the drive passes 1, even if we block the spike.
 
     The package checks the design, and withholds an estimate that fails. Find out what the checks catch.
@@ -141,9 +141,11 @@ def damaged(fault, severity):
     trials, truth = record()
     drive, reward = trials.drive.sel(neuron=1, drop=True), trials.reward
     if fault == "lost windows":
-        near_miss = (drive > 0.7) & (drive <= 1)
-        lowest_kept = np.quantile(reward.values[near_miss.values], severity / 8)
-        kept = ~near_miss | (reward >= lowest_kept)
+        shortfall = 1 - drive
+        reach = np.random.default_rng(0).uniform(0, 0.3, reward.shape)  # the nearer a miss, the more at risk
+        at_risk = (shortfall >= 0) & (shortfall < reach)
+        low = reward < np.quantile(reward.values[at_risk.values], severity / 8)
+        kept = ~(at_risk & low)
         trials = trials.assign(drive=trials.drive.where(kept), reward=reward.where(kept))
     if fault == "a bonus":
         trials = trials.assign(reward=reward + 3 * severity * (drive > 1))
