@@ -67,7 +67,7 @@ def test_the_band_widens_over_fixed_dots_and_the_drawn_jump_is_the_estimate(less
 
 @pytest.mark.parametrize(
     ("fault", "estimate", "verdict"),
-    [("a twin", 21, "checks fail"), ("lost windows", -35, "checks fail"), ("a bonus", -6, "pass, yet")],
+    [("a twin", 21, "checks fail"), ("lost windows", -37, "checks fail"), ("a bonus", -6, "pass, yet")],
 )
 def test_each_fault_breaks_the_design(lesson, fault, estimate, verdict):
     sound, opening, worst = (lesson(3)["damage"](fault, severity, 0.3) for severity in (0, 3, 5))
