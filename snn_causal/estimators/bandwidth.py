@@ -39,7 +39,9 @@ def optimal_widths(
     return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1])
 
 
-def bend_z(runs: Runs, sides: Sides, outcome: np.ndarray, found: Jump, survey: Survey, kernel: str) -> np.ndarray:
+def bend_z(
+    runs: Runs, sides: Sides, outcome: np.ndarray, found: Jump, survey: Survey, kernel: str
+) -> np.ndarray:
     """How far the bias-corrected jump moves on a closer look, in standard errors of the move.
 
     The bandwidth rests on polynomials over much of the data, which miss a sharp bend near the threshold.

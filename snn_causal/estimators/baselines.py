@@ -50,7 +50,9 @@ def _saying(detail: str, test: Callable[[_Evidence], np.ndarray]) -> Callable[[_
 
 CHECKS = (
     Check("too few windows", _too_few),
-    Check("weak denominator", _saying("eligibility hardly varies with spiking", lambda found: found.weak_gain)),
+    Check(
+        "weak denominator", _saying("eligibility hardly varies with spiking", lambda found: found.weak_gain)
+    ),
     Check("too few clusters", _saying("one holds nearly all", lambda found: found.blocks < FEWEST_CLUSTERS)),
     Check("too few distinct windows", _saying("", lambda found: ~np.isfinite(found.effect))),
 )
@@ -89,7 +91,9 @@ def _covariance_ratio(batch: Batch, timed: bool, checking: bool) -> dict[str, np
     reach = se * student_95(np.maximum(blocks - 1, 1))
     weak_gain = timed & ~(abs(gain) > 0)
     if timed and checking:
-        weak_gain |= abs(gain) < GAIN_Z * _error_of_sum(batch, gains - (gain / count)[:, None] * used, used)[0]
+        weak_gain |= (
+            abs(gain) < GAIN_Z * _error_of_sum(batch, gains - (gain / count)[:, None] * used, used)[0]
+        )
     counts = np.stack([count - above, above], axis=1)
     result = {"effect": effect, "se": se, "ci_low": effect - reach, "ci_high": effect + reach}
     result |= {"n_below": counts[:, 0], "n_above": above, "n_missing": batch.window_counts - count}
@@ -128,4 +132,6 @@ def _error_of_sum(batch: Batch, scores: np.ndarray, used: np.ndarray) -> tuple[n
     bounds = np.append(0, np.repeat(counts.cumsum(), 2))  # all on one side
     errors = errors_of_sums(batch.source, Sides(totals, rows[occupied], bounds), totals, totals, totals)
     plain = np.isinf(errors.blocks)
-    return errors.se * np.where(plain, np.sqrt(counts / (counts - 1)), 1), np.where(plain, counts, errors.blocks)
+    return errors.se * np.where(plain, np.sqrt(counts / (counts - 1)), 1), np.where(
+        plain, counts, errors.blocks
+    )

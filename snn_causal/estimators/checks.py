@@ -58,16 +58,21 @@ def _one_sided(found: Diagnostics) -> Finding:
 def _few_values(found: Diagnostics) -> Finding:
     return (
         np.any(found.design.drive.varied >= found.design.width, axis=1),
-        lambda _: f"a side has under {FEWEST_VALUES} distinct drives (a rounded, clipped or noise-free drive)",
+        lambda _: (
+            f"a side has under {FEWEST_VALUES} distinct drives (a rounded, clipped or noise-free drive)"
+        ),
     )
 
 
 def _density(found: Diagnostics) -> Finding:
     ratio, z = found.density
     large = ~((ratio < DENSITY_RATIO) & (ratio > 1 / DENSITY_RATIO))
-    return (abs(z) > DENSITY_Z) & large, lambda unit: (
-        f"windows are {ratio[unit]:.2g} times as dense just above the threshold as below, "
-        "so the two sides are not alike"
+    return (
+        (abs(z) > DENSITY_Z) & large,
+        lambda unit: (
+            f"windows are {ratio[unit]:.2g} times as dense just above the threshold as below, "
+            "so the two sides are not alike"
+        ),
     )
 
 
@@ -75,49 +80,62 @@ def _gap(found: Diagnostics) -> Finding:
     design = found.design
     close = design.sides.sums(design.sides.distance < design.sides.spread(CLOSE * design.width))
     valley = (close < VALLEY * design.counts).all(axis=1) & (design.drive.mass_points < 0.5)
-    return valley | (close.min(axis=1) < FEWEST_CLOSE), lambda unit: (
-        f"only {close[unit, 0]:.0f} windows below and {close[unit, 1]:.0f} above lie within a quarter of the"
-        " bandwidth, so the fit would extrapolate; run for longer, or with more noise"
+    return (
+        valley | (close.min(axis=1) < FEWEST_CLOSE),
+        lambda unit: (
+            f"only {close[unit, 0]:.0f} windows below and {close[unit, 1]:.0f} above lie within a quarter of the"
+            " bandwidth, so the fit would extrapolate; run for longer, or with more noise"
+        ),
     )
 
 
 def _reversed(found: Diagnostics) -> Finding:
     sharp = found.design.sharp
-    return sharp.first_stage < -np.maximum(FIRST_STAGE_Z * sharp.first_stage_se, 0.5), lambda _: (
-        "spikes are likelier below the threshold than above it; flip the sign of the drive and of the threshold"
+    return (
+        sharp.first_stage < -np.maximum(FIRST_STAGE_Z * sharp.first_stage_se, 0.5),
+        lambda _: (
+            "spikes are likelier below the threshold than above it; flip the sign of the drive and of the threshold"
+        ),
     )
 
 
 def _weak_first_stage(found: Diagnostics) -> Finding:
     size, se = found.design.sharp.first_stage, found.design.sharp.first_stage_se
     weak = found.design.options.check and (size < FIRST_STAGE_Z * se) | (found.first_stage_z < FIRST_STAGE_Z)
-    return weak | (abs(size) <= NO_FIRST_STAGE), lambda unit: (
-        f"crossing the threshold changes the chance of a spike by {size[unit]:.2f} ± {se[unit]:.2f}, or only gradually;"
-        " check the threshold"
+    return (
+        weak | (abs(size) <= NO_FIRST_STAGE),
+        lambda unit: (
+            f"crossing the threshold changes the chance of a spike by {size[unit]:.2f} ± {se[unit]:.2f}, or only gradually;"
+            " check the threshold"
+        ),
     )
 
 
 def _few_clusters(found: Diagnostics) -> Finding:
-    return found.design.errors.blocks < FEWEST_CLUSTERS, lambda _: (
-        "nearly all windows near the threshold lie in one, so their error is unknown"
+    return (
+        found.design.errors.blocks < FEWEST_CLUSTERS,
+        lambda _: "nearly all windows near the threshold lie in one, so their error is unknown",
     )
 
 
 def _undetermined(found: Diagnostics) -> Finding:
     design = found.design
     numbers = design.effect + design.se + design.reach if design.options.check else design.effect
-    return ~np.isfinite(numbers), lambda unit: (
-        f"{design.counts[unit, 0]} below the threshold and {design.counts[unit, 1]} above"
-    )
+    return ~np.isfinite(
+        numbers
+    ), lambda unit: f"{design.counts[unit, 0]} below the threshold and {design.counts[unit, 1]} above"
 
 
 def _rare_reward(found: Diagnostics) -> Finding:
     rare = found.events < FEWEST_EVENTS
     for unit in np.flatnonzero(found.events == 0):
         rare[unit] = not found.reward_is_spiking(int(unit))
-    return rare, lambda unit: (
-        f"it differs from its usual value in {found.events[unit]:.0f} windows near the threshold, and its"
-        f" error needs {FEWEST_EVENTS}; run for longer"
+    return (
+        rare,
+        lambda unit: (
+            f"it differs from its usual value in {found.events[unit]:.0f} windows near the threshold, and its"
+            f" error needs {FEWEST_EVENTS}; run for longer"
+        ),
     )
 
 
@@ -125,7 +143,9 @@ def _co_crossing(found: Diagnostics) -> Finding:
     closest = found.closest
     if closest is None:
         return False, str
-    adjusted_for = found.covariates.includes(found.batch.units[1], closest.neuron) if found.covariates else False
+    adjusted_for = (
+        found.covariates.includes(found.batch.units[1], closest.neuron) if found.covariates else False
+    )
     allowed = np.where(adjusted_for, CO_CROSSING_ADJUSTED, CO_CROSSING_SHARE)
 
     def detail(unit: int) -> str:
@@ -144,7 +164,9 @@ def _blurred(found: Diagnostics) -> Finding:
 
     def detail(unit: int) -> str:
         if abs(centre[unit]) > 1.5 * width[unit]:
-            shape = f"lies about {abs(centre[unit]):.2g} {'above' if centre[unit] > 0 else 'below'} the threshold"
+            shape = (
+                f"lies about {abs(centre[unit]):.2g} {'above' if centre[unit] > 0 else 'below'} the threshold"
+            )
         else:
             shape = f"is smeared over about ±{width[unit]:.2g} of drive"
         return f"the reward's jump {shape}; give `spikes`, or check the threshold"
@@ -153,16 +175,22 @@ def _blurred(found: Diagnostics) -> Finding:
 
 
 def _placebo(found: Diagnostics) -> Finding:
-    return abs(found.placebo_z) > PLACEBO_Z, lambda unit: (
-        f"the previous reward jumps at the threshold too (z = {found.placebo_z[unit]:.1f}), which no spike"
-        " can cause; check the drive, the rows' order and `lag`"
+    return (
+        abs(found.placebo_z) > PLACEBO_Z,
+        lambda unit: (
+            f"the previous reward jumps at the threshold too (z = {found.placebo_z[unit]:.1f}), which no spike"
+            " can cause; check the drive, the rows' order and `lag`"
+        ),
     )
 
 
 def _carry_over(found: Diagnostics) -> Finding:
-    return found.carry_over_z > PLACEBO_Z, lambda _: (
-        "the drive is so slow that the previous spike jumps at the threshold too, and it moves this reward;"
-        " use longer windows"
+    return (
+        found.carry_over_z > PLACEBO_Z,
+        lambda _: (
+            "the drive is so slow that the previous spike jumps at the threshold too, and it moves this reward;"
+            " use longer windows"
+        ),
     )
 
 
@@ -183,8 +211,9 @@ def _bent(found: Diagnostics) -> Finding:
     design = found.design
     biased = abs(design.effect - design.centre) > LARGEST_BIAS * design.reach
     remedy = "give a narrower bandwidth, or none" if design.options.bandwidth else "run for longer"
-    return biased | design.bent, lambda _: (
-        f"mean reward curves more within the bandwidth than the fit can follow; {remedy}"
+    return (
+        biased | design.bent,
+        lambda _: f"mean reward curves more within the bandwidth than the fit can follow; {remedy}",
     )
 
 

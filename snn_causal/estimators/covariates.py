@@ -43,7 +43,9 @@ class Covariates:
         if named.shape[2] <= np.clip(windows // WINDOWS_A_COLUMN, FEW_NAMED, MOST_NAMED):
             return named.astype(np.float64, copy=False)
         pairs = zip(named, self.runs.reward, strict=True)
-        return np.array([predict(each.astype(np.float64), reward).part() for each, reward in pairs])[..., None]
+        return np.array([predict(each.astype(np.float64), reward).part() for each, reward in pairs])[
+            ..., None
+        ]
 
     def _exogenous_of(self, run: int) -> list[np.ndarray]:
         arrays = self.runs.arrays

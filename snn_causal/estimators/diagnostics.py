@@ -60,7 +60,9 @@ class Diagnostics:
         """Whether the reward has one value in all windows below the threshold, and another in all above."""
         reward = self.batch.by_unit(self.source.reward)[unit]
         below, above = reward[self.design.margin[unit] <= 0], reward[self.design.margin[unit] > 0]
-        return bool(below.size and above.size and np.ptp(below) == np.ptp(above) == 0 and below[0] != above[0])
+        return bool(
+            below.size and above.size and np.ptp(below) == np.ptp(above) == 0 and below[0] != above[0]
+        )
 
     @cached_property
     def sharpness(self) -> Sharpness:
@@ -97,7 +99,9 @@ class Diagnostics:
         previous = self.source.previous_reward.ravel()[sides.row]
         z = self._jump_z(previous)
         if (abs(z) > NOTABLE_Z).any():
-            own_effect = sides.spread(self.design.effect * self.design.sharp.first_stage) * self._crossed_before
+            own_effect = (
+                sides.spread(self.design.effect * self.design.sharp.first_stage) * self._crossed_before
+            )
             sticky = (abs(z) > NOTABLE_Z) & (self._jump_z(self._crossed_before) > NOTABLE_Z)
             z = np.where(sticky, self._jump_z(previous - own_effect), z)
         return z
@@ -109,8 +113,13 @@ class Diagnostics:
         jumps = self._jump_z(self._crossed_before)
         if not (jumps > NOTABLE_Z).any():
             return np.zeros(self.batch.size)
-        spike = weighted_residuals(design.sides, self._crossed_before, kernel, self._jump(self._crossed_before).pilot)
-        products = spike.each * weighted_residuals(design.sides, design.sharp.outcome, kernel, design.jump.pilot).each
+        spike = weighted_residuals(
+            design.sides, self._crossed_before, kernel, self._jump(self._crossed_before).pilot
+        )
+        products = (
+            spike.each
+            * weighted_residuals(design.sides, design.sharp.outcome, kernel, design.jump.pilot).each
+        )
         moves = abs(both(design.sides.sums(products))) / np.sqrt(both(design.sides.sums(products**2)))
         return np.where(jumps > NOTABLE_Z, np.minimum(jumps, moves), 0.0)
 

@@ -69,11 +69,16 @@ class Neighbours:
             margin = self.drive[rows, below.spread(other)] - below.spread(self.runs.threshold[run, other])
             share, se = _leak(below, nearness, margin * below.spread(zoom * self.gain[run, other]))
             for unit in np.flatnonzero(abs(share) > NOTABLE):
-                crosses = self.runs.arrays["drive"][run[unit], :, other[unit]] > self.runs.threshold[run[unit], other[unit]]
+                crosses = (
+                    self.runs.arrays["drive"][run[unit], :, other[unit]]
+                    > self.runs.threshold[run[unit], other[unit]]
+                )
                 share[unit] *= crosses.any() and not crosses.all()  # or it has no step to leak
             found.append(Closest(other, share, se))
         if self.bystander is not None:
-            margin = self.bystander[rows, below.spread(own)] * below.spread(zoom * self.bystander_gain[run, own])
+            margin = self.bystander[rows, below.spread(own)] * below.spread(
+                zoom * self.bystander_gain[run, own]
+            )
             found.append(Closest(np.full(batch.size, -1), *_leak(below, nearness, margin)))
         first = ~(abs(found[-1].share) > abs(found[0].share))
         return Closest(*(np.where(first, a, b) for a, b in zip(found[0], found[-1], strict=True)))
@@ -138,7 +143,9 @@ def _screen(
             _add_closeness(scores, drives, threshold, gain, zoom, nearness[at])
         for place in range(some.size):
             other = some[place]
-            scores[place] += _share(abs(drives[other] - threshold[other]) * gain[other] * zoom - nearness[at], 0)
+            scores[place] += _share(
+                abs(drives[other] - threshold[other]) * gain[other] * zoom - nearness[at], 0
+            )
     if not some.size:
         scores[own] = -1.0
 

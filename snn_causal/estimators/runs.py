@@ -162,7 +162,9 @@ class Batch:
         """Drive less threshold over (unit, slot), NaN where unusable; and whose spikes ever disagree."""
         source, recorded = self.source, "spikes" in self.source.arrays
         drive = self.block(source.arrays["drive"])
-        spikes = self.block(source.arrays["spikes"]) if recorded else np.broadcast_to(np.int16(0), drive.shape)
+        spikes = (
+            self.block(source.arrays["spikes"]) if recorded else np.broadcast_to(np.int16(0), drive.shape)
+        )
         usable = self.block(source.usable) & (self.chosen is None or self.chosen >= 0)
         threshold = source.threshold[self.runs, self.neurons].ravel()
         margin, fuzzy = np.empty((self.size, drive.shape[1])), np.zeros(self.size, bool)

@@ -22,7 +22,9 @@ SUSPECT = np.array(
     [(lean * width, width) for width in _BLURS for lean in (0, -1.2, 1.2)]
     + [(offset, 0) for offset in _OFFSETS]
 )
-GENTLE = np.array([(lean * width, width) for width in (0.16, 0.21, 0.35) for lean in (-2, -1, -0.5, 0, 0.5, 1, 2)])
+GENTLE = np.array(
+    [(lean * width, width) for width in (0.16, 0.21, 0.35) for lean in (-2, -1, -0.5, 0, 0.5, 1, 2)]
+)
 # Each is taken from a fit's χ²: there are many places to try, and each gentle step has a size to fit.
 COSTS = 1.0 * (SUSPECT[:, 0] != 0) + 2.5 * np.log1p(abs(SUSPECT[:, 0]) / 0.05)
 GENTLE_COST, MOST_GENTLE = 4.0, 3
@@ -72,7 +74,9 @@ def sharpness(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> Sharpness
     suspect_steps, gentle_steps = (beyond_curve(_steps(cells.margin, each)) for each in (SUSPECT, GENTLE))
     alone = _best_suspect(cells, target, sharp_step, suspect_steps, COSTS)
     sound_misfit = _squares(_regressed(target, gentle_steps)[1]).min(axis=1)
-    for count in range(1, MOST_GENTLE + 1):  # add the gentle step that helps a sharp one most, while one helps
+    for count in range(
+        1, MOST_GENTLE + 1
+    ):  # add the gentle step that helps a sharp one most, while one helps
         after_sharp = _regressed(target, sharp_step)[1]
         misfits = _squares(_regressed(after_sharp, _regressed(gentle_steps, sharp_step)[1])[1])
         sound_misfit = np.minimum(sound_misfit, misfits.min(axis=1) + count * GENTLE_COST * alone.noise)

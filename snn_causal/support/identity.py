@@ -51,7 +51,7 @@ def definition(instance: Any, but: tuple[str, ...] = ()) -> dict[str, str]:
     parts = {f"setting {name}": value for name, value in _attributes(instance).items() if name not in but}
     if not _Walk(home).is_library(kind.__module__):
         parts["code"] = kind
-    return {name: _Walk(home, strict=False).digest(value)[:16] for name, value in parts.items()}
+    return {name: _LenientWalk(home).digest(value)[:16] for name, value in parts.items()}
 
 
 def _attributes(instance: Any) -> dict[str, Any]:
@@ -76,10 +76,9 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 class _Walk:
-    """One pass through all that a value reads. If `strict`, what can't be compared is a TypeError."""
+    """One pass through all that a value reads. Stored sweeps know rewards by its checksums, so keep them."""
 
-    def __init__(self, home: str, strict: bool = True) -> None:
-        self.strict = strict
+    def __init__(self, home: str) -> None:
         self.home = home  # the reward's own package is followed even where it is installed
         self.open: list[int] = []
         self.attributes: set[str] = set()
@@ -137,12 +136,7 @@ class _Walk:
     def _instance(self, value: Any) -> list[Any]:
         """What copying the value would keep."""
         reducer = copyreg.dispatch_table.get(type(value))
-        try:
-            reduced = reducer(value) if reducer else value.__reduce_ex__(4)
-        except (TypeError, ValueError, RuntimeError) as error:
-            if self.strict:
-                raise TypeError(error) from None
-            return []
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(reduced, str):
             return [reduced]
         if hasattr(value, "__dict__"):
@@ -152,7 +146,7 @@ class _Walk:
     def _function(self, function: FunctionType) -> list[Any]:
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         if self.is_library(function.__globals__.get("__name__")):
-            return [_module_of(function), function.__qualname__, cells]
+            return [self._module_of(function), function.__qualname__, cells]
         steps = [step for code in _nested(function.__code__) for step in dis.get_instructions(code)]
         self.attributes |= {name for code in _nested(function.__code__) for name in code.co_names}
         names = sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
@@ -169,7 +163,7 @@ class _Walk:
 
     def _class(self, kind: type) -> list[Any]:
         if self.is_library(kind.__module__):
-            return [_module_of(kind), kind.__qualname__]
+            return [self._module_of(kind), kind.__qualname__]
         members = [
             (name, member)
             for name, member in vars(kind).items()
@@ -178,10 +172,21 @@ class _Walk:
         ]
         return [kind.__bases__, members]
 
+    def _module_of(self, named: Any) -> str:
+        return named.__module__
 
-def _module_of(named: Any) -> str:
-    """Where a library's function or class lives. This package's may move between releases."""
-    return "snn_causal" if str(named.__module__).startswith("snn_causal.") else named.__module__
+
+class _LenientWalk(_Walk):
+    """For tasks and rules: they may hold open files, and derive from classes that a release may move."""
+
+    def _instance(self, value: Any) -> list[Any]:
+        try:
+            return super()._instance(value)
+        except (TypeError, ValueError, RuntimeError):
+            return []
+
+    def _module_of(self, named: Any) -> str:
+        return "snn_causal" if str(named.__module__).startswith("snn_causal.") else named.__module__
 
 
 def _imported(name: str, package: str | None) -> ModuleType | None:
