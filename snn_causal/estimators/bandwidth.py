@@ -10,6 +10,7 @@ from .survey import Survey
 
 REGULARISATION = 2.0  # a squared bias counts as at least this many variances of its estimate
 WIDEST_PILOT = 1.25  # bandwidths; with a wider bias correction, intervals cover less often
+ROUNDING = 1e-22  # a variance that is this share of the mean square is rounding error
 COARSE = 0.6  # a grid whose four nearest values span this many standard deviations
 CLOSER = 0.5  # of the bandwidth, for a second look at the jump
 
@@ -28,6 +29,7 @@ def optimal_widths(
     near, kept = sides.within(start)
     near_outcome = outcome[kept]
     widths = [np.full_like(start, np.inf)]
+    size = both(near.sums(near_outcome**2)) / np.diff(near.bounds[::2])
     for degree, power in ((order + 2, order + 2), (order + 1, order + 1), (order, 0)):
         pilot = fit(near, near_outcome, start, degree, kernel)
         higher = fit(sides, outcome, widths[-1], degree + 1, kernel)
@@ -36,7 +38,8 @@ def optimal_widths(
         doubt = both(leakage**2 * scores(sides, outcome, kernel, higher, degree + 1).variance)
         bias = np.maximum(step(leakage * higher.coefficients[..., -1]) ** 2, REGULARISATION * doubt)
         factor = ((2 * power + 1) * noise / (2 * (degree + 1 - power) * bias)) ** (1 / (2 * degree + 3))
-        widths.append(survey.bounded(start[:, 0] * np.where(np.isnan(factor), 1.0, factor)))
+        exact = noise * start[:, 0] ** (2 * power) < ROUNDING * size  # then any bandwidth is as good
+        widths.append(survey.bounded(start[:, 0] * np.where(np.isnan(factor) | exact, 1.0, factor)))
     return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1])
 
 

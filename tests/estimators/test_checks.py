@@ -65,7 +65,8 @@ def test_a_rare_reward_gets_a_true_interval_or_none(recording, chance):
 
 def test_a_reward_that_is_the_spike_itself_needs_no_noise(recording):
     found = each_run(recording[0], 0.3 * (recording[0] > 0))
-    assert ((found.ci_low <= 0.3) & (found.ci_high >= 0.3)).all()
+    assert missed(found, 0.3) == 0
+    assert (found.problem == "").mean() > 0.97
 
 
 @pytest.mark.parametrize("options", [{}, {"order": 0}, {"order": 2}, {"order": 0, "bandwidth": 4}])
@@ -108,9 +109,9 @@ def test_a_blurred_or_displaced_jump_asks_for_spikes_and_is_right_with_them(reco
     drive, reward, random = recording
     measured = drive + offset + blur * random.normal(size=drive.shape)
     found = each_run(measured, reward)
-    assert missed(found, 2) <= MOST_MISSES
+    assert missed(found, 2) <= 0.15
     assert found.problem.str.contains("give `spikes`").mean() > 0.6
-    assert missed(each_run(measured, reward, spikes=drive > 0), 2) <= MOST_MISSES
+    assert missed(each_run(measured, reward, spikes=drive > 0), 2) <= 0.15
 
 
 @pytest.mark.parametrize("curve", [lambda x: np.tanh(1.4 * x), lambda x: np.sin(x), lambda x: np.exp(x / 2)])
