@@ -1,6 +1,7 @@
 """How a network runs: the Brian2 objects, the two engines, and the noise."""
 
-from .lanes import Engine, Key, Lanes
+from ..build.schedule import Key
+from .lanes import Engine, Lanes
 
 ENGINES = ("fused", "brian2")
 __all__ = ["ENGINES", "Engine", "Key", "Lanes", "start"]
@@ -9,7 +10,7 @@ __all__ = ["ENGINES", "Engine", "Key", "Lanes", "start"]
 def start(engine: str, lanes: Lanes, threads: int) -> Engine:
     """The named engine, with every lane in its starting state."""
     if engine == "brian2":
-        from .reference import Brian2Engine
+        from .reference.engine import Brian2Engine
 
         return Brian2Engine(lanes)
     from .fused import FusedEngine

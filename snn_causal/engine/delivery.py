@@ -1,12 +1,11 @@
 """Emitting the way of a spike: from its flag, through the ring of recent steps, to its synapses."""
 
 from functools import cache
-from typing import Any
 
 from llvmlite import ir
 
-from ..model.schedule import Pathway
-from .layout import GroupPlace, PathwayPlace, first_row
+from .layout import GroupPlace, RoutePlace, first_row
+from .program import Route
 from .routes import QUAD, goes_in_quads
 from .scope import Names, Scope
 from .simd import F32, I32, I64, WIDTH, Memory, Value, Variable, each_bit, loop
@@ -32,51 +31,69 @@ def queue(scope: Scope, place: GroupPlace) -> None:
     slot.store(queued.get())
 
 
-def deliver(scope: Scope, pathway: Pathway, route: PathwayPlace) -> None:
-    links, trigger = scope.frame.links, scope.places[pathway.trigger]
-    with loop(route.delay_count) as rank:
-        delay = links.index(route.delays + rank)
+def deliver(scope: Scope, stage: str) -> None:
+    """Emit the routes of one stage of a step."""
+    for route, place in zip(scope.program.routes, scope.routes, strict=True):
+        if route.stage == stage == "spikes":
+            _deliver_spikes(scope, route, place)
+        elif route.stage == stage:  # as if every source had spiked
+            with loop(place.delay_count * scope.places[route.pathway.trigger].elements) as element:
+                _visit(scope, route, place, element, element)
+
+
+def _deliver_spikes(scope: Scope, route: Route, place: RoutePlace) -> None:
+    """The oldest spikes arrive first, as in Brian2."""
+    trigger = scope.places[route.pathway.trigger]
+    with loop(place.delay_count) as count:
+        rank = place.delay_count - count - 1
+        delay = scope.frame.links.index(place.delays + rank)
         slot = _slot(scope, trigger, scope.step + trigger.depth - delay)
         spikes = slot.index()
-        if scope.schedule.rest and pathway.event == "pre":
+        if scope.program.rest and route.pathway.event == "pre":
             spikes = (delay < scope.window_step).choose(spikes, 0)
         with loop(spikes) as spike:
             element = slot.index(spike + 1)
-            edges = links + (route.edges + (rank * trigger.elements + element) * 3)
-            begin, singles, end = (edges.index(which) for which in range(3))
-            if goes_in_quads(pathway):
-                with loop(singles, begin, QUAD) as entry:
-                    _synapses(scope, pathway, route, element, entry, QUAD)
-            with loop(end, singles) as entry:
-                _synapses(scope, pathway, route, element, entry, 1)
+            _visit(scope, route, place, element, rank * trigger.elements + element)
 
 
-def _synapses(
-    scope: Scope, pathway: Pathway, route: PathwayPlace, element: Value, entry: Value, width: int
-) -> None:
-    """The statements at so many synapses, from `entry` on, of the `element` that spiked."""
-    frame, codes = scope.frame, scope.program.groups
+def _visit(scope: Scope, route: Route, place: RoutePlace, element: Value, number: Value) -> None:
+    """Emit the loop over the list of synapses with this `number`, which belongs to `element`."""
+    edges = scope.frame.links + (place.edges + number * 3)
+    begin, singles, end = (edges.index(which) for which in range(3))
+    if goes_in_quads(route.pathway):
+        with loop(singles, begin, QUAD) as entry:
+            _synapses(scope, route, place, element, entry, QUAD)
+    with loop(end, singles) as entry:
+        _synapses(scope, route, place, element, entry, 1)
+
+
+def _synapses(scope: Scope, route: Route, place: RoutePlace, element: Value, entry: Value, width: int) -> None:
+    """The statements at so many synapses, from `entry` on, of the triggering `element`."""
+    frame, codes, pathway = scope.frame, scope.program.groups, route.pathway
 
     @cache
-    def start(role: str, group: str) -> Value:
-        if role in pathway.own_roles:
+    def first_cell(side: str, group: str) -> Value:
+        if side == pathway.event:
             return scope.places[group].cells + first_row(element, len(codes[group].rows))
-        return frame.links.index(getattr(route, role) + entry)
+        return frame.links.index(getattr(place, side) + entry)
 
-    def cell(name: str) -> Any:
-        role, group, variable = pathway.place(name)
-        rows = codes[group].rows if group in codes else []
-        if variable not in rows:
-            return frame.weights + (route.weights + entry) if name == "weight" else None
-        return frame.cells + start(role, group) + rows.index(variable) * WIDTH
+    def cell(name: str) -> Memory | None:
+        side, group, variable = pathway.ends.place(name)
+        if name in route.constants:
+            return frame.weights + (place.constants + place.entries * route.constants.index(name) + entry)
+        if name in route.shared:
+            return frame.weights + (place.shared + route.shared.index(name))
+        if group in codes and variable in codes[group].rows:
+            return frame.cells + first_cell(side, group) + codes[group].rows.index(variable) * WIDTH
+        return None
 
     def load(name: str) -> Value:
-        if (place := cell(name)) is None:
+        if (memory := cell(name)) is None:
             return scope.clock(name).spread(width)
-        return (
-            place.load().spread(width) if pathway.place(name)[0] in pathway.own_roles else place.load(width)
-        )
+        is_one = name in route.shared or pathway.ends.place(name).side == pathway.event
+        return memory.load().spread(width) if is_one else memory.load(width)
 
     scope.run(pathway.statements, names := Names(load), width)
     for name in dict(pathway.statements):
-        cell(name).store(names[name])
+        if memory := cell(name):
+            memory.store(names[name])

@@ -1,6 +1,6 @@
 """Emitting each group's noise. It is drawn some steps ahead into four planes, one for each word of Philox."""
 
-from ..model.schedule import Group
+from ..build.schedule import Group
 from .layout import GroupPlace
 from .noise import stream
 from .philox import fill

@@ -3,13 +3,14 @@
 import math
 from functools import partial
 
+from ..build.schedule import COMMON, Group
 from ..model.equations import Statement
 from ..model.expressions import names_in
-from ..model.schedule import COMMON, Group
 from .delivery import deliver, flags, queue
 from .drawing import draw, drawn
 from .functions import truth
 from .layout import stride, vectors_abreast
+from .program import Code
 from .scope import Names, Scope
 from .simd import I1, I16, WIDTH, Memory, Value, Variable, as_long_as, constant, loop, vector, when
 
@@ -19,44 +20,54 @@ _IDLE = {"held_steps": -math.inf, "forced_step": math.nan}  # values that LLVM f
 
 def emit_steps(scope: Scope, count: Value, replaying: Value) -> None:
     """Emit `count` steps within one window, in stretches during which no group needs another."""
-    groups, pathways, codes = scope.schedule.groups, scope.schedule.pathways, scope.program.groups
+    codes = scope.program.groups.values()
     reached, end = Variable(scope.step), scope.step + count
     with as_long_as(reached, lambda step: step < end) as scope.step:
         stretch = _stretch(scope, end)
         reached.set(scope.step + stretch)
-        for group in groups:
-            draw(scope, group)
+        for code in codes:
+            draw(scope, code.group)
         with when(scope.window_step.equals(1)):
-            for group in groups:
-                _sweep(scope, group, codes[group.name].opening)
+            for code in codes:
+                _sweep(scope, code.group, code.opening)
         with when((scope.step % FLUSH_EVERY).equals(0)):
-            for group in groups:
-                _sweep(scope, group, codes[group.name].flush)
-        for group in groups:
-            code = codes[group.name]
-            triggers = any(pathway.trigger == group.name for pathway in pathways)
-            statements = [*code.before, *([] if code.waits else code.after)]
-            update = partial(_sweep, scope, group, statements, stretch, flagging=triggers or code.waits)
-            if group.level:
-                with when(replaying):
-                    update()
-            with when(replaying ^ 1 if group.level else replaying.like(1)):
-                update(live=True)
-            if triggers:
-                queue(scope, scope.places[group.name])
-        for pathway, route in zip(pathways, scope.routes, strict=True):
-            deliver(scope, pathway, route)
-        for group in groups:
-            _sweep(scope, group, codes[group.name].after if codes[group.name].waits else [])
+            for code in codes:
+                _sweep(scope, code.group, code.flush)
+        for code in codes:
+            _sweep(scope, code.group, code.start)
+        deliver(scope, "start")
+        for code in codes:
+            _update(scope, code, stretch, replaying)
+        deliver(scope, "update")
+        deliver(scope, "spikes")
+        for code in codes:
+            _sweep(scope, code.group, code.after if code.waits else [])
+
+
+def _update(scope: Scope, code: Code, stretch: Value, replaying: Value) -> None:
+    """Emit a group's step up to its threshold, and queue its spikes. A layer has a leaner form for live runs."""
+    group = code.group
+    triggers = bool(scope.program.triggered_by(group.name))
+    statements = [*code.before, *([] if code.waits else code.after)]
+    update = partial(_sweep, scope, group, statements, stretch, flagging=triggers or code.waits)
+    if group.kind == "layer":
+        with when(replaying):
+            update()
+        with when(replaying ^ 1):
+            update(live=True)
+    else:
+        update()
+    if triggers:
+        queue(scope, scope.places[group.name])
 
 
 def _stretch(scope: Scope, end: Value) -> Value:
     """One step where spikes travel. Otherwise, the steps up to the next noise or flush."""
-    if scope.schedule.pathways:
+    if scope.program.is_connected:
         return end.like(1)
     period = end.like(FLUSH_EVERY)
-    for group in scope.schedule.groups:
-        period = period.at_most(scope.places[group.name].blocks * 4) if group.draws else period
+    for name, code in scope.program.groups.items():
+        period = period.at_most(scope.places[name].blocks * 4) if code.group.draws else period
     return ((scope.step | (period - 1)) + 1).at_most(end) - scope.step
 
 
@@ -77,7 +88,7 @@ def _sweep(
     written = [name for name in code.state if name in dict(statements) and not (live and name == "peak_step")]
     if not written and not flagging:
         return
-    abreast = vectors_abreast(scope.schedule) if stretch else 1
+    abreast = vectors_abreast(scope.program) if stretch else 1
     with loop(place.vectors, step=abreast) as first:
         numbers = [first + member for member in range(abreast)]
         states = [
@@ -119,9 +130,9 @@ def _load(scope: Scope, group: Group, number: Value, live: bool, name: str) -> V
         return (_row(scope, group, number, name) + anchor).load(WIDTH)
     if name in (own := drawn(scope, group)):
         return (own[name] + number * WIDTH).load(WIDTH)
-    if name in group.common_draws:  # a vector spans few lanes
+    if name in [one.name for one in group.common_draws]:  # a vector spans few lanes
         lane_of = scope.frame.links + (place.lane_of + number * WIDTH)
-        nearby = (drawn(scope, scope.schedule.by_name[COMMON])[name] + lane_of.index()).load(WIDTH)
+        nearby = (drawn(scope, scope.program.groups[COMMON].group)[name] + lane_of.index()).load(WIDTH)
         picks = (lane_of + anchor).load(WIDTH) - lane_of.load().spread()
         return vector([nearby.item(picks.item(index)) for index in range(WIDTH)])
     return scope.clock(name).spread()

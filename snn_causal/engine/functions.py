@@ -87,6 +87,8 @@ def functions(
         "clip": _clip,
         "fma": lambda a, b, c: a.call("fmuladd", b, c),
         "plain": lambda x: x,
+        "root": lambda x: x.call("sqrt"),
+        "timestep": lambda time, dt: (time / dt + 1e-3).call("floor"),
         **(more or {}),
     }
     return {

@@ -5,57 +5,48 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..model.assembly import numbers, schedule
-from ..model.network import Network
-from ..model.schedule import COMMON, Group
-from ..model.units import whole_steps
+from ..build.model import Model
+from ..build.schedule import Group, Key
+from ..model.expressions import run
 
-Key = tuple[str, str]  # a group and one of its variables
 Arrays = Mapping[Key, np.ndarray]
 
 
-def sharing_key(network: Network) -> tuple[Any, ...]:
-    """Networks with equal keys can be lanes of one state."""
-    shapes = tuple((group.name, group.size) for group in network.groups.values())
-    matrices = tuple(layer for layer in network.layers if layer.mixing is not None)
-    return (
-        schedule(network).text,
-        (network.dt, network.steps, network.trace_tau),
-        shapes,
-        matrices,
-        network.projections,
-        network.stimulus,
-    )
-
-
 class Lanes:
-    """Independent copies of a network, each with its own numbers and its own replicate's noise.
+    """Independent copies of a model, each with its own numbers and its own replicate's noise.
 
-    The networks, one a lane, share a `sharing_key`. `values` are over (lane or 1, element or 1).
+    The models, one a lane, share a `sharing_key`. `values` are over (lane or 1, element or 1).
     """
 
-    def __init__(self, networks: Sequence[Network], replicates: np.ndarray, seed: int, dtype: Any) -> None:
-        first = networks[0]
-        self.count, self.replicates, self.seed, self.dtype = len(networks), replicates, seed, np.dtype(dtype)
-        self.schedule, self.dt, self.steps = schedule(first), first.dt, first.steps
-        self.mixing = {layer.name: layer.mixing for layer in first.layers if layer.mixing is not None}
-        self.synapses = {p.name: first.synapses(p) for p in first.projections}
-        self.sizes = {COMMON: 1, **{name: group.size for name, group in first.groups.items()}}
-        self.sizes |= {name: len(synapses.weight) for name, synapses in self.synapses.items()}
-        distinct = {id(network): network for network in networks}
+    def __init__(self, models: Sequence[Model], replicates: np.ndarray, seed: int, dtype: Any) -> None:
+        self.model = first = models[0]
+        self.count, self.replicates, self.seed, self.dtype = len(models), replicates, seed, np.dtype(dtype)
+        self.schedule, self.dt, self.steps, self.sizes = first.schedule, first.dt, first.steps, first.sizes
+        distinct = {id(model): model for model in models}
         places = {identity: place for place, identity in enumerate(distinct)}
-        of_lane = np.array([places[id(network)] for network in networks])
-        tables = [numbers(network) for network in distinct.values()]
-        self.values = {key: _stacked([table[key] for table in tables], of_lane) for key in tables[0]}
+        of_lane = np.array([places[id(model)] for model in models])
+        self.values = {
+            key: _stacked([model.values[key] for model in distinct.values()], of_lane)
+            for key in first.values
+            if key[0] not in first.synapses
+        }
+        self.values |= {key: value.reshape(1, -1) for key, value in first.values.items() if key[0] in first.synapses}
 
     def starting_values(self, group: Group) -> dict[str, Any]:
         """Every name that the group's statements read, before the first step and without noise."""
-        silent = dict.fromkeys([*group.common_draws, *(draw.name for draw in group.draws)], 0.0)
-        own = {eq.name: self.values.get((group.name, eq.name), np.zeros((1, 1))) for eq in group.equations}
-        return {"dt": self.dt, "t": 0.0, "not_refractory": 1.0, "window_step": 1.0, **silent, **own}
+        silent = dict.fromkeys([draw.name for draw in (*group.common_draws, *group.draws)], 0.0)
+        own = {each.name: self.values.get((group.name, each.name), np.zeros((1, 1))) for each in group.variables}
+        clock = {"dt": self.dt, "t": 0.0, "not_refractory": 1.0, "window_step": 1.0, "no_drive": np.nan}
+        return {**dict(self.schedule.units), **clock, **silent, **own}
 
-    def delay_steps(self, projection: str) -> np.ndarray:
-        return whole_steps(f"{projection}.delay", self.synapses[projection].delay, self.dt)
+    def at_start(self, group: Group, expression: str, after_reset: bool = False) -> np.ndarray:
+        """An expression over (lane, element), in the starting state or just after a reset from it."""
+        statements = [*(group.reset if after_reset else ()), ("_value", expression)]
+        return np.broadcast_to(run(statements, self.starting_values(group))["_value"], (self.count, self.sizes[group.name]))
+
+    def span(self, layer: Group) -> np.ndarray:
+        """Each neuron's distance from its reset to its threshold, over (lane, neuron)."""
+        return np.abs(self.at_start(layer, layer.drive.level, after_reset=True) - self.at_start(layer, layer.drive.bar))
 
 
 def _stacked(arrays: list[np.ndarray], of_lane: np.ndarray) -> np.ndarray:
@@ -66,8 +57,6 @@ def _stacked(arrays: list[np.ndarray], of_lane: np.ndarray) -> np.ndarray:
 
 
 class Engine(Protocol):
-    units: dict[str, float]  # the named units and constants in the equations
-
     def advance(
         self,
         windows: int,

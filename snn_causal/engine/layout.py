@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..model.schedule import Group, Pathway, Schedule
-from .lanes import Key, Lanes
+from ..build.schedule import Group, Key
+from .lanes import Lanes
 from .noise import counter_rows
 from .philox import SPAN
-from .program import Program
+from .program import Program, Route
 from .routes import goes_in_quads, with_quads
 from .simd import WIDTH
 
@@ -46,13 +46,15 @@ class GroupPlace(NamedTuple):
     alike: Any = 0  # whether the first vector's fixed rows serve for all, which spares the cache
 
 
-class PathwayPlace(NamedTuple):
+class RoutePlace(NamedTuple):
     """Offsets into the links and weights. A tile's synapses go by lane, delay and triggering neuron."""
 
     delay_count: Any
     delays: Any
     edges: Any  # for each delay and triggering element: where its quads begin, its singles, and the next's
-    weights: Any  # if they are fixed
+    shared: Any  # the route's constants that all synapses share
+    constants: Any  # and the others, one after another
+    entries: Any  # the length of each of those
     pre: Any = 0  # for each synapse, the cell of this element's first row, if the statements need it
     post: Any = 0
     synapse: Any = 0
@@ -72,9 +74,9 @@ def first_row(element: Any, rows: int) -> Any:
     return element // WIDTH * stride(rows) + (element & WIDTH - 1)
 
 
-def vectors_abreast(schedule: Schedule) -> int:
+def vectors_abreast(program: Program) -> int:
     """Over a stretch of steps one vector would wait for its own results, so two take turns."""
-    return 1 if schedule.pathways else 2
+    return 1 if program.is_connected else 2
 
 
 def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.zeros) -> np.ndarray:
@@ -98,12 +100,12 @@ class _Shelf(list):
 class Layout:
     def __init__(self, lanes: Lanes, program: Program, threads: int) -> None:
         self.lanes, self.program = lanes, program
-        groups, pathways = lanes.schedule.groups, lanes.schedule.pathways
+        groups = [code.group for code in program.groups.values()]
         total = sum(
-            lanes.sizes[group.name] / (SYNAPSES if group.name in lanes.synapses else 1)
+            lanes.sizes[group.name] / (SYNAPSES if group.ends else 1)
             for group in groups[1:]
         )
-        self.fold = 1 if pathways or lanes.mixing else math.ceil(total / PIECE)
+        self.fold = 1 if program.is_connected or lanes.model.mixing else math.ceil(total / PIECE)
         pieces, width = lanes.count * self.fold, math.ceil(total / self.fold)
         fitting = max(TILE // width, 1) if self.fold == 1 else 1
         even = math.ceil(pieces / fitting / threads) * threads  # tiles, as many for each thread
@@ -114,7 +116,7 @@ class Layout:
         self.groups = {group.name: self._place_group(group) for group in groups}
         if self.cells > MOST_CELLS:
             raise ValueError(f"one replicate holds {self.cells:,} values; the limit is {MOST_CELLS:,}")
-        places: list[tuple] = [*self.groups.values(), *map(self._place_pathway, pathways)]
+        places: list[tuple] = [*self.groups.values(), *map(self._place_route, program.routes)]
         self.table = np.array([np.resize(place, len(GroupPlace._fields)) for place in places], np.int64)
         self.links = np.concatenate(self._links, dtype=np.int32)
         self.weights = np.concatenate(self._weights, dtype=lanes.dtype)
@@ -126,7 +128,7 @@ class Layout:
         size = -(-whole // self.fold)
         elements = size * self.per_tile
         vectors = _vectors(elements)
-        vectors += -vectors % vectors_abreast(lanes.schedule)
+        vectors += -vectors % vectors_abreast(self.program)
         lane_of = np.minimum(np.arange(vectors * WIDTH) // max(size, 1), self.per_tile - 1)
         blocks = 2 ** int(np.log2(max(DRAWN // max(elements, 1), 1)).clip(max=4))
         counters = np.zeros((self.tiles, 0), np.uint32)
@@ -138,8 +140,8 @@ class Layout:
             source = np.minimum(piece * size + element % size, whole - 1)
             counters = counter_rows(block, source, lanes.replicates[lane.clip(max=lanes.count - 1)])
         plane = counters.shape[1] // 3 + SPAN + WIDTH  # vectors may be read or written past the last element
-        mixing = np.pad(lanes.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
-        delays = [self._delays(p).max(initial=0) for p in lanes.schedule.pathways if p.trigger == group.name]
+        mixing = np.pad(lanes.model.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
+        delays = [self._delays(route).max(initial=0) for route in self.program.triggered_by(group.name)]
         depth, slot = max(delays, default=-1) + 1, _vectors(elements + 1) * WIDTH
         flags = self.cells + vectors * stride(len(self.program.groups[group.name].rows))
         queue = flags + _vectors(vectors) * WIDTH
@@ -149,45 +151,48 @@ class Layout:
             flags, queue, depth, slot,
         )  # fmt: skip
         self.cells = queue + depth * slot
-        self.noise += (len(group.draws) + (group.name in lanes.mixing)) * 4 * plane
+        self.noise += (len(group.draws) + (group.name in lanes.model.mixing)) * 4 * plane
         return place
 
-    def _delays(self, pathway: Pathway) -> np.ndarray:
-        if pathway.event == "pre":
-            return self.lanes.delay_steps(pathway.projection)
-        return np.full(self.lanes.sizes[pathway.projection], int(pathway.event == "reward"))
+    def _delays(self, route: Route) -> np.ndarray:
+        if route.stage == "spikes" and route.pathway.event == "pre":
+            return self.lanes.model.delay_steps(route.pathway.ends.synapse)
+        return np.full(self.lanes.sizes[route.pathway.ends.synapse], int(route.pathway.event == "rewarded"))
 
-    def _place_pathway(self, pathway: Pathway) -> PathwayPlace:
-        synapses, size = self.lanes.synapses[pathway.projection], self.lanes.sizes[pathway.trigger]
-        steps = self._delays(pathway)
+    def _place_route(self, route: Route) -> RoutePlace:
+        """For each delay and triggering element, the list of its synapses, with the cells that they need."""
+        pathway, projection = route.pathway, route.pathway.ends.synapse
+        synapses, size = self.lanes.model.synapses[projection], self.lanes.sizes[pathway.trigger]
+        steps = self._delays(route)
         delays = np.flatnonzero(np.bincount(steps))
         ends_of, lane = {"pre": synapses.source, "post": synapses.target}, np.arange(self.per_tile)[:, None]
-        if pathway.event == "reward":  # every spike reaches every synapse, so they share one list
-            order, counts = np.arange(len(steps)), np.full(len(delays), len(steps))
-        else:
-            bins = np.searchsorted(delays, steps) * size + ends_of.pop(pathway.event)
-            order, counts = np.argsort(bins, kind="stable"), np.bincount(bins, minlength=len(delays) * size)
+        lists = 1 if pathway.event == "rewarded" else size  # every such spike reaches every synapse
+        bins = np.searchsorted(delays, steps) * lists + ends_of.get(pathway.event, 0)
+        order, counts = np.argsort(bins, kind="stable"), np.bincount(bins, minlength=len(delays) * lists)
         cells = {}
-        for role, group in {role: group for role, group, _ in pathway.places}.items():
-            if group in self.groups and role not in pathway.own_roles:
-                place, rows = self.groups[group], len(self.program.groups[group].rows)
-                elements = lane * place.size + (order if role == "synapse" else ends_of[role][order])
-                cells[role] = (place.cells + first_row(elements, rows)).astype(np.int32).ravel()
+        for side, group in self.program.looked_up(route).items():
+            place, rows = self.groups[group], len(self.program.groups[group].rows)
+            elements = lane * place.size + (order if side == "synapse" else ends_of[side][order])
+            cells[side] = (place.cells + first_row(elements, rows)).astype(np.int32).ravel()
         counts = np.tile(counts, self.per_tile)
         quads_first, in_quads = with_quads(counts, [*cells.values()] if goes_in_quads(pathway) else [])
         begins = counts.cumsum() - counts
         edges = np.stack([begins, begins + in_quads, begins + counts], axis=1)
-        by_delay = edges.reshape(
-            self.per_tile, len(delays), 1 if pathway.event == "reward" else size, 3
-        ).swapaxes(0, 1)
-        plastic = pathway.projection in self.groups
-        fixed = np.zeros(0) if plastic else np.tile(synapses.weight[order], self.per_tile)[quads_first]
-        return PathwayPlace(
+        by_delay = edges.reshape(self.per_tile, len(delays), lists, 3).swapaxes(0, 1)
+
+        def value(name: str) -> np.ndarray:
+            return self.lanes.values.get((projection, name), np.zeros((1, 1)))[0]
+
+        constants = [np.broadcast_to(value(name), len(order))[order] for name in route.constants]
+        constants = [np.tile(each, self.per_tile)[quads_first] for each in constants]
+        return RoutePlace(
             len(delays),
             self._links.add(delays),
             self._links.add(np.broadcast_to(by_delay, (len(delays), self.per_tile, size, 3)).ravel()),
-            self._weights.add(fixed),
-            **{role: self._links.add(table[quads_first]) for role, table in cells.items()},
+            self._weights.add(np.array([value(name)[0] for name in route.shared], float)),
+            self._weights.add(np.concatenate([np.zeros(0), *constants])),
+            self.per_tile * len(order),
+            **{side: self._links.add(table[quads_first]) for side, table in cells.items()},
         )
 
     def mark_alike(self, group: str, alike: bool) -> None:

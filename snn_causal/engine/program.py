@@ -1,37 +1,31 @@
-"""The statements that the fused engine runs: Brian2's update code within the schedule's other phases."""
+"""The statements that the fused engine runs: a schedule, with what Brian2 leaves to its templates."""
 
-import ast
-import json
-import re
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
-import numpy as np
-
+from ..build.schedule import Group, Key, Pathway, Schedule, Statements
 from ..model.equations import Statement
-from ..model.expressions import names_in, run, substitute, tree
-from ..model.schedule import Group, Schedule
-from ..support.cache import cached
-from ..support.files import atomic
+from ..model.expressions import calls_in, names_in, substitute
 from .hoisting import Hoister
-from .lanes import Key, Lanes
 
-SLOW = 1e-5  # float32 loses a change of this share a step
-_UNSUPPORTED = re.compile(r"\b(poisson\(|timestep\(|randn?\(|lastspike\b)")
-_programs: dict[str, "Program"] = {}
+# The engine's own variables: the steps for which a neuron stays refractory, and 1 + those since its spike.
+WAIT, SINCE = "_wait", "_since"
+AWAKE = f"{WAIT} <= 0"
+Stage = Literal["start", "update", "spikes"]
 
 
 @dataclass(frozen=True)
 class Code:
     """One group's statements. Its memory holds a row for each of `state`, then for each of `fixed`."""
 
+    group: Group
     state: list[str]
     fixed: dict[str, str]  # each row's expression in the parameters
-    update: list[Statement]  # as Brian2 derived it
     opening: list[Statement]
     flush: list[Statement]
+    start: list[Statement]  # what must come before the routes of the stage "start"
     before: list[Statement]  # up to the threshold, and what need not wait for the pathways
     after: list[Statement]  # once the pathways have delivered
     waits: bool  # whether `after` must really wait for them
@@ -41,112 +35,170 @@ class Code:
         return [*self.state, *self.fixed]
 
 
+class Route(NamedTuple):
+    """Statements that visit synapses one by one, since they need the neurons at their ends.
+
+    At the stage "spikes" those are the synapses of neurons that spiked. At "start", before any group's
+    update, and at "update", after all, they are every synapse.
+    """
+
+    pathway: Pathway
+    stage: Stage
+    constants: tuple[str, ...]  # the synapse's own that it reads
+    shared: tuple[str, ...]  # and those that have one value for all
+
+
 @dataclass(frozen=True)
 class Program:
-    groups: dict[str, Code]
+    groups: dict[str, Code]  # synapses whose variables never change have none
+    routes: list[Route]
     units: dict[str, float]
+    rest: bool
+    is_connected: bool
 
     @property
     def state_keys(self) -> list[Key]:
         """Every variable that changes during a run."""
         return [(group, name) for group, code in self.groups.items() for name in code.state]
 
+    def triggered_by(self, group: str) -> list[Route]:
+        return [route for route in self.routes if route.stage == "spikes" and route.pathway.trigger == group]
 
-def program(lanes: Lanes) -> Program:
-    """Derived once for each schedule. With it on disk, a run does not load Brian2."""
-
-    def use(folder: Path, _: str) -> Program:
-        path = folder / "program.json"
-        content = path.read_text() if path.exists() else _derived(lanes)
-        if not path.exists():
-            with suppress(OSError), atomic(path) as scratch:
-                scratch.write_text(content)
-        stored = json.loads(content)  # always, so that a kernel's key is the same in the next process
-        return Program({name: Code(**code) for name, code in stored["groups"].items()}, stored["units"])
-
-    text = lanes.schedule.text
-    if text not in _programs:
-        _programs[text] = cached(text, program, use)
-    return _programs[text]
+    def looked_up(self, route: Route) -> dict[str, str]:
+        """The sides, with their groups, whose cells differ from one synapse of a list to the next."""
+        return {
+            side: group
+            for side, group, variable in route.pathway.places
+            if side != route.pathway.event and group in self.groups and variable in self.groups[group].rows
+            if variable not in (*route.constants, *route.shared) or side != "synapse"
+        }
 
 
-def _derived(lanes: Lanes) -> str:
-    from .derive import derive
-
-    updates, units = derive(lanes)
-    codes = {g.name: _code(g, lanes.schedule, updates[g.name], units) for g in lanes.schedule.groups}
-    return json.dumps(asdict(Program(codes, units)))
-
-
-def _is_condition(refractory: str) -> bool:
-    return isinstance(tree(refractory or "0"), ast.Compare | ast.BoolOp)
-
-
-def _refuse_unsupported(group: Group, schedule: Schedule) -> None:
-    pathways = [p.statements for p in schedule.pathways if p.target == group.name]
-    found = _UNSUPPORTED.search(repr([group, pathways]))
-    construct = found and found[1].replace("(", "()")
-    if not _is_condition(group.refractory) and names_in(group.refractory or "0") & {
-        "t",
-        *schedule.written(group),
-    }:
-        construct = f"the changing refractory period {group.refractory!r}"
-    if re.search(r"\bdraw_\d", group.refractory):
-        construct = "a random refractory period"
-    if construct:
-        raise ValueError(f'{group.name}: the fused engine does not run {construct}; use engine="brian2"')
-
-
-def _code(group: Group, schedule: Schedule, derived: list[list[str]], units: dict[str, float]) -> Code:
-    _refuse_unsupported(group, schedule)
-    update = [(name, value) for name, value in derived]
-    state = schedule.written(group)
-    places = [place for pathway in schedule.pathways for place in pathway.places]
-    exposed = sorted(
-        {name for _, owner, name in places if owner == group.name} & {e.name for e in group.equations}
+@lru_cache(maxsize=256)
+def program(schedule: Schedule) -> Program:
+    for group, text in schedule.expressions():
+        if "poisson" in calls_in(text):
+            raise ValueError(f'{group.name}: the fused engine does not run poisson(); use engine="brian2"')
+    routes = [route for group in schedule.groups for route in _every_step(group, schedule)]
+    for pathway in schedule.pathways:
+        catch_up = schedule.by_name[pathway.ends.synapse].catch_up
+        routes.append(_route(pathway._replace(statements=(*catch_up, *pathway.statements)), "spikes", schedule))
+    codes = {group.name: _code(group, schedule, routes) for group in schedule.groups}
+    return Program(
+        {name: code for name, code in codes.items() if code.state},
+        routes,
+        dict(schedule.units),
+        schedule.rest,
+        any(group.ends for group in schedule.groups),
     )
-    guarded = {eq.name for eq in group.equations if eq.flags}
 
-    def guard(statements: Iterable[Statement]) -> list[Statement]:
-        """Brian2 adds this guard after its abstract code."""
-        return [(n, f"choose(not_refractory, {v}, {n})" if n in guarded else v) for n, v in statements]
 
-    awake = [("not_refractory", "_wait <= 0" if group.refractory else "1 > 0")]
-    before = [*awake, *guard([*(_branched(line, guarded) for line in update), *group.prepare])]
-    opening = list(group.opening)
-    if group.threshold:
-        before.append(("_spiked", f"({group.threshold}) and not_refractory"))
-    if group.refractory:
-        period, left = f"clip(floor(({group.refractory})/dt + 1e-3), 1, 1e9)", "_wait - 1"
-        if _is_condition(group.refractory):  # it lasts from a spike for as long as it holds
-            period, left = "1", f"int(_wait > 0 and ({group.refractory}))"
-        before = [("_wait", left), *before, ("_wait", f"choose(_spiked, {period}, _wait)")]
-        opening += [("_wait", "0")] * schedule.rest
-    before = [*group.start, *before]
-    after = [
-        *awake,
-        *guard(group.receive),
-        *((n, f"choose(_spiked, {v}, {n})" if n in state else v) for n, v in group.reset),
+def _needs_neurons(group: Group, statements: Statements) -> bool:
+    names = {other for name, value in statements for other in (name, *names_in(value))}
+    return any(group.key(name)[0] != group.name for name in names)
+
+
+def _every_step(group: Group, schedule: Schedule) -> list[Route]:
+    if not group.ends:
+        return []
+    blocks: list[tuple[Stage, Statements]] = [
+        ("start", group.start),
+        ("start", tuple((name, f"{name} + ({term})") for name, term in group.summed)),
+        ("update", group.update),
     ]
+    return [
+        _route(Pathway(group.ends, "pre", statements), stage, schedule)
+        for stage, statements in blocks
+        if _needs_neurons(group, statements)
+    ]
+
+
+def _route(pathway: Pathway, stage: Stage, schedule: Schedule) -> Route:
+    """With Brian2's guard on what is written to refractory neurons, and draws read from their held copies."""
+    synapses = schedule.by_name[pathway.ends.synapse]
+    names = {draw.name: _held(draw.name) for draw in (*synapses.draws, *synapses.common_draws)}
+    names |= {f"not_refractory_{side}": f"{WAIT}_{side} <= 0" for side in ("pre", "post")}
+    statements = []
+    for name, value in pathway.statements:
+        side, owner, variable = pathway.ends.place(name)
+        if variable in schedule.by_name[owner].guarded:
+            value = f"choose(not_refractory_{side}, {value}, {name})"
+        statements.append((name, substitute(value, names)))
+    pathway = pathway._replace(statements=tuple(statements))
+    own = [schedule.variables.get(place[1:]) for place in pathway.places if place.side == "synapse"]
+    unchanging = [each for each in own if each and (synapses.name, each.name) not in schedule.changing]
+    constants = tuple(each.name for each in unchanging if not each.shared)
+    return Route(pathway, stage, constants, tuple(each.name for each in unchanging if each.shared))
+
+
+def _held(draw: str) -> str:
+    return f"held_{draw}"
+
+
+def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
+    state, declared = schedule.state(group), [variable.name for variable in group.variables]
+    visited = {place.variable for route in routes for place in route.pathway.places if place.group == group.name}
+    exposed = sorted(visited.intersection([*declared, WAIT]))
+    held = [(_held(d.name), d.name) for d in (*group.draws, *group.common_draws) if _held(d.name) in visited]
+    totals = [name for other in schedule.groups for name, _ in other.summed if other.key(name)[0] == group.name]
+    start = [
+        *held,
+        *(() if _needs_neurons(group, group.start) else group.start),
+        *((name.rpartition("_")[0], "0") for name in totals),
+    ]
+    opening, before, after = _phases(group, state, schedule.rest)
+    if not any(route.stage == "start" for route in routes):
+        start, before = [], [*start, *before]
     waits = bool(exposed and group.threshold)
     if waits:
         early, after = _split(after, state, exposed)
         before += early
     # Decaying variables would reach the denormal numbers, which are slow.
-    flush = [
-        (n, f"choose(abs({n}) < 1e-30, 0, {n})") for n in state if not n.startswith(("peak_", "spike_count"))
-    ]
+    flushed = [each.name for each in group.variables if each.name in state and each.role != "account"]
+    flush = [(name, f"choose(abs({name}) < 1e-30, 0, {name})") for name in flushed]
 
-    parameters = {eq.name for eq in group.equations} | {"dt", "no_drive", *units}
-    hoister = Hoister(parameters - {*state, *(name for name, _ in before)})
-    opening, before, after = (_hoisted(phase, hoister) for phase in (opening, before, after))
-    used = set().union(*(names_in(value) for _, value in (*opening, *before, *after)))
+    parameters = {*declared, "dt", "no_drive", *dict(schedule.units)}
+    hoister = Hoister(parameters - {*state, *dict(start), *dict(before)})
+    opening, start, before, after = (_hoisted(phase, hoister) for phase in (opening, start, before, after))
+    used = set().union(*(names_in(value) for _, value in (*opening, *start, *before, *after)))
     fixed = {row: text for text, row in hoister.rows.items() if row in used}
-    if group.name in {pathway.projection for pathway in schedule.pathways}:
-        state = list(dict.fromkeys([*state, "weight"]))
-    fixed |= {name: name for name in exposed if name not in state}
-    state = [*state, *["_wait"] * bool(group.refractory)]
-    return Code(state, fixed, update, opening, flush, before, after, waits)
+    state += [name for name in (*dict(held), WAIT, SINCE) if name in dict(start) | dict(before)]
+    if not group.ends:
+        fixed |= {name: name for name in exposed if name not in state}
+    return Code(group, state, fixed, opening, flush, start, before, after, waits)
+
+
+def _phases(group: Group, state: list[str], rest: bool) -> tuple[list[Statement], ...]:
+    """What runs as a window opens, in a step up to the threshold, and after the pathways."""
+
+    def guard(statements: Iterable[Statement]) -> list[Statement]:
+        return [(n, f"choose(not_refractory, {v}, {n})" if n in group.guarded else v) for n, v in statements]
+
+    counting, at_spike = _refractoriness(group)
+    awake = ("not_refractory", AWAKE if group.refractory else "1 > 0")
+    update = () if _needs_neurons(group, group.update) else group.update
+    before = [*counting, awake, *guard([*(_branched(line, group.guarded) for line in update), *group.prepare])]
+    if "lastspike" in state:
+        at_spike.append(("lastspike", "t"))
+    if group.threshold:
+        before.append(("_spiked", f"({group.threshold}) and not_refractory"))
+        before += [(name, f"choose(_spiked, {value}, {name})") for name, value in at_spike]
+    reset = [(name, f"choose(_spiked, {value}, {name})" if name in state else value) for name, value in group.reset]
+    opening = [*group.opening, *((name, "0") for name in dict(counting) if rest)]
+    return opening, before, [awake, *guard(group.receive), *reset]
+
+
+def _refractoriness(group: Group) -> tuple[list[Statement], list[Statement]]:
+    """What each step and a spike do to the count. It is in steps, since float32 would lose `t - lastspike`."""
+    if not group.refractory:
+        return [], []
+    if group.refractory_kind == "condition":  # it lasts from a spike for as long as it holds
+        return [(WAIT, f"int({WAIT} > 0 and ({group.refractory}))")], [(WAIT, "1")]
+    steps = f"timestep({group.refractory}, dt)"
+    if group.refractory_kind == "fixed period":
+        return [(WAIT, f"{WAIT} - 1")], [(WAIT, f"clip({steps}, 1, 1e9)")]
+    counting = [(SINCE, f"{SINCE} + int({SINCE} > 0)"), (WAIT, f"int({SINCE} > 0 and {SINCE} <= {steps})")]
+    return counting, [(WAIT, "1"), (SINCE, "1")]
 
 
 def _split(after: list[Statement], state: list[str], exposed: list[str]) -> tuple[list[Statement], ...]:
@@ -170,33 +222,14 @@ def _branched(statement: Statement, guarded: set[str]) -> Statement:
 
 
 def _hoisted(statements: list[Statement], hoister: Hoister) -> list[Statement]:
+    """A temporary whose value is fixed is written out, so that it can join a coefficient."""
     known: dict[str, str] = {}
     result = []
     for name, text in statements:
         value = substitute(text, known)
-        if name.startswith("_") and name not in ("_wait", "_spiked") and hoister.is_fixed(value):
+        if name.startswith("_") and name not in (WAIT, SINCE, "_spiked") and hoister.is_fixed(value):
             known[name] = value
         else:
+            known.pop(name, None)
             result.append((name, hoister.rewrite(value)))
     return result
-
-
-def needs_double(lanes: Lanes) -> np.ndarray:
-    """For each lane, whether float32 would lose the time, or a variable that leaks very slowly."""
-    plan = program(lanes)
-    texts = [value for code in plan.groups.values() for _, value in (*code.before, *code.after)]
-    texts += [value for pathway in lanes.schedule.pathways for _, value in pathway.statements]
-    slow = np.full(lanes.count, any(re.search(r"\bt\b", text) for text in texts))
-    for group in lanes.schedule.groups:
-        start = {**plan.units, **lanes.starting_values(group)}
-        leaks = [lanes.dt / start["trace_tau"]] if group.level else []
-        for name in (eq.name for eq in group.equations if eq.expression and not eq.name.endswith("_free")):
-            nudge = 1e-6 * np.maximum(np.abs(start[name]), 1e-3)
-            low, high = (
-                run(plan.groups[group.name].update, {**start, name: start[name] + d})[name]
-                for d in (0, nudge)
-            )
-            leaks.append(np.abs((high - low) / nudge - 1))
-        for leak in leaks:
-            slow |= np.atleast_2d(leak < SLOW).any(axis=1)
-    return slow

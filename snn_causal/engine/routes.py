@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model.schedule import Pathway
+from ..build.schedule import Pathway
 
 QUAD = 4  # synapses whose cells all lie side by side, and so go as one short vector
 WORTH_QUADS = 0.25  # their share of the synapses; below it, they would only make branches hard to foresee
@@ -10,8 +10,8 @@ WORTH_QUADS = 0.25  # their share of the synapses; below it, they would only mak
 
 def goes_in_quads(pathway: Pathway) -> bool:
     """Whether a spike's synapses leave each other alone: none writes what another may read."""
-    written = {pathway.place(name) for name, _ in pathway.statements}
-    others = {place[1:] for place in pathway.places if place not in written or place[0] in pathway.own_roles}
+    written = set(pathway.written)
+    others = {place[1:] for place in pathway.places if place not in written or place.side == pathway.event}
     changed = [place[1:] for place in written]
     return others.isdisjoint(changed) and len(set(changed)) == len(changed)
 

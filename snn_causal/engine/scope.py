@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from ..model.equations import Statement
 from ..model.expressions import evaluate, tree
-from ..model.schedule import Schedule
 from .functions import functions
-from .layout import GroupPlace, PathwayPlace
+from .layout import GroupPlace, RoutePlace
 from .program import Program
 from .simd import F64, Memory, Value
 
@@ -40,17 +39,17 @@ class Names(dict):
 class Scope:
     """For steps within the window that holds step `first`. Each loop over steps sets `step`."""
 
-    def __init__(self, schedule: Schedule, program: Program, frame: Frame, first: Value) -> None:
-        self.schedule, self.program, self.frame = schedule, program, frame
+    def __init__(self, program: Program, frame: Frame, first: Value) -> None:
+        self.program, self.frame = program, frame
         self.builder, self.real = frame.cells.builder, frame.cells.element
         self.step, self._opened = first, first - first % frame.window_steps
-        columns, groups = len(GroupPlace._fields), schedule.groups
+        columns, groups = len(GroupPlace._fields), program.groups
         rows = [
             [frame.table.index(row * columns + column) for column in range(columns)]
-            for row in range(len(groups) + len(schedule.pathways))
+            for row in range(len(groups) + len(program.routes))
         ]
-        self.places = {group.name: GroupPlace(*row) for group, row in zip(groups, rows, strict=False)}
-        self.routes = [PathwayPlace(*row[: len(PathwayPlace._fields)]) for row in rows[len(groups) :]]
+        self.places = {group: GroupPlace(*row) for group, row in zip(groups, rows, strict=False)}
+        self.routes = [RoutePlace(*row[: len(RoutePlace._fields)]) for row in rows[len(groups) :]]
 
     @property
     def window_step(self) -> Value:

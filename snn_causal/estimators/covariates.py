@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .graph import downstream
+from ..support.graph import downstream
 from .prediction import Prediction, folds, predict
 from .runs import Runs
 

@@ -2,13 +2,13 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from ..support.checks import choice, shown
-from .expressions import BRIAN_FUNCTIONS, MAX_LENGTH, names_in, parse, substitute
-from .units import NONE, Dimensions, unit, unit_name
+from .expressions import BRIAN_FUNCTIONS, MAX_LENGTH, names_in, parse, run, substitute, tree
+from .units import NONE, Dimensions, dimensions, unit, unit_name
 
 _NAME = r"[A-Za-z][A-Za-z0-9_]*"
 _EQUATION = re.compile(
@@ -16,33 +16,49 @@ _EQUATION = re.compile(
     r":(?P<unit>[^:]+?)(?:(?<!sqrt)\((?P<flags>[a-z ,-]+)\))?"
 )
 _STATEMENT = re.compile(rf"({_NAME}) ?([-+*/]?)=(?!=)(.+)")
-_FLAGS = ("unless refractory", "constant", "constant over dt", "shared", "clock-driven")
+_FLAGS = ("unless refractory", "constant", "constant over dt", "shared", "clock-driven", "event-driven", "summed")
+_TYPES = ("integer", "boolean")
 _MAX_POWER = 64  # SymPy works powers of whole numbers out exactly
 Statement = tuple[str, str]  # the variable and its new value
 
 
 class Equation(NamedTuple):
-    """`kind` is "stepwise" for a subexpression that is constant over dt."""
+    """One line of Brian2's equations. A parameter is a variable that no equation changes."""
 
     name: str
-    kind: Literal["differential", "subexpression", "stepwise", "parameter"]
+    kind: Literal["differential", "subexpression", "parameter"]
     dims: Dimensions = NONE
     expression: str = ""
     flags: tuple[str, ...] = ()
+    dtype: str = "float"  # or "integer" or "boolean"
 
     def __str__(self) -> str:
         left = f"d{self.name}/dt" if self.kind == "differential" else self.name
         right = f" = {self.expression}" if self.expression else ""
-        return f"{left}{right} : {unit_name(self.dims)}" + (
-            f" ({', '.join(self.flags)})" if self.flags else ""
-        )
+        unit = unit_name(self.dims) if self.dtype == "float" else self.dtype
+        flags = f" ({', '.join(self.flags)})" if self.flags else ""
+        return f"{left}{right} : {unit}{flags}"
+
+    @property
+    def is_written_out(self) -> bool:
+        """Whether it only abbreviates an expression, and holds no value of its own."""
+        return self.kind == "subexpression" and not {"constant over dt", "summed"} & set(self.flags)
 
 
 def arithmetic(field: str, text: str) -> str:
     """A Brian2 expression, checked and in standard spelling."""
     node = parse(field, text, BRIAN_FUNCTIONS)
     _check_powers(field, node, 1.0)
+    _check_divisors(field, node)
     return ast.unparse(node)
+
+
+def _check_divisors(field: str, root: ast.expr) -> None:
+    for node in ast.walk(root):
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv | ast.Mod):
+            plain = not any(isinstance(part, ast.Name) for part in ast.walk(node.right))
+            if plain and run([("divisor", ast.unparse(node.right))], {})["divisor"] == 0:
+                raise ValueError(f"{field} divides by zero in {shown(ast.unparse(node))}; correct it")
 
 
 def _check_powers(field: str, node: ast.AST, power: float) -> None:
@@ -87,32 +103,26 @@ def _equation(field: str, line: str) -> Equation:
     name = match["derived"] or match["name"]
     place = f"{field} for {name}"
     flags = [choice(f"{place}: flag", f.strip(), _FLAGS) for f in (match["flags"] or "").split(",") if f]
-    declared = unit(place, "1" if match["unit"].strip() in ("integer", "boolean") else match["unit"])
+    dtype = match["unit"].strip() if match["unit"].strip() in _TYPES else "float"
+    declared = unit(place, match["unit"] if dtype == "float" else "1")
     if declared.value != 1:
         raise ValueError(f"{place} has the unit {match['unit'].strip()}; declare {unit_name(declared.dims)}")
     if not match["expression"]:
-        return Equation(name, "parameter", declared.dims)
-    expression = arithmetic(place, match["expression"])
-    if match["derived"]:
-        return Equation(
-            name, "differential", declared.dims, expression, tuple({"unless refractory"} & {*flags})
-        )
-    kind: Any = "stepwise" if "constant over dt" in flags else "subexpression"
-    return Equation(name, kind, declared.dims, expression, tuple({"shared"} & {*flags}))
+        return Equation(name, "parameter", declared.dims, "", tuple(flags), dtype)
+    kind: Any = "differential" if match["derived"] else "subexpression"
+    return Equation(name, kind, declared.dims, arithmetic(place, match["expression"]), tuple(flags), dtype)
 
 
 def as_text(equations: Any) -> Any:
-    """A `brian2.Equations` object as the text that it stands for."""
+    """A `brian2.Equations` object as the text that it stands for. Anything else stays as it is."""
     if not hasattr(equations, "ordered"):
         return equations
-    return "\n".join(
-        str(
-            Equation(
-                eq.varname, eq.type.split()[0], tuple(eq.dim._dims), eq.expr.code if eq.expr else "", eq.flags
-            )
-        )
-        for eq in equations.ordered
-    )
+    lines = []
+    for line in equations.ordered:
+        expression = line.expr.code if line.expr else ""
+        kind = line.type.split()[0]
+        lines.append(Equation(line.varname, kind, dimensions(line.dim), expression, line.flags, line.var_type))
+    return "\n".join(map(str, lines))
 
 
 @lru_cache(maxsize=256)
@@ -128,9 +138,18 @@ def parse_statements(field: str, text: str) -> tuple[Statement, ...]:
     return tuple(statements)
 
 
-def inlined(text: str, equations: tuple[Equation, ...]) -> str:
+def increment(statement: Statement) -> str | None:
+    """What a statement adds to its variable, or None if it does something else to it."""
+    name, value = statement
+    match tree(value):
+        case ast.BinOp(ast.Name(first), ast.Add() | ast.Sub() as sign, rest) if first == name:
+            return ast.unparse(rest if isinstance(sign, ast.Add) else ast.UnaryOp(ast.USub(), rest))
+    return None
+
+
+def inlined(text: str, equations: Collection[Equation]) -> str:
     """`text` with the subexpressions among `equations` written out."""
-    definitions = {eq.name: eq.expression for eq in equations if eq.kind == "subexpression"}
+    definitions = {eq.name: eq.expression for eq in equations if eq.is_written_out}
     for _ in range(len(definitions) + 1):
         if not names_in(text) & definitions.keys():
             return text

@@ -1,7 +1,6 @@
 """Arithmetic in text: parsed against a whitelist, and evaluated without `eval`."""
 
 import ast
-import copy
 import operator
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -35,7 +34,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 _PLAIN = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.And, ast.Or, ast.Not, ast.Load, *OPERATORS)
 
 # Brian2's functions as NumPy has them, and those that the package's own statements add:
-# choose(condition, a, b) selects, and plain(x) is x in SI units, without them.
+# choose(condition, a, b) selects, plain(x) is x in SI units, without them, and root(x) may be complex.
 NUMPY: dict[str, Callable[..., Any]] = {
     **{
         name: getattr(np, name)
@@ -46,18 +45,16 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "int": lambda x: np.trunc(x * 1.0),
     "choose": np.where,
     "plain": lambda x: x,
+    "poisson": lambda mean: mean,  # where only a typical value is wanted
+    "root": np.emath.sqrt,
+    "timestep": lambda time, dt: np.floor(time / dt + 1e-3),
     "fma": lambda a, b, c: a * b + c,
     "And": np.logical_and,
     "Or": np.logical_or,
     "Not": np.logical_not,
 }
-BRIAN_FUNCTIONS = (
-    *(name for name in NUMPY if name.islower() and name != "fma"),
-    "rand",
-    "randn",
-    "poisson",
-    "timestep",
-)
+RANDOM = ("rand", "randn", "poisson")
+BRIAN_FUNCTIONS = (*(name for name in NUMPY if name.islower() and name not in ("fma", "root", *RANDOM)), *RANDOM)
 
 
 def parse(field: str, text: str, functions: Collection[str], also: tuple[type, ...] = ()) -> ast.expr:
@@ -112,6 +109,11 @@ def names_in(node: ast.AST | str) -> frozenset[str]:
     return frozenset(name.id for name in nodes if isinstance(name, ast.Name) and id(name) not in called)
 
 
+def calls_in(text: str) -> set[str]:
+    """The functions that an expression calls."""
+    return {ast.unparse(node.func) for node in ast.walk(tree(text)) if isinstance(node, ast.Call)}
+
+
 def substitute(text: str, replacements: Mapping[str, str]) -> str:
     """`text` with each named variable replaced by an expression."""
 
@@ -119,7 +121,7 @@ def substitute(text: str, replacements: Mapping[str, str]) -> str:
         def visit_Name(self, node: ast.Name) -> ast.expr:
             return tree(replacements[node.id]) if node.id in replacements else node
 
-    return ast.unparse(Replace().visit(copy.deepcopy(tree(text))))
+    return ast.unparse(Replace().visit(ast.parse(text.strip(), mode="eval").body))
 
 
 def formula(

@@ -18,6 +18,8 @@ from .network import Network
 from .neuron import Neuron, adaptive_lif, lif
 from .projection import Projection
 from .reward import Expression
+from .settings import OF_NETWORK
+from .synapse import Synapse
 
 MAX_BYTES = 50_000_000
 _NEURONS = {"lif": lif, "adaptive_lif": adaptive_lif}
@@ -56,6 +58,15 @@ class _Poisson(Section):
     shared: Any = None
 
 
+class _Synapse(Section):
+    equations: str = ""
+    on_pre: str = ""
+    on_post: str = ""
+    method: str | None = None
+    weight: str = ""
+    parameters: dict[str, Any] = {}
+
+
 class _Projection(Section):
     source: str
     target: str
@@ -66,6 +77,7 @@ class _Projection(Section):
     probability: Any = None
     spread: Any = None
     seed: int = 0
+    synapse: str = ""
 
 
 class _Stimulus(Section):
@@ -88,6 +100,7 @@ class _Model(Section):
     reward: str
     constants: dict[str, Any] = {}
     neurons: dict[str, _Neuron] = {}
+    synapses: dict[str, _Synapse] = {}
     inputs: dict[str, _Poisson] = {}
     projections: dict[str, _Projection] = {}
     stimulus: _Stimulus = _Stimulus()
@@ -145,40 +158,60 @@ def _section(form: Any, place: list[str]) -> Any:
 
 
 def load_network(path: str | os.PathLike[str]) -> Network:
-    """The network in a model file. Nothing in the file is run."""
+    """Read a model file. Nothing in it is run.
+
+    Parameters
+    ----------
+    path : path
+        A TOML file with the fields of `Network`, and a table for each named part.
+
+    Returns
+    -------
+    Network
+        Named after the file.
+
+    Examples
+    --------
+    >>> with open("pair.toml", "w") as file:
+    ...     print('reward = "trace[0]"\\nlayers.pair = {size = 2}', file=file)
+    >>> sc.load_network("pair.toml").size
+    2
+    """
     path = Path(path)
     with located(path):
         model = read_toml(path, _Model)
-        neurons = {name: make() for name, make in _NEURONS.items()}
-        for name, neuron in model.neurons.items():
-            with located(f"neurons.{name}"):
-                neurons[name] = Neuron(**neuron.given())
-        layers = [
-            Layer(
-                name, neuron=neurons[choice(f"{name}.neuron", layer.neuron, neurons)], **layer.given("neuron")
-            )
-            for name, layer in model.layers.items()
-        ]
+        neurons = {name: make() for name, make in _NEURONS.items()} | _models(model, "neurons", Neuron)
+        synapses = _models(model, "synapses", Synapse)
         return Network(
-            layers,
+            [Layer(name, **_resolved(name, each, "neuron", neurons)) for name, each in model.layers.items()],
             Expression(model.reward, **model.constants),
-            [Projection(name=name, **projection.given()) for name, projection in model.projections.items()],
+            [
+                Projection(name=name, **_resolved(name, each, "synapse", synapses))
+                for name, each in model.projections.items()
+            ],
             [Poisson(name, **source.given()) for name, source in model.inputs.items()],
             Stimulus(flattened(model.stimulus.values), **model.stimulus.given("values")),
             learning=Learning(flattened(model.learning.weights), **model.learning.given("weights")),
             name=path.stem,
-            **model.given(
-                "version",
-                "layers",
-                "reward",
-                "constants",
-                "neurons",
-                "inputs",
-                "projections",
-                "stimulus",
-                "learning",
-            ),
+            **{name: value for name, value in model.given().items() if name in OF_NETWORK and name != "reward"},
         )
+
+
+def _models(model: _Model, table: str, kind: type) -> dict[str, Any]:
+    """The neuron or synapse models that the file defines."""
+    made = {}
+    for name, section in getattr(model, table).items():
+        with located(f"{table}.{name}"):
+            made[name] = kind(**section.given())
+    return made
+
+
+def _resolved(name: str, section: Section, field: str, models: dict[str, Any]) -> dict[str, Any]:
+    """A part's fields, with the model in place of its name."""
+    fields = section.given(field)
+    if model := getattr(section, field):
+        fields[field] = models[choice(f"{name}.{field}", model, models)]
+    return fields
 
 
 def own_arguments(model: object) -> list[str]:

@@ -15,6 +15,8 @@ from .reward import Expression
 from .units import NONE, Quantity, unit_name
 
 LISTED = 2000  # larger arrays are described by their checksum
+# Marks a field that is described only where it is set. Checkpoints and sweeps know a network by its description.
+WHEN_SET = {"described": "when set"}
 Item = TypeVar("Item")
 
 
@@ -72,7 +74,8 @@ def _plain(value: Any) -> Any:
         case tuple():
             return [_plain(item) for item in value]
     if dataclasses.is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        fields = [f for f in dataclasses.fields(value) if f.metadata != WHEN_SET or getattr(value, f.name)]
+        return {field.name: _plain(getattr(value, field.name)) for field in fields}
     if callable(value):
         return {"function": getattr(value, "__qualname__", type(value).__qualname__)}
     return value

@@ -11,14 +11,14 @@ from ..support.checks import choice, number, shown, whole
 from .equations import arithmetic
 from .frozen import Description, Table, identifier, mapping
 from .neuron import Neuron, lif
-from .units import NONE, RATE, Quantity, as_quantity
+from .units import NONE, RATE, Quantity, as_quantity, as_value
 
 MAX_NEURONS = 10_000_000
 ALIASES = {"weights": "w"}
 
 
-def per_neuron(place: str, given: Any, like: Quantity, size: int) -> Quantity:
-    found = as_quantity(place, given, like.dims)
+def per_neuron(place: str, given: Any, like: Quantity, size: int, dtype: str = "float") -> Quantity:
+    found = as_value(place, given, like.dims, dtype)
     if found.value.shape not in ((), (size,)):
         raise ValueError(f"{place} has shape {found.value.shape}; give one value, or {size}: one a neuron")
     return found
@@ -26,12 +26,29 @@ def per_neuron(place: str, given: Any, like: Quantity, size: int) -> Quantity:
 
 @dataclass(frozen=True, eq=False)
 class Layer(Description):
-    """`size` neurons of one model. `parameters` replace the model's values, for all or for each.
+    """Neurons of one model. A network numbers its neurons through its layers, in order.
 
-    `correlation` is that of any two neurons' noise, or a full matrix. Layers with one number share
-    the network's common noise, so two of them are correlated by the root of their product.
-    `sums` names expressions to add up over each window's steps, for learning rules. They may use
-    `private_noise`, the standard normal behind the neuron's own share of its noise.
+    Parameters
+    ----------
+    name : str
+        Letters, digits and _.
+    size : int
+        Up to 10 million.
+    neuron : Neuron
+        By default, `lif()`.
+    parameters : mapping
+        Values in place of the model's own: one for all neurons, or one each.
+    correlation : float or matrix
+        That of any two neurons' noise. Layers with one number share the network's common noise, so two of
+        them are correlated by the root of their product.
+    sums : mapping of str
+        Expressions to add up over each window's steps, for learning rules. They may use `private_noise`,
+        the standard normal behind the neuron's own share of its noise.
+
+    Examples
+    --------
+    >>> sc.Layer("pair", 2, parameters={"weights": [12, 9]}, correlation=0.5).values["w"]
+    [12, 9]
     """
 
     name: str
@@ -52,7 +69,7 @@ class Layer(Description):
             values[self.parameter(key)] = given
         for name, given in values.items():
             values[name] = per_neuron(
-                f"{self.name}.{'weights' if name == 'w' else name}", given, known[name], size
+                f"{self.name}.{'weights' if name == 'w' else name}", given, known[name], size, self.neuron.dtype(name)
             )
         self._settle(size=size, parameters=Table(values), correlation=self._checked_correlation(size))
         sums = mapping(f"{self.name}.sums", self.sums).items()
@@ -104,7 +121,24 @@ class Layer(Description):
 
 @dataclass(frozen=True, eq=False)
 class Poisson(Description):
-    """`size` Poisson spike trains. A share `shared` of each one's spikes comes from one common train."""
+    """Poisson spike trains, as input to a network.
+
+    Parameters
+    ----------
+    name : str
+        What projections call their source.
+    size : int
+        The number of trains.
+    rate : rate or one each
+        A plain number is in Hz. It is at most 1/dt.
+    shared : float
+        The share of each train's spikes that comes from one common train.
+
+    Examples
+    --------
+    >>> sc.Poisson("noise", 20, rate="15 Hz", shared=0.1).rate
+    15 Hz
+    """
 
     name: str
     size: int
@@ -129,9 +163,21 @@ class Poisson(Description):
 class Stimulus(Description):
     """One of several stimuli in each window.
 
-    `values` maps a parameter, as "layer.name", to a row for each stimulus: one value, or one a neuron.
-    Each stimulus stays for `hold` windows.
-    With `rest`, each window starts from the starting state, and spikes still on their way are dropped.
+    Parameters
+    ----------
+    values : mapping
+        For a parameter, as "layer.name", a row for each stimulus: one value, or one a neuron.
+    order : {"random", "cycle"}
+        How the stimulus of a window is chosen.
+    rest : bool
+        Start each window from the starting state, and drop the spikes that are still on their way.
+    hold : int
+        For how many windows each stimulus stays.
+
+    Examples
+    --------
+    >>> sc.Stimulus({"cells.x": [0, 2, 4]}, order="cycle").count
+    3
     """
 
     values: Mapping[str, Any] = field(default_factory=dict)

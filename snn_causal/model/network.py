@@ -12,8 +12,10 @@ from ..support.checks import choice, number, shown, whole
 from .frozen import Description
 from .layer import Layer, Poisson, Stimulus
 from .learning import Learning
+from .printing import describe
 from .projection import Projection, Synapses
 from .reward import Expression, reads
+from .settings import changed
 from .units import TIME, Quantity, as_quantity, seconds, whole_steps
 
 
@@ -21,9 +23,35 @@ from .units import TIME, Quantity, as_quantity, seconds, whole_steps
 class Network(Description):
     """Layers, their inputs and projections, and the reward of each window.
 
-    Neurons are numbered through the layers, in order. `reward` is a function of a window's summaries,
-    an `Expression` or its text. It gains normal noise of SD `reward_noise`, and arrives `reward_lag`
-    windows late. Only `learn` reads `goal` and `learning`.
+    Parameters
+    ----------
+    layers : sequence of Layer
+        Neurons are numbered through them, in order.
+    reward : function, Expression or str
+        A function names what it reads: `trace` and `spikes` over (window, neuron), and `stimulus`,
+        `common_noise` and `shared_spikes` over (window,). It returns one number a window.
+    projections : sequence of Projection
+    inputs : sequence of Poisson
+    stimulus : Stimulus
+    dt, window, trace_tau : time
+        The step; the stretch that gives one trial; and the time constant that filters spikes into traces.
+        A plain number is seconds.
+    reward_noise : float
+        The standard deviation of normal noise that is added to the reward.
+    reward_lag : int
+        How many windows late the reward arrives.
+    goal : {"maximize", "minimize"}
+        What `learn` does with the reward. An effect is always on the number as written.
+    learning : Learning
+        Which weights learn, and how fast.
+    name : str
+        For results and pictures.
+
+    Examples
+    --------
+    >>> network = sc.Network([sc.Layer("pair", 2, correlation=0.5)], "trace[0] - trace[1]")
+    >>> network.set(window="50 ms").steps
+    50
     """
 
     layers: Sequence[Layer]
@@ -79,13 +107,14 @@ class Network(Description):
         source = self.groups[choice(f"{name}.source", projection.source, self.groups)]
         layers = {layer.name: layer for layer in self.layers}
         target = layers[choice(f"{name}.target", projection.target, layers)]
-        kinds = ("parameter",) if projection.kind == "trace" else ("parameter", "differential")
-        open_to = [eq.name for eq in target.neuron.parsed if eq.kind in kinds]
-        received = target.values[choice(f"{name}.variable", projection.variable, open_to)]
-        if projection.kind == "trace" and received.value.any():
-            raise ValueError(
-                f"{target.name}.{projection.variable} is {received}, but {name} sets it; leave it at 0"
-            )
+        if not projection.synapse:
+            kinds = ("parameter",) if projection.kind == "trace" else ("parameter", "differential")
+            open_to = [eq.name for eq in target.neuron.parsed if eq.kind in kinds]
+            received = target.values[choice(f"{name}.variable", projection.variable, open_to)]
+            if projection.kind == "trace" and received.value.any():
+                raise ValueError(
+                    f"{target.name}.{projection.variable} is {received}, but {name} sets it; leave it at 0"
+                )
         if projection.plasticity and projection.plasticity.rewarded:
             choice(f"{name}.plasticity.rewarded", projection.plasticity.rewarded, layers)
         projection.check(source.size, target.size, self.weight_dims(projection))
@@ -148,6 +177,8 @@ class Network(Description):
         return tables
 
     def weight_dims(self, projection: Projection) -> tuple[float, ...]:
+        if projection.synapse:
+            return projection.synapse.weight_dims(projection.given_dims)
         received = self.groups[projection.target].values[projection.variable]
         return (received * Quantity(np.ones(()), TIME) if projection.kind == "trace" else received).dims
 
@@ -155,14 +186,40 @@ class Network(Description):
         return projection.synapses(self.groups[projection.source].size, self.groups[projection.target].size)
 
     def set(self, settings: Mapping[str, Any] | None = None, /, **more: Any) -> "Network":
-        """A copy with other settings, such as `set(correlation=0.9)` or `set({"weights[0]": 14})`."""
-        from .settings import changed
+        """A copy with other settings.
 
+        Parameters
+        ----------
+        settings, **more
+            Values by key: a field of the network, a parameter of every layer that has it, or one part's,
+            as in "first.tau", "weights[0]" or "forward.delay".
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> sc.presets.two_neuron().set({"weights[0]": 14}, correlation=0.9).layers[0].values["w"]
+        [14, 9]
+        """
         return changed(self, {**(settings or {}), **more})
 
     def to_brian2(self) -> Any:
-        """A `brian2.Network` of the same model, on Brian2's own noise. Its groups go by their names."""
-        from ..engine.export import export
+        """The same model as a `brian2.Network`, on Brian2's own noise.
+
+        Returns
+        -------
+        brian2.Network
+            Its groups go by their names. The window's summaries are their variables `peak_drive`,
+            `spike_count` and `spike_trace`.
+
+        Examples
+        --------
+        >>> len(sc.presets.two_neuron().to_brian2()["neurons"])
+        2
+        """
+        from ..engine.reference.export import export
 
         return export(self)
 
@@ -173,8 +230,6 @@ class Network(Description):
     __hash__ = Description.__hash__
 
     def __repr__(self) -> str:
-        from .printing import describe
-
         return describe(self)
 
     def _repr_html_(self) -> str:

@@ -12,22 +12,44 @@ from ..support.checks import choice
 from .equations import Equation, Statement, arithmetic, as_text, parse_equations, parse_statements
 from .expressions import names_in
 from .frozen import Description, Table, identifier, mapping
-from .margin import margin
-from .units import RATE, TIME, Quantity, as_quantity, named_unit
+from .units import RATE, TIME, Quantity, as_quantity, as_value, is_quantity, named_unit
 
 METHODS = ("exact", "euler", "exponential_euler", "rk2", "rk4", "heun", "milstein")
-BUILT_IN = {"t", "dt", "i", "N", "pi", "e", "inf", "not_refractory", "lastspike"}
+BUILT_IN = {"t", "dt", "t_in_timesteps", "i", "N", "pi", "e", "inf", "not_refractory", "lastspike"}
 NOISE = re.compile(r"xi(_\w+)?")
 
 
 @dataclass(frozen=True, eq=False)
 class Neuron(Description):
-    """A neuron as `brian2.NeuronGroup` takes it.
+    """A neuron model, as `brian2.NeuronGroup` takes it.
 
-    `parameters` holds the value of each name that the equations use, and the starting value of each
-    variable (0 if not given): one for all neurons, or one each. `xi` is the layer's correlated noise;
-    where there are several noises, those with a suffix are private. `floor` keeps variables from
-    falling below a value. `positive` names the parameters that must be above 0.
+    Parameters
+    ----------
+    equations : str or brian2.Equations
+        With units. `xi` is the layer's correlated noise; where there are several noises, those with a
+        suffix are private.
+    threshold : str
+        The condition for a spike. In `a and b`, a flag or a timer is a gate: the drive is the other's margin.
+    reset : str
+        Statements to run after a spike.
+    refractory : time or str
+        A period, an expression for one, or a condition that holds for as long as the neuron is refractory.
+    parameters : mapping
+        The value of each name that the model uses, and the starting value of each variable (0 if not
+        given): one for all neurons, or one each.
+    floor : mapping
+        For some variables, a value below which they do not fall.
+    method : str, optional
+        One of Brian2's methods of integration. By default, the first of "exact", "euler" and "heun" that
+        applies.
+    positive : tuple of str
+        The parameters that must be above 0.
+
+    Examples
+    --------
+    >>> cell = sc.Neuron("dv/dt = (mu - v)/(10*ms) : 1", "v > 1", "v = 0", "2 ms", {"mu": 1.5})
+    >>> sorted(cell.parameters)
+    ['mu', 'v']
     """
 
     equations: str
@@ -49,12 +71,11 @@ class Neuron(Description):
         )
         if self.method is not None:
             choice("method", self.method, METHODS)
-        if not (isinstance(self.refractory, str) and re.search(r"^\s*[A-Za-z(]|[<>]", self.refractory)):
-            self._settle(refractory=as_quantity("refractory", self.refractory, TIME))
-        else:
+        if isinstance(self.refractory, str) and not _is_period(self.refractory):
             self._settle(refractory=arithmetic("refractory", self.refractory))
-        margin(self.threshold)
-        dims = {eq.name: eq.dims for eq in self.parsed if eq.kind in ("differential", "parameter")}
+        else:
+            self._settle(refractory=as_quantity("refractory", self.refractory, TIME))
+        dims = {eq.name: eq.dims for eq in self.parsed if eq.kind != "subexpression"}
         temporaries = set()
         for place, (name, value) in enumerate(self.resets):
             read_later = any(name in names_in(later) for _, later in self.resets[place + 1 :])
@@ -64,7 +85,7 @@ class Neuron(Description):
         used = self._names_used() - {eq.name for eq in self.parsed} - temporaries
         given = mapping("parameters", self.parameters)
         values = {
-            identifier("parameter", name): as_quantity(name, given.get(name, 0), dims.get(name))
+            identifier("parameter", name): as_value(name, given.get(name, 0), dims.get(name), self.dtype(name))
             for name in [*dims, *given]
         }
         for name in given:
@@ -81,6 +102,10 @@ class Neuron(Description):
     @cached_property
     def parsed(self) -> tuple[Equation, ...]:
         return parse_equations("equations", self.equations)
+
+    def dtype(self, name: str) -> str:
+        """How a variable is declared: "float", "integer" or "boolean"."""
+        return next((eq.dtype for eq in self.parsed if eq.name == name), "float")
 
     @property
     def resets(self) -> tuple[Statement, ...]:
@@ -108,6 +133,11 @@ class Neuron(Description):
         )
 
 
+def _is_period(text: str) -> bool:
+    """Text such as "2 ms" or "2*ms" is a period; "2*pause" and "v > 0" are expressions."""
+    return is_quantity(text) or bool(re.fullmatch(r"\s*[\d.]+\s*[^\W\d]+\s*", text))
+
+
 _LIF = "dv/dt = -v/tau + w*(x + sigma*xi) + current : 1 (unless refractory)\ncurrent : Hz"
 _LIF_VALUES = {
     "tau": Quantity(np.array(1.0), TIME),
@@ -120,7 +150,24 @@ _LIF_VALUES = {
 
 
 def lif(floor: float | None = 0.0) -> Neuron:
-    """The leaky integrate-and-fire neuron, with the paper's values. A layer can change any of them."""
+    """The leaky integrate-and-fire neuron, with the paper's values. A layer can change any of them.
+
+    It obeys dv/dt = −v/tau + w (x + sigma ξ) + current, spikes at v > theta, and resets to v_reset.
+
+    Parameters
+    ----------
+    floor : float or None
+        The lowest value of v, or None for no limit.
+
+    Returns
+    -------
+    Neuron
+
+    Examples
+    --------
+    >>> sc.Layer("cells", 10, sc.lif(floor=None), {"tau": "20 ms", "x": 3}).size
+    10
+    """
     return Neuron(
         _LIF,
         threshold="v > theta",
@@ -134,7 +181,22 @@ def lif(floor: float | None = 0.0) -> Neuron:
 
 
 def adaptive_lif(floor: float | None = 0.0) -> Neuron:
-    """A LIF neuron whose threshold rises by `a_jump` at each spike, and relaxes with `tau_a`."""
+    """A `lif` neuron whose threshold rises by `a_jump` at each spike, and relaxes with `tau_a`.
+
+    Parameters
+    ----------
+    floor : float or None
+        The lowest value of v, or None for no limit.
+
+    Returns
+    -------
+    Neuron
+
+    Examples
+    --------
+    >>> sc.adaptive_lif().threshold
+    'v > theta + a'
+    """
     plain = lif(floor)
     return Neuron(
         f"{plain.equations}\nda/dt = -a/tau_a : 1",

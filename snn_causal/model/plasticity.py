@@ -8,17 +8,44 @@ from .equations import parse_equations, parse_statements
 from .frozen import Description, Table, identifier, mapping
 from .units import TIME, as_quantity
 
+_EQUATIONS = ("source", "target", "synapse")
+_STATEMENTS = ("on_pre", "on_post", "source_reset", "target_reset", "on_reward")
+
 
 @dataclass(frozen=True, eq=False)
 class Plasticity(Description):
-    """Equations and statements that a projection carries.
+    """Equations and statements that a projection adds to its synapses, and to the neurons at their ends.
 
-    `source`, `target` and `synapse` are equations for those three. `on_pre` and `on_post` run at
-    each synapse of a neuron that spikes, and may use `weight`, the synapse's variables, `name_pre`,
-    `name_post` and the `parameters`. After them, `source_reset` and `target_reset` run in that neuron.
-    `on_reward` runs at every synapse one step after each spike of the layer `rewarded`, whose
-    parameters it reads as `name_rewarded`. Variables start from their `parameters` entry, or 0.
-    Each replicate has its own weights, unless they are `frozen`.
+    It acts beside the projection's own effect on its target. For a synapse that replaces that effect, as
+    short-term depression does, use `Synapse`.
+
+    Parameters
+    ----------
+    source, target, synapse : str
+        Equations for those three.
+    on_pre, on_post : str
+        Statements to run at each synapse of a neuron that spikes. They may use `weight`, the synapse's
+        variables, `name_pre`, `name_post` and the `parameters`.
+    source_reset, target_reset : str
+        Statements to run in that neuron, after those.
+    on_reward : str
+        Statements to run at every synapse one step after each spike of the layer `rewarded`, whose
+        parameters they read as `name_rewarded`.
+    rewarded : str, optional
+        That layer's name.
+    parameters : mapping
+        One value for each constant, and the starting value of each variable (0 if not given).
+    frozen : bool
+        Whether the statements leave the weights alone. `learn` may then change them.
+
+    Examples
+    --------
+    >>> hebb = sc.Plasticity(
+    ...     source="dx/dt = -x/(20*ms) : 1", source_reset="x += 1", on_post="weight += eta*x_pre",
+    ...     parameters={"eta": 0.01},
+    ... )
+    >>> sc.Projection("input", "cells", 0.1, "delta", plasticity=hebb).name
+    'input_to_cells'
     """
 
     source: str = ""
@@ -34,9 +61,9 @@ class Plasticity(Description):
     frozen: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("source", "target", "synapse"):
+        for name in _EQUATIONS:
             parse_equations(f"plasticity.{name}", getattr(self, name))
-        for name in ("on_pre", "on_post", "source_reset", "target_reset", "on_reward"):
+        for name in _STATEMENTS:
             parse_statements(f"plasticity.{name}", getattr(self, name))
         if bool(self.on_reward) != bool(self.rewarded):
             raise ValueError("plasticity has only one of on_reward and rewarded; give both or neither")
@@ -45,6 +72,18 @@ class Plasticity(Description):
         given = mapping("plasticity.parameters", self.parameters).items()
         values = {identifier("plasticity parameter", name): as_quantity(name, v) for name, v in given}
         self._settle(parameters=Table(values))
+
+    def joined(self, other: "Plasticity") -> "Plasticity":
+        """Both plasticities on one projection, this one first."""
+        if clashes := sorted(self.parameters.keys() & other.parameters.keys()):
+            raise ValueError(f"the plasticity's parameter {clashes[0]!r} is also the rule's; rename it")
+        texts = {name: f"{getattr(self, name)}\n{getattr(other, name)}".strip() for name in (*_EQUATIONS, *_STATEMENTS)}
+        return Plasticity(
+            **texts,
+            rewarded=self.rewarded or other.rewarded,
+            parameters={**self.parameters, **other.parameters},
+            frozen=self.frozen and other.frozen,
+        )
 
 
 def eligibility(

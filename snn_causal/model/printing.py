@@ -1,15 +1,13 @@
-"""A network as text: its equations and their values."""
+"""A network as text: its equations and their values. It is plain ASCII, which any terminal can show."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
-from .assembly import schedule
-from .equations import Statement
 from .layer import Layer
-from .network import Network
+from .projection import Projection
 from .reward import Expression
-from .schedule import Group
 from .units import Quantity
 
 
@@ -17,26 +15,36 @@ def _block(title: str, lines: Iterable[object]) -> list[str]:
     return [f"  {title if place == 0 else '':<11}{line}" for place, line in enumerate(lines)]
 
 
-def _assignments(statements: Iterable[Statement]) -> list[str]:
-    return [f"{name} = {value}" for name, value in statements]
+def _code(title: str, text: str) -> list[str]:
+    return _block(title, [" ".join(line.split()) for line in text.splitlines() if line.strip()])
 
 
-def _layer(layer: Layer, group: Group) -> list[str]:
-    written = [" ".join(line.split()) for line in layer.neuron.equations.splitlines() if line.strip()]
-    copies = [eq for eq in group.equations if eq.name.endswith("_free") and eq.expression]
+def _values(title: str, values: Mapping[str, Quantity]) -> list[str]:
+    return _block(title, [f"{name} = {value}" for name, value in values.items()])
+
+
+def _layer(layer: Layer) -> list[str]:
     correlation = Quantity(np.asarray(layer.correlation))
     return [
         f"layer {layer.name}: {layer.size} neurons, noise correlation {correlation}",
-        *_block("equations", written),
-        *_block("threshold", [layer.neuron.threshold]),
-        *_block("reset", _assignments(group.reset)),
-        *_block("drive", [f"the window's peak of {group.free_level}, against {group.bar}", *copies]),
-        *_block("values", [f"{name} = {value}" for name, value in layer.values.items()]),
+        *_code("equations", layer.neuron.equations),
+        *_code("threshold", layer.neuron.threshold),
+        *_code("reset", layer.neuron.reset),
+        *_values("values", layer.values),
     ]
 
 
-def describe(network: Network) -> str:
-    groups = schedule(network).by_name
+def _projection(projection: Projection, count: int) -> list[str]:
+    name, source, target = projection.name, projection.source, projection.target
+    heading = f"projection {name}: {count:,} synapses from {source} to {target}, delay {projection.delay}"
+    if not projection.synapse:
+        effect = "= the sum of weight*trace" if projection.kind == "trace" else "+= weight at each spike"
+        return [heading, *_code("effect", f"{projection.variable} {effect}")]
+    texts = [_code(field, getattr(projection.synapse, field)) for field in ("equations", "on_pre", "on_post")]
+    return [heading, *(line for text in texts for line in text), *_values("values", projection.synapse.parameters)]
+
+
+def describe(network: Any) -> str:
     times = ", ".join(f"{name} {getattr(network, name) * 1e3:g} ms" for name in ("dt", "window", "trace_tau"))
     lines = [f"Network {network.name}: {times}"]
     for source in network.inputs:
@@ -44,16 +52,12 @@ def describe(network: Network) -> str:
             f"input {source.name}: {source.size} Poisson trains at {source.rate}, {source.shared:g} shared"
         )
     for layer in network.layers:
-        lines += _layer(layer, groups[layer.name])
-    for p in network.projections:
-        effect = "= Σ weight × trace" if p.kind == "trace" else "+= weight at each spike"
-        lines.append(
-            f"projection {p.name}: {len(network.synapses(p).weight):,} synapses from {p.source},"
-            f" {p.target}.{p.variable} {effect}, delay {p.delay}"
-        )
+        lines += _layer(layer)
+    for projection in network.projections:
+        lines += _projection(projection, len(network.synapses(projection).weight))
     if network.stimulus.count:
         lines.append(f"stimulus: {network.stimulus.count} values of {', '.join(network.stimulus.values)}")
     reward = network.reward
     lines.append(f"reward ({network.goal}): {getattr(reward, '__name__', reward)}")
-    constants = reward.constants.items() if isinstance(reward, Expression) else ()
-    return "\n".join(lines + _block("where", [f"{name} = {Quantity(value)}" for name, value in constants]))
+    constants = reward.constants if isinstance(reward, Expression) else {}
+    return "\n".join(lines + _values("where", {name: Quantity(value) for name, value in constants.items()}))

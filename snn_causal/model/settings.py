@@ -9,20 +9,21 @@ import numpy as np
 
 from ..support.checks import choice, number, shown
 from .layer import ALIASES, Layer, Poisson
-from .network import Network
 from .projection import Projection
 from .reward import Expression
 from .units import NONE, Quantity, as_quantity
 
 _KEY = re.compile(r"(?P<name>\w+(?:\.\w+)?)(?:\[(?P<index> *\d+ *(?:, *\d+ *)?)\])?")
-_OF_NETWORK = ("window", "dt", "trace_tau", "reward", "reward_noise", "reward_lag", "goal")
+OF_NETWORK = ("window", "dt", "trace_tau", "reward", "reward_noise", "reward_lag", "goal")
 _OF_PROJECTION = ("weights", "delay", "probability", "spread", "seed", "scale")
+Network = Any  # its module imports this one
 Part = Layer | Poisson | Projection
 
 
 def _settable(part: Part) -> list[str]:
     if isinstance(part, Projection):
-        return [*_OF_PROJECTION, *(part.plasticity.parameters if part.plasticity else ())]
+        models = filter(None, (part.synapse, part.plasticity))
+        return [*_OF_PROJECTION, *(name for model in models for name in model.parameters)]
     if isinstance(part, Poisson):
         return ["rate", "shared", "size"]
     aliases = [alias for alias, name in ALIASES.items() if name in part.values]
@@ -38,7 +39,7 @@ def keys(network: Network) -> list[str]:
         dict.fromkeys(
             [
                 *bare,
-                *_OF_NETWORK,
+                *OF_NETWORK,
                 *qualified,
                 *constants,
                 "stimulus.order",
@@ -65,7 +66,7 @@ def changed(network: Network, settings: Mapping[str, Any]) -> Network:
             reward = Expression(reward, **network.reward.constants) if isinstance(reward, str) else reward
             value = _patched(key, as_quantity(key, reward.constants[name]), index, value)
             fields["reward"] = Expression(reward.text, **{**reward.constants, name: value})
-        elif owner in ("stimulus", "learning") or (not owner and name in _OF_NETWORK):
+        elif owner in ("stimulus", "learning") or (not owner and name in OF_NETWORK):
             if index:
                 raise ValueError(f"setting {key} has an index, but {name} is one value; drop the index")
             if owner:
@@ -141,10 +142,11 @@ def _rebuilt(part: Any, updates: dict[str, Any]) -> Part:
     if isinstance(part, Layer):
         own = {name: updates.pop(name) for name in ("correlation", "size") if name in updates}
         return replace(part, parameters={**part.parameters, **updates}, **own)
-    if isinstance(part, Projection) and part.plasticity:
-        old = part.plasticity.parameters
-        new = {name: as_quantity(name, updates.pop(name), old[name].dims) for name in old if name in updates}
-        updates["plasticity"] = replace(part.plasticity, parameters={**old, **new})
+    for field in ("synapse", "plasticity"):
+        if model := getattr(part, field, None):
+            old = model.parameters
+            new = {name: as_quantity(name, updates.pop(name), old[name].dims) for name in old if name in updates}
+            updates[field] = replace(model, parameters={**old, **new})
     if "scale" in updates:
         factor = number(f"{part.name}.scale", updates.pop("scale"), 0)
         return _scaled(replace(part, **updates), factor)

@@ -26,6 +26,7 @@ _NAMED = {
 }
 _TIMES = {"s": 1.0, "second": 1.0, "ms": 1e-3, "us": 1e-6}
 _SYMBOLS = {"V": "volt", "A": "amp", "S": "siemens", "F": "farad"}
+_MICRO = str.maketrans("µμ", "uu")
 _NUMBER_THEN_UNIT = re.compile(
     r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*\*?\s*(|[/(A-Za-z].*)", re.DOTALL
 )
@@ -61,6 +62,17 @@ def unit_name(dims: Dimensions) -> str:
     return _NAMED.get(dims) or "*".join(base if p == 1 else f"{base}**{p:g}" for base, p in powers)
 
 
+def dimensions(dim: Any) -> Dimensions:
+    """The powers of the base units in a Brian2 `Dimension`."""
+    return tuple(dim.get_dimension(symbol) for symbol in ("m", "kg", "s", "A", "K", "mol", "cd"))
+
+
+def is_quantity(text: str) -> bool:
+    """Whether text such as "2*ms" is a number and units alone."""
+    match = _NUMBER_THEN_UNIT.fullmatch(text.translate(_MICRO))
+    return bool(match) and all(map(named_unit, re.findall(r"[A-Za-z_]\w*", match[2] if match else "")))
+
+
 @cache
 def named_unit(name: str) -> Quantity | None:
     if name in _TIMES:
@@ -68,7 +80,7 @@ def named_unit(name: str) -> Quantity | None:
     if name == "Hz":
         return Quantity(np.array(1.0), RATE)
     found = brian2().core.namespace.DEFAULT_UNITS.get(_SYMBOLS.get(name, name))
-    return None if found is None else Quantity(np.asarray(found), tuple(found.dim._dims))
+    return None if found is None else Quantity(np.asarray(found), dimensions(found.dim))
 
 
 def unit(field: str, text: str) -> Quantity:
@@ -80,7 +92,8 @@ def unit(field: str, text: str) -> Quantity:
         "sqrt": lambda q: q ** as_quantity("", 0.5),
     }
     try:
-        result = evaluate(node, units, functions)
+        with np.errstate(all="ignore"):
+            result = evaluate(node, units, functions)
     except (TypeError, AttributeError, KeyError):
         result = None
     if not isinstance(result, Quantity):
@@ -88,6 +101,17 @@ def unit(field: str, text: str) -> Quantity:
             f"{field} has the unknown unit {shown(text.strip())}; use Brian2's, such as ms or mV"
         )
     return result
+
+
+def as_value(field: str, given: Any, dims: Dimensions | None, dtype: str = "float") -> Quantity:
+    """The value of a variable that may be declared "integer" or "boolean"."""
+    if dtype == "boolean" and not isinstance(given, Quantity) and np.asarray(given).dtype == bool:
+        given = np.asarray(given, float)
+    found = as_quantity(field, given, dims)
+    allowed = {"float": found.value, "integer": np.rint(found.value), "boolean": found.value != 0}[dtype]
+    if (found.value != allowed).any():
+        raise ValueError(f"{field} is {shown(given)}, but it is declared {dtype}; give such a value")
+    return found
 
 
 def as_quantity(field: str, given: Any, dims: Dimensions | None = None) -> Quantity:
@@ -110,7 +134,7 @@ def as_quantity(field: str, given: Any, dims: Dimensions | None = None) -> Quant
 def _read(field: str, given: Any) -> Quantity:
     if isinstance(given, Quantity):
         return Quantity(np.asarray(given.value), given.dims)
-    if isinstance(given, str) and (match := _NUMBER_THEN_UNIT.fullmatch(given)):
+    if isinstance(given, str) and (match := _NUMBER_THEN_UNIT.fullmatch(given.translate(_MICRO))):
         rest = match[2].strip()
         scale = unit(field, "1" + rest if rest[:1] in ("", "/") else rest)
         return Quantity(np.array(float(f"{float(match[1]) * scale.value:.15g}")), scale.dims)
@@ -122,7 +146,7 @@ def _read(field: str, given: Any) -> Quantity:
         return Quantity(np.array([item.value for item in items]), dims.pop())
     if np.asarray(given).dtype.kind not in "iuf":
         raise TypeError(f'{field} is {shown(given)}; give a number, or text with a unit such as "20 ms"')
-    return Quantity(np.array(given, dtype=float), tuple(given.dim._dims) if hasattr(given, "dim") else NONE)
+    return Quantity(np.array(given, dtype=float), dimensions(given.dim) if hasattr(given, "dim") else NONE)
 
 
 def seconds(field: str, given: Any) -> float:

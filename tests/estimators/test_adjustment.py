@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import snn_causal as sc
-from snn_causal.estimators.graph import downstream
+from snn_causal.support.graph import downstream
 from snn_causal.trials.table import assemble
 
 

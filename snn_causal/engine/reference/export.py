@@ -4,29 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from ..model.network import Network
-from ..model.schedule import COMMON
-from ..model.units import unit_name
-from ..support.brian import brian2
-from .derive import derive
-from .lanes import Lanes
+from ...build.model import Model
+from ...build.schedule import COMMON
+from ...model.units import unit_name
+from ...support.brian import brian2
+from ..lanes import Lanes
 from .objects import build
 
 
-def export(network: Network) -> Any:
-    b2 = brian2()
-    lanes = Lanes([network], np.zeros(1, int), 0, np.float64)
-    derive(lanes)  # its errors are the readable ones
+def export(network: Any) -> Any:
+    b2, model = brian2(), Model(network)
+    lanes = Lanes([model], np.zeros(1, int), 0, np.float64)
     objects = build(lanes)
-    extras = _stimulus(network, objects) if network.stimulus.count else []
-    for group in lanes.schedule.groups:
+    extras = _stimulus(model, objects) if model.stimulus.count else []
+    for group in (group for group in lanes.schedule.groups if group.name in objects):
         lines = [
             f"{d.name} = {'randn' if d.kind == 'normal' else 'rand'}()" for d in group.draws if not d.mixed
         ]
         if lines:
             objects[group.name].run_regularly("\n".join(lines), when="start", name=f"{group.name}_draws")
         for draw in (draw for draw in group.draws if draw.mixed):
-            extras += _mixer(objects[group.name], draw.name, lanes.mixing[group.name])
+            extras += _mixer(objects[group.name], draw.name, model.mixing[group.name])
     return b2.Network(*objects.values(), *extras)
 
 
@@ -42,23 +40,23 @@ def _mixer(layer: Any, variable: str, mixing: np.ndarray) -> list[Any]:
     return [sources, mixer]
 
 
-def _stimulus(network: Network, objects: dict[str, Any]) -> list[Any]:
+def _stimulus(model: Model, objects: dict[str, Any]) -> list[Any]:
     """The group "stimulus" draws each window's label, and hands its values to the layers."""
-    b2, count = brian2(), network.stimulus.count
-    clock = b2.Clock(network.steps * network.stimulus.hold * objects[COMMON].clock.dt)
+    b2, count = brian2(), model.stimulus.count
+    clock = b2.Clock(model.steps * model.stimulus.hold * objects[COMMON].clock.dt)
     chooser = b2.NeuronGroup(1, "label : 1", clock=clock, name="stimulus")
-    choice = f"floor({count}*rand())" if network.stimulus.order == "random" else f"t_in_timesteps % {count}"
+    choice = f"floor({count}*rand())" if model.stimulus.order == "random" else f"t_in_timesteps % {count}"
     chooser.run_regularly(f"label = {choice}", when="before_start", order=-1)
     extras = [chooser]
-    for (owner, name), table in network.stimulus_tables.items():
-        group = network.groups[owner]
+    for (owner, name), table in model.stimulus_tables.items():
+        size = model.sizes[owner]
         objects[owner].variables[name].constant = False
-        values = b2.TimedArray(np.broadcast_to(table, (count, group.size)), dt=b2.second)
+        values = b2.TimedArray(np.broadcast_to(table, (count, size)), dt=b2.second)
         link = b2.Synapses(
             chooser, objects[owner], clock=clock, namespace={"table": values}, name=f"{owner}_{name}_link"
         )
-        link.connect(i=0, j=np.arange(group.size))
-        unit = unit_name(group.values[name].dims)
+        link.connect(i=0, j=np.arange(size))
+        unit = unit_name(model.schedule.variables[owner, name].dims)
         link.run_regularly(f"{name}_post = table(label_pre*second, j)*{unit}", when="before_start")
         extras.append(link)
     return extras

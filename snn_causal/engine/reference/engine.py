@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..support.brian import brian2
-from .derive import cause, derive
-from .lanes import Arrays, Key, Lanes
-from .noise import draws, stream
-from .objects import build, runtime
+from ...build.schedule import COMMON, Key
+from ...support import brian
+from ...support.brian import brian2, cause, runtime
+from ..lanes import Arrays, Lanes
+from ..noise import draws, stream
+from .objects import build
 
 
 @contextmanager
@@ -26,17 +27,16 @@ def _own_global_random_state() -> Iterator[None]:
 class Brian2Engine:
     def __init__(self, lanes: Lanes) -> None:
         b2 = brian2()
-        self.units = derive(lanes)[1]
         self.lanes = lanes
         with runtime() as code:
             self.objects = build(lanes, code)
-            self._clock = self.objects["common"].clock
+            self._clock = self.objects[COMMON].clock
             self.network = b2.Network(
                 *self.objects.values(),
                 b2.NetworkOperation(self._before, clock=self._clock, when="before_start", name="_before"),
                 b2.NetworkOperation(self._after, clock=self._clock, when="after_end", name="_after"),
             )
-        self._kept: list[dict[Any, Any]] = []
+        self._kept: list[Any] = []
 
     def _variable(self, key: Key) -> np.ndarray:
         return self.objects[key[0]].variables[key[1]].get_value().reshape(self.lanes.count, -1)
@@ -95,17 +95,16 @@ class Brian2Engine:
 
     def _open(self, window: int) -> None:
         lanes, first = self.lanes, self._first + window * self.lanes.steps
-        if self._keep:  # as `Network.store` does, but without the clock, which runs on
-            holders = [part for part in self.network.sorted_objects if hasattr(part, "_full_state")]
-            self._kept.append({part: part._full_state() for part in holders})
+        if self._keep:
+            self._kept.append(brian.snapshot(self.network))
         if window in self._places:
-            for part, state in self._kept[window].items() if self._rewinding else ():
-                part._restore_from_full_state(state)
+            if self._rewinding:
+                brian.restore(self._kept[window])
             for key, values in self._feed.items():
                 self._variable(key)[...] = values[:, self._places[window]]
         np.random.seed([lanes.seed % 2**32, lanes.seed >> 32, first % 2**32])
         self._noise = {}
-        for group in lanes.schedule.groups:
+        for group in (group for group in lanes.schedule.groups if group.name in self.objects):
             for name, kind, mixed in group.draws:
                 where = (
                     lanes.replicates,
@@ -113,7 +112,7 @@ class Brian2Engine:
                     np.arange(lanes.sizes[group.name]),
                 )
                 values = draws(kind, lanes.seed, stream(group.name, name), *where)
-                self._noise[group.name, name] = values @ lanes.mixing[group.name] if mixed else values
+                self._noise[group.name, name] = values @ lanes.model.mixing[group.name] if mixed else values
 
     def _after(self) -> None:
         window, step = self._now()

@@ -3,7 +3,7 @@
 import ast
 from functools import reduce
 
-from .expressions import tree
+from ..model.expressions import tree
 
 TIE = 1e-30  # makes the margin of `a >= b` positive at equality, and is lost in rounding elsewhere
 
@@ -35,3 +35,15 @@ def margin(condition: str, wrap: str = "") -> str:
         )
 
     return distance(tree(condition), False)
+
+
+def has_margin(condition: ast.expr) -> bool:
+    """Whether a condition is built of inequalities alone."""
+    match condition:
+        case ast.Compare(_, [operator], _):
+            return not isinstance(operator, ast.Eq | ast.NotEq)
+        case ast.UnaryOp(ast.Not(), operand):
+            return has_margin(operand)
+        case ast.BoolOp(_, values):
+            return all(map(has_margin, values))
+    return False

@@ -1,0 +1,116 @@
+"""A built model: the schedule of a network's statements, with its numbers and its synapses."""
+
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from ..model.expressions import names_in
+from ..model.network import Network
+from ..model.units import whole_steps
+from ..support.checks import choice
+from ..support.graph import Graph
+from .accounts import with_accounts
+from .analysis import Analysis
+from .deriving import derive
+from .lowering import lower
+from .schedule import COMMON, Influence, Key, Schedule
+from .values import starting_values
+from .wiring import Wiring, wire
+
+
+@lru_cache(maxsize=64)
+def schedule_of(wiring: Wiring) -> Schedule:
+    codes, units = derive(wiring)
+    lowered = lower(wiring, codes)
+    fed = [(group.name, name) for group in wiring.groups for name in group.stimulated]
+    for owner, name in fed:
+        group = lowered.by_name[owner]
+        constants = [each.name for each in group.variables if each.name not in lowered.state(group)]
+        choice(f"stimulus of {owner}: constant parameter", name, constants)
+    schedule = with_accounts(Analysis(lowered, fed))
+    for group in schedule.groups:
+        known = [*(each.name for each in group.variables), *units, "t", "dt", "private_noise", "not_refractory"]
+        for name, text in group.sums:
+            for read in sorted(names_in(text) - {draw.name for draw in group.draws}):
+                choice(f"{group.name}.sums.{name}: variable", read, known)
+    read = set().union(*(names_in(text) for _, text in schedule.expressions()))
+    return replace(schedule, units=tuple((name, units[name]) for name in sorted(read & units.keys())))
+
+
+class Model:
+    """What engines, replay, learning and sweeps take. Neurons are numbered through `slices`, in order."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self._wiring = network, wire(network)
+        self.schedule = schedule_of(self._wiring)
+        self.dt, self.steps, self.window = network.dt, network.steps, network.window
+        self.slices, self.size = network.slices, network.size
+        self.inputs = {source.name: source.size for source in network.inputs}
+        self.stimulus, self.stimulus_tables = network.stimulus, network.stimulus_tables
+        self.reward, self.reward_noise, self.reward_lag = network.reward, network.reward_noise, network.reward_lag
+        self.mixing = {layer.name: layer.mixing for layer in network.layers if layer.mixing is not None}
+
+    @cached_property
+    def synapses(self) -> dict[str, Any]:
+        return {each.name: self._network.synapses(each) for each in self._network.projections}
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """The elements of each group."""
+        spiking = {name: group.size for name, group in self._network.groups.items()}
+        return {COMMON: 1, **spiking, **{name: len(table.weight) for name, table in self.synapses.items()}}
+
+    @cached_property
+    def values(self) -> dict[Key, np.ndarray]:
+        """Each variable's value at the start, for all its elements or for each. What is not listed is 0."""
+        return starting_values(self._network, self._wiring, self.schedule)
+
+    def delay_steps(self, projection: str) -> np.ndarray:
+        return whole_steps(f"{projection}.delay", self.synapses[projection].delay, self.dt)
+
+    @property
+    def sharing_key(self) -> tuple[Any, ...]:
+        """Models with equal keys differ only in their neurons' numbers, and can be lanes of one state."""
+        network = self._network
+        shapes = tuple((group.name, group.size) for group in network.groups.values())
+        matrices = tuple(layer for layer in network.layers if layer.mixing is not None)
+        clock = (self.dt, self.steps, network.trace_tau)
+        return self.schedule.text, clock, shapes, matrices, network.projections, self.stimulus
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        """What results say of where they came from."""
+        network = self._network
+        settings = {name: getattr(network, name) for name in ("dt", "window", "trace_tau", "goal")}
+        return {"model": network.name, "network": network.json, **settings}
+
+    @cached_property
+    def graph(self) -> Graph:
+        """Whose spike can change whose. Inputs, and relays for rewards, are nodes after the neurons."""
+        first = {name: part.start for name, part in self.slices.items()}
+        nodes = self.size
+        influences = self.schedule.influences
+        reached = [getattr(each.ends, each.affected) for each in influences]
+        for name in (name for name in self.inputs if name in reached):
+            first[name], nodes = nodes, nodes + self.inputs[name]
+        edges = [np.zeros((0, 2), np.int32)]
+        for influence in (each for each in influences if getattr(each.ends, each.cause) in first):
+            affected = self._nodes(influence, influence.affected, first)
+            if influence.cause == influence.affected:
+                pairs = [(np.unique(affected),) * 2]
+            elif "rewarded" in (influence.cause, influence.affected):  # each of them reaches every synapse
+                causes = np.unique(self._nodes(influence, influence.cause, first))
+                pairs, nodes = [(causes, nodes), (nodes, np.unique(affected))], nodes + 1
+            else:
+                pairs = [(self._nodes(influence, influence.cause, first), affected)]
+            edges += [np.column_stack(np.broadcast_arrays(*pair)).astype(np.int32, copy=False) for pair in pairs]
+        return Graph(np.concatenate(edges), nodes)
+
+    def _nodes(self, influence: Influence, side: str, first: dict[str, int]) -> np.ndarray:
+        """The node on one side of each synapse."""
+        group, synapses = getattr(influence.ends, side), self.synapses[influence.ends.synapse]
+        if side == "rewarded":
+            return first[group] + np.arange(self.sizes[group])
+        return first[group] + (synapses.source if side == "pre" else synapses.target)

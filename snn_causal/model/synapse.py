@@ -1,0 +1,81 @@
+"""Synapse models, in Brian2's notation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ..support.checks import choice
+from .equations import Equation, as_text, parse_equations, parse_statements
+from .frozen import Description, Table, identifier, mapping
+from .neuron import METHODS
+from .units import Dimensions, as_value
+
+
+@dataclass(frozen=True, eq=False)
+class Synapse(Description):
+    """A synapse model, as `brian2.Synapses` takes it. Give it to a `Projection`.
+
+    Its names are its own, even where a neuron has the same. `x_pre` and `x_post` are the neurons' variables,
+    and so is a bare `x` that only the target has. `i` and `j` are their indices.
+
+    Parameters
+    ----------
+    equations : str or brian2.Equations
+        They may be `(event-driven)`, `(clock-driven)` or `(summed)`.
+    on_pre, on_post : str
+        Statements to run when a spike of the source arrives, and when the target spikes. They may write to
+        the synapse and to either neuron.
+    parameters : mapping
+        The value of each constant, and the starting value of each variable (0 if not given): one for all
+        synapses, or a (target, source) matrix.
+    method : str, optional
+        Of integration, as for `Neuron`.
+    weight : str
+        The variable that starts from the projection's `weights`, and that `learn` may change.
+
+    Examples
+    --------
+    >>> depressing = sc.Synapse(
+    ...     "dx/dt = (1 - x)/(200*ms) : 1 (event-driven)",
+    ...     on_pre="v_post += w*x; x *= 1 - U",
+    ...     parameters={"x": 1, "U": 0.5},
+    ... )
+    >>> sc.Projection("input", "cells", 0.3, synapse=depressing).name
+    'input_to_cells'
+    """
+
+    equations: str = ""
+    on_pre: str = ""
+    on_post: str = ""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    method: str | None = None
+    weight: str = "w"
+
+    def __post_init__(self) -> None:
+        method = "exact" if self.method == "linear" else self.method
+        self._settle(equations=as_text(self.equations), method=method and choice("method", method, METHODS))
+        declared = {eq.name: eq for eq in self.parsed if eq.kind != "subexpression"}
+        for name in ("on_pre", "on_post"):
+            parse_statements(f"synapse.{name}", getattr(self, name))
+        given = mapping("synapse.parameters", self.parameters)
+        if identifier("synapse.weight", self.weight) in given:
+            raise ValueError(f"synapse.parameters has {self.weight!r}; give it as the projection's weights")
+        values = {}
+        for name, value in given.items():
+            dims, dtype = (declared[name].dims, declared[name].dtype) if name in declared else (None, "float")
+            values[identifier("synapse parameter", name)] = as_value(name, value, dims, dtype)
+        self._settle(parameters=Table(values))
+
+    @cached_property
+    def parsed(self) -> tuple[Equation, ...]:
+        return parse_equations("synapse.equations", self.equations)
+
+    @property
+    def changes_weight(self) -> bool:
+        written = dict(parse_statements("synapse", f"{self.on_pre}\n{self.on_post}"))
+        return self.weight in {*written, *(eq.name for eq in self.parsed if eq.expression)}
+
+    def weight_dims(self, given: Dimensions) -> Dimensions:
+        """The weight's unit: as declared, or else as given."""
+        return next((eq.dims for eq in self.parsed if eq.name == self.weight), given)
