@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
-import psutil
+from .limits import free_memory
 
 
 def shown(value: object) -> str:
@@ -48,7 +48,7 @@ def choice(field: str, value: Any, options: Iterable[str]) -> str:
 
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse work that would not fit in the free memory, before any is taken."""
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if size > free:
         raise ValueError(
             f"{what} would take {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free; {remedy}"
