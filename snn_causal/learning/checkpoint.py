@@ -1,5 +1,10 @@
 """All that a learner holds, in one netCDF file, so that a resumed run equals an unbroken one."""
 
+import json
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +13,42 @@ import xarray as xr
 
 from ..engine.state import load_state, saved_state
 from ..support.checks import whole
+from ..support.folders import sole_writer
+from ..support.identity import definition
 from ..trials import load_dataset, save_dataset
 from .curves import History
+from .rule import Rule
+from .task import Task
 
 FORMAT = ("snn_causal.checkpoint", 1)
 Arrays = dict[str, np.ndarray]
+
+
+def definitions_of(task: Task, rule: Rule) -> dict[str, str]:
+    """Checksums of the code and attributes of a user's own task and rule, by what a message calls them.
+
+    Take them before either is started, since it may then change its attributes.
+    """
+    found = {"task": definition(task, but=("state", "network")), "rule": definition(rule, but=("state",))}
+    if "code" not in found["rule"]:  # a built-in rule is known by its options
+        del found["rule"]
+    return {f"{owner}'s {name}": digest for owner, parts in found.items() for name, digest in parts.items()}
+
+
+@contextmanager
+def checkpointing(
+    history: History, path: Path, settings: dict[str, Any], definitions: dict[str, str], resume: bool
+) -> Iterator[Callable[[], None]]:
+    """Be the only writer of `path`, resume from it if asked and it exists, and yield a function that saves.
+
+    `settings` and `definitions` identify the run: a checkpoint with others is refused.
+    """
+    with sole_writer(path):
+        if resume and path.exists():
+            stored = load_dataset(path, *FORMAT)
+            _require_same_run(stored, history, path, settings, definitions)
+            _restore(stored, history, path)
+        yield partial(_save, history, path, settings | {"definitions": json.dumps(definitions)})
 
 
 def _sections(history: History) -> dict[str, Arrays]:
@@ -43,7 +79,7 @@ def _unstacked(arrays: Arrays) -> list[Arrays]:
     return [dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)]
 
 
-def save_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> None:
+def _save(history: History, path: Path, identity: dict[str, Any]) -> None:
     arrays = {
         f"{section}:{name}": a for section, part in _sections(history).items() for name, a in part.items()
     }
@@ -51,17 +87,32 @@ def save_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> N
     save_dataset(xr.Dataset(variables, attrs=identity), path, *FORMAT, overwrite=True)
 
 
-def load_checkpoint(history: History, path: Path, identity: dict[str, Any]) -> None:
-    stored = load_dataset(path, *FORMAT)
-    same = {name: str(stored.attrs.get(name)) == str(value) for name, value in identity.items()}
+def _require_same_run(
+    stored: xr.Dataset, history: History, path: Path, settings: dict[str, Any], definitions: dict[str, str]
+) -> None:
+    same = {name: str(stored.attrs.get(name)) == str(value) for name, value in settings.items()}
     rates = stored["progress:rate"].values  # those from a pilot run may differ by rounding
     same["rates"] = not same["runs"] or np.allclose(rates, history.learner.rate, rtol=1e-9, atol=0)
+    recorded = "definitions" in stored.attrs
+    if recorded:
+        theirs = json.loads(stored.attrs["definitions"])
+        same |= {name: theirs.get(name) == definitions.get(name) for name in theirs | definitions}
+        if "rule's code" in definitions:  # the options' text may hold addresses in memory
+            del same["options"]
     others = [name for name in same if not same[name]]
     if others:
         raise ValueError(
             f"{path} is of a run that differs in its {' and '.join(others)};"
             " restore that, or choose another place"
         )
+    if definitions and not recorded:
+        warnings.warn(
+            f"{path} is from a release that recorded no code of your task or rule; it is taken as unchanged",
+            stacklevel=5,
+        )
+
+
+def _restore(stored: xr.Dataset, history: History, path: Path) -> None:
     sections: dict[str, Arrays] = {name: {} for name in _sections(history)}
     for key, variable in stored.data_vars.items():
         section, _, name = str(key).partition(":")

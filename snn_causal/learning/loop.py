@@ -6,6 +6,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -19,13 +20,13 @@ from ..model.network import Network
 from ..model.reward import Expression
 from ..model.units import seconds
 from ..simulation.run import as_network
+from ..support.cancelling import holding_ctrl_c
 from ..support.checks import choice, number, whole
 from ..support.identity import fingerprint
 from ..support.progress import progress_bar
 from ..support.provenance import versions
 from ..support.tape import Items
-from ..support.threads import deferred_interrupt
-from .checkpoint import load_checkpoint, save_checkpoint
+from .checkpoint import checkpointing, definitions_of
 from .curves import History, as_dataset
 from .learner import Learner
 from .rule import Rule
@@ -72,6 +73,7 @@ def learn(
     if runs is None:
         runs = max(len(start) if np.ndim(start) == 2 else 1, np.size(rate) if rate is not None else 1)
     made = make_rule(rule, options)
+    definitions = {} if checkpoint is None else definitions_of(task, made)
     running = {"seed": seed, "precision": precision, "threads": threads}
     new = partial(Learner, task, [task.network], made, whole("runs", runs, 1), start, duration, **running)
     history = History(learner := new())
@@ -81,10 +83,12 @@ def learn(
     settings = _settings(learner, task, decay)
     if checkpoint is not None and not isinstance(task.network.reward, Expression):
         settings["reward"] = fingerprint(task.network.reward)
-    if checkpoint is not None and resume and Path(checkpoint).exists():
-        load_checkpoint(history, Path(checkpoint), settings)
-    save = None if checkpoint is None else partial(save_checkpoint, history, Path(checkpoint), settings)
-    with progress_bar("learning", learner.run.windows - learner.index, progress) as advance:
+    with (
+        nullcontext()
+        if checkpoint is None
+        else checkpointing(history, Path(checkpoint), settings, definitions, resume) as save,
+        progress_bar("learning", learner.run.windows - learner.index, progress) as advance,
+    ):
         train(history, decay, deadline, save, advance)
     if len(stopped := np.flatnonzero(learner.problems != "")):
         cause = f"run {stopped[0]} {learner.problems[stopped[0]]}"
@@ -144,9 +148,9 @@ def train(
     learner.decay = decay or np.inf
     started = saved = time.monotonic()
     # A run that overflows is stopped with its cause. Ctrl-C waits for a window's end, and for the saving.
-    with np.errstate(all="ignore"), deferred_interrupt(save is not None) as interrupted:
+    with np.errstate(all="ignore"), holding_ctrl_c(save is not None) as ctrl_c:
         while learner.index < learner.run.windows and not (
-            learner.stops.cause.all() or learner.task.done or interrupted
+            learner.stops.cause.all() or learner.task.done or ctrl_c.pressed
         ):
             windows = history.advance(learner.run.windows - learner.index)
             if progress:

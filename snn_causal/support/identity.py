@@ -1,4 +1,4 @@
-"""Fingerprints of Python rewards: equal in any process, and different for another function.
+"""Fingerprints of users' rewards, tasks and rules: equal in any process, and different for other code.
 
 A fingerprint covers the code and all that the code reads: defaults, closure values, globals, and in
 turn those of the user's functions, classes and modules. Comments and line numbers don't count.
@@ -11,7 +11,7 @@ import site
 import sys
 import sysconfig
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -40,6 +40,29 @@ def fingerprint(function: Any) -> str:
         ) from None
 
 
+def definition(instance: Any, but: tuple[str, ...] = ()) -> dict[str, str]:
+    """Checksums of an object's class, as "code", and of each attribute, as "setting NAME".
+
+    An object of a library's class, this package's included, has only settings. What can't be copied,
+    such as an open file, counts by its type.
+    """
+    kind = type(instance)
+    home = kind.__module__.partition(".")[0]
+    parts = {f"setting {name}": value for name, value in _attributes(instance).items() if name not in but}
+    if not _Walk(home).is_library(kind.__module__):
+        parts["code"] = kind
+    return {name: _Walk(home, strict=False).digest(value)[:16] for name, value in parts.items()}
+
+
+def _attributes(instance: Any) -> dict[str, Any]:
+    """An object's attributes, without those that only cache what follows from the others."""
+    return {
+        name: value
+        for name, value in vars(instance).items()
+        if not isinstance(getattr(type(instance), name, None), cached_property)
+    }
+
+
 @cache
 def _library_folders() -> tuple[str, ...]:
     return sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
@@ -53,7 +76,10 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 class _Walk:
-    def __init__(self, home: str) -> None:
+    """One pass through all that a value reads. If `strict`, what can't be compared is a TypeError."""
+
+    def __init__(self, home: str, strict: bool = True) -> None:
+        self.strict = strict
         self.home = home  # the reward's own package is followed even where it is installed
         self.open: list[int] = []
         self.attributes: set[str] = set()
@@ -68,7 +94,7 @@ class _Walk:
         self.open.pop()
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
-    def _is_library(self, module: str | None) -> bool:
+    def is_library(self, module: str | None) -> bool:
         """Libraries are known by name. Scripts, notebooks and the user's own modules are read."""
         if module not in sys.modules or module == "__main__":
             return False
@@ -93,7 +119,7 @@ class _Walk:
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, ModuleType):
-            if self._is_library(value.__name__):
+            if self.is_library(value.__name__):
                 return [value.__name__]
             return [(name, vars(value)[name]) for name in sorted(self.attributes & vars(value).keys())]
         if isinstance(value, type):
@@ -102,20 +128,31 @@ class _Walk:
             return [value.fget]
         if hasattr(value, "__func__"):  # a method of any kind
             return [value.__func__, getattr(value, "__self__", None)]
-        if hasattr(value, "__wrapped__") and self._is_library(type(value).__module__):  # cached or compiled
+        if hasattr(value, "__wrapped__") and self.is_library(type(value).__module__):  # cached or compiled
             return [value.__wrapped__]
         if type(value).__name__ == "cached_property":
             return [value.func]
+        return self._instance(value)
+
+    def _instance(self, value: Any) -> list[Any]:
+        """What copying the value would keep."""
         reducer = copyreg.dispatch_table.get(type(value))
-        reduced = reducer(value) if reducer else value.__reduce_ex__(4)  # what copying it would keep
+        try:
+            reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+        except (TypeError, ValueError, RuntimeError) as error:
+            if self.strict:
+                raise TypeError(error) from None
+            return []
         if isinstance(reduced, str):
             return [reduced]
+        if hasattr(value, "__dict__"):
+            reduced = [_attributes(value) if part is vars(value) else part for part in reduced]
         return [type(value), *(list(part) if isinstance(part, Iterator) else part for part in reduced)]
 
     def _function(self, function: FunctionType) -> list[Any]:
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
-        if self._is_library(function.__globals__.get("__name__")):
-            return [function.__module__, function.__qualname__, cells]
+        if self.is_library(function.__globals__.get("__name__")):
+            return [_module_of(function), function.__qualname__, cells]
         steps = [step for code in _nested(function.__code__) for step in dis.get_instructions(code)]
         self.attributes |= {name for code in _nested(function.__code__) for name in code.co_names}
         names = sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
@@ -131,8 +168,8 @@ class _Walk:
         ]
 
     def _class(self, kind: type) -> list[Any]:
-        if self._is_library(kind.__module__):
-            return [kind.__module__, kind.__qualname__]
+        if self.is_library(kind.__module__):
+            return [_module_of(kind), kind.__qualname__]
         members = [
             (name, member)
             for name, member in vars(kind).items()
@@ -140,6 +177,11 @@ class _Walk:
             and type(member).__name__ not in ("member_descriptor", "_tuplegetter")
         ]
         return [kind.__bases__, members]
+
+
+def _module_of(named: Any) -> str:
+    """Where a library's function or class lives. This package's may move between releases."""
+    return "snn_causal" if str(named.__module__).startswith("snn_causal.") else named.__module__
 
 
 def _imported(name: str, package: str | None) -> ModuleType | None:
