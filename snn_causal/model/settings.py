@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..support.checks import choice, shown
+from ..support.checks import choice, number, shown
 from .layer import ALIASES, Layer, Poisson
 from .network import Network
 from .projection import Projection
@@ -16,7 +16,7 @@ from .units import NONE, Quantity, as_quantity
 
 _KEY = re.compile(r"(?P<name>\w+(?:\.\w+)?)(?:\[(?P<index> *\d+ *(?:, *\d+ *)?)\])?")
 _OF_NETWORK = ("window", "dt", "trace_tau", "reward", "reward_noise", "reward_lag", "goal")
-_OF_PROJECTION = ("weights", "delay", "probability", "spread", "seed")
+_OF_PROJECTION = ("weights", "delay", "probability", "spread", "seed", "scale")
 Part = Layer | Poisson | Projection
 
 
@@ -71,6 +71,12 @@ def changed(network: Network, settings: Mapping[str, Any]) -> Network:
             if owner:
                 name, value = owner, replace(fields.get(owner, getattr(network, owner)), **{name: value})
             fields[name] = value
+        elif key == "weights" and network.projections:
+            raise ValueError(
+                "setting weights is ambiguous in a network with projections; write w for the neurons' input"
+                f" gain, or name a projection, as in {network.projections[0].name}.weights or"
+                f" {network.projections[0].name}.scale"
+            )
         else:
             parts = [p for p in network.parts if p.name == owner] or list(network.groups.values())
             _update(updates, [part for part in parts if name in _settable(part)], key, name, index, value)
@@ -139,4 +145,14 @@ def _rebuilt(part: Any, updates: dict[str, Any]) -> Part:
         old = part.plasticity.parameters
         new = {name: as_quantity(name, updates.pop(name), old[name].dims) for name in old if name in updates}
         updates["plasticity"] = replace(part.plasticity, parameters={**old, **new})
+    if "scale" in updates:
+        factor = number(f"{part.name}.scale", updates.pop("scale"), 0)
+        return _scaled(replace(part, **updates), factor)
     return replace(part, **updates)
+
+
+def _scaled(projection: Projection, factor: float) -> Projection:
+    """The same synapses, each with its weight times `factor`."""
+    weights, times = projection.weights, Quantity(np.array(factor))
+    scaled = weights * times if isinstance(weights, Quantity) else replace(weights, data=weights.data * times)
+    return replace(projection, weights=scaled, spread=projection.spread * times)
