@@ -23,9 +23,32 @@ def bandwidths(
     ax: Axes | None = None,
     **options: Any,
 ) -> Axes:
-    """One neuron's estimate and 95% interval against the bandwidth, whatever the diagnostics say.
+    """Draw one neuron's estimate and 95% interval against the bandwidth, whatever the diagnostics say.
 
-    By default the bandwidths run from a fifth to five times the automatic one. `options` go to `estimate`.
+    Parameters
+    ----------
+    trials : xarray.Dataset
+        A result of `simulate` or `as_trials`.
+    neuron : int or str
+        The neuron's label.
+    bandwidths : sequence of float, optional
+        By default, 15 from a fifth to five times the automatic one.
+    truth : xarray.Dataset, optional
+        A result of `true_effect`, drawn as a dotted line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new pyplot figure.
+    **options
+        Passed to `estimate`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> trials = sc.simulate(sc.presets.two_neuron(), duration=100)
+    >>> ax = sc.plot.bandwidths(trials, neuron=1, order=0)
     """
     at = position(trials, neuron)
     if "neuron" in trials.dims and not options.get("adjust"):  # only adjustment reads the other neurons
@@ -60,7 +83,30 @@ def against_truth(
     ax: Axes | None = None,
     against: str = "at_threshold",
 ) -> Axes:
-    """Each neuron's estimate and 95% interval against its true effect, for one or several estimators."""
+    """Draw each neuron's estimate and 95% interval against its true effect.
+
+    Parameters
+    ----------
+    effects : xarray.Dataset or a list of them
+        Results of `estimate`. The legend counts each one's withheld estimates.
+    truth : xarray.Dataset
+        A result of `true_effect`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new pyplot figure.
+    against : {"at_threshold", "average"}
+        Which of the true effects runs across.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> trials = sc.simulate(sc.presets.two_neuron(), duration=100)
+    >>> truth = sc.true_effect(sc.presets.two_neuron(), duration=100)
+    >>> ax = sc.plot.against_truth([sc.estimate(trials), sc.estimate(trials, "observed")], truth)
+    """
     target = truth[choice("against", against, map(str, truth.data_vars))]
     ax = axes(ax)
     for each in [effects] if isinstance(effects, xr.Dataset) else effects:
@@ -83,9 +129,31 @@ def against_truth(
 def bias_variance(
     errors: xr.Dataset, neuron: Any = 0, order: int = 1, windows: int | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Bias², variance and their sum against the bandwidth, from `sc.bias_variance`.
+    """Draw an estimator's squared bias, its variance and their sum against the bandwidth.
 
-    `windows` is by default the largest number there.
+    Parameters
+    ----------
+    errors : xarray.Dataset
+        A result of `sc.bias_variance`.
+    neuron : int or str
+        The neuron's label.
+    order : int
+        Of the local polynomial.
+    windows : int, optional
+        The size of an experiment. By default, the largest in `errors`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> trials = sc.simulate(sc.presets.two_neuron(), duration=50, replicates=20)
+    >>> truth = sc.true_effect(sc.presets.two_neuron(), duration=100)
+    >>> ax = sc.plot.bias_variance(sc.bias_variance(trials, truth), neuron=1)
     """
     windows = int(errors.windows.max()) if windows is None else windows
     for field, value in (("order", order), ("windows", windows)):

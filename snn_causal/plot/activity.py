@@ -24,9 +24,32 @@ def traces(
     variable: str = "v",
     ax: Axes | None = None,
 ) -> Axes:
-    """One neuron's potential and reset-free drive, or with `variable="s"` its synaptic trace.
+    """Draw one neuron's potential and reset-free drive against time, or its synaptic trace.
 
-    It needs `simulate(..., traces=True)`. Times are in seconds; `stop` is by default one second on.
+    Parameters
+    ----------
+    trials : xarray.Dataset
+        A result of ``simulate(..., traces=True)``.
+    neuron : int or str
+        The neuron's label.
+    replicate : int
+        Which replicate, counted from 0.
+    start, stop : float
+        In seconds. By default `stop` is one second after `start`.
+    variable : {"v", "s"}
+        The potential, with the drive and the threshold, or the synaptic trace.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> trials = sc.simulate(sc.presets.two_neuron(), duration=1, traces=True)
+    >>> ax = sc.plot.traces(trials, neuron=0, stop=0.5)
     """
     if choice("variable", variable, QUANTITIES) not in trials:
         raise ValueError("trials hold no full traces; make them with simulate(..., traces=True)")
@@ -67,9 +90,27 @@ def raster(
     stop: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A mark for each spike. Without full traces, for each window that has one.
+    """Draw a mark for each spike; without full traces, for each window that has one.
 
-    `start` and `stop` are in seconds, or in windows where the trials state no window length.
+    Parameters
+    ----------
+    trials : xarray.Dataset
+        A result of `simulate` or `as_trials`.
+    replicate : int
+        Which replicate, counted from 0.
+    start, stop : float
+        In seconds, or in windows where the trials state no window length. By default, the whole run.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> ax = sc.plot.raster(sc.simulate(sc.presets.wide(50), duration=2))
     """
     found, window = _replicate(trials, replicate), trials.attrs.get("window")
     if "spike" in found:

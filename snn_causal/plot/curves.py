@@ -14,7 +14,26 @@ MOST_WEIGHTS, NAMED_WEIGHTS = 200, 6
 
 
 def band(ax: Axes, x: np.ndarray, runs: np.ndarray, **style: Any) -> None:
-    """The mean over the first axis, with its standard error shaded."""
+    """Draw the mean over runs as a line, with its standard error shaded.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        Where to draw.
+    x : numpy.ndarray
+        The places across.
+    runs : numpy.ndarray
+        Over (run, x). NaN is left out.
+    **style
+        Passed to Matplotlib's `plot`.
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> curves = sc.learn(sc.presets.banana(), duration=20, runs=5)
+    >>> figure, ax = sc.plot.panels("a", height=2.5)
+    >>> sc.plot.band(ax["a"], curves.time.values, curves.reward.values, color="black")
+    """
     values = xr.DataArray(runs, dims=("run", "x"))
     mean, count = values.mean("run"), values.count("run")
     (line,) = ax.plot(x, mean, **style)
@@ -24,7 +43,25 @@ def band(ax: Axes, x: np.ndarray, runs: np.ndarray, **style: Any) -> None:
 
 
 def learning(*curves: xr.Dataset, ax: Axes | None = None) -> Axes:
-    """The reward against time for results of `learn`: the mean over runs ± its standard error."""
+    """Draw the reward against time: the mean over runs, with its standard error shaded.
+
+    Parameters
+    ----------
+    *curves : xarray.Dataset
+        Results of `learn`. Each gets a line in its rule's colour.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> curves = sc.learn(sc.presets.banana(), duration=20, runs=5)
+    >>> ax = sc.plot.learning(curves)
+    """
     ax = axes(ax)
     for result in curves:
         reward = result.reward.isel(time=slice(1, None))
@@ -37,7 +74,28 @@ def learning(*curves: xr.Dataset, ax: Axes | None = None) -> Axes:
 
 
 def weights(curves: xr.Dataset, ax: Axes | None = None) -> Axes:
-    """Weights against time: a few as means over runs ± their standard errors, many as the first run's."""
+    """Draw learning weights against time.
+
+    Up to six are means over runs, with their standard errors shaded. Of more, the first run's are drawn,
+    and at most 200.
+
+    Parameters
+    ----------
+    curves : xarray.Dataset
+        A result of `learn`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> curves = sc.learn(sc.presets.banana(), duration=20, runs=5)
+    >>> ax = sc.plot.weights(curves)
+    """
     ax, count, time = axes(ax), curves.sizes["weight"], curves.time.values
     if count <= NAMED_WEIGHTS:
         for place, color in enumerate(colormaps["viridis"](np.linspace(0, 0.8, count))):

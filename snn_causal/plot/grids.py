@@ -1,15 +1,19 @@
 """One panel of a sweep: lines along an axis, or a heat map over two."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Normalize
+from matplotlib.patheffects import withStroke
 
 from .accuracy import MARKERS
 from .styling import COLORS, GREY, LABELS, literal
 
+OUTDATED = "outdated point"
+_CROSS: dict[str, Any] = {"marker": "x", "linestyle": "", "markersize": 7, "markeredgewidth": 0.8}
 MOST_TICKS, MOST_MARKERS = 7, 30
 _NAMES = {"effect": "effect on reward", "at_threshold": LABELS["truth"], "rate": "firing rate"}
 
@@ -19,8 +23,25 @@ def compared(results: xr.Dataset) -> str:
     return "rule" if "rule" in results.coords else "method"
 
 
-def setting(value: xr.DataArray) -> str:
-    return literal(f"{value.name} = {_tick(value.item())} {value.attrs.get('units', '')}".strip())
+def settings_at(results: xr.Dataset, dimension: str, place: int) -> list[str]:
+    """A dimension's value there, and those of the axes that move with it, each as "window = 0.02 s"."""
+    along = results[dimension].isel({dimension: place})
+    followers = [name for name in results.coords if results[name].dims == (dimension,)]
+    names = dict.fromkeys([dimension, *([] if dimension in ("neuron", "weight") else followers)])
+    return [
+        literal(f"{name} = {_tick(along[name].item())} {along[name].attrs.get('units', '')}".strip())
+        for name in names
+    ]
+
+
+def outdated_in(results: xr.Dataset, field: xr.DataArray) -> xr.DataArray:
+    """Over the field's dimensions: whether a release with another method made the point."""
+    if "outdated" not in results:
+        return xr.zeros_like(field, bool)
+    marks = results.outdated
+    if compared(results) in marks.dims and compared(results) in field.coords:
+        marks = marks.sel({compared(results): field[compared(results)]})
+    return marks.all([name for name in marks.dims if name not in field.dims]).broadcast_like(field)
 
 
 def _tick(value: Any) -> str:
@@ -49,14 +70,20 @@ def _is_geometric(values: np.ndarray) -> bool:
     return log < linear
 
 
-def draw_lines(ax: Axes, results: xr.Dataset, variable: str, x: str, legend: bool = True) -> None:
+def draw_lines(ax: Axes, results: xr.Dataset, variable: str, x: str) -> None:
+    """A labelled line for each method or rule, with its band, and the truth where there is one."""
     numeric, lines = results[x].dtype.kind in "iuf", compared(results)
     results = results.sortby(x) if numeric else results
     across = results[x].values if numeric else np.arange(results.sizes[x])
     several = lines in results[variable].dims and lines != x
+    spare = cycle(
+        [color for key, color in COLORS.items() if key not in ("truth", *results[lines].values.flat)]
+        or [GREY]
+    )
     for part in [results.sel({lines: key}) for key in results[lines].values] if several else [results]:
         key = str(part[lines].item()) if lines in part[variable].coords and lines != x else ""
-        color, middle = COLORS.get(key, GREY), averaged(part[variable])
+        color = COLORS.get(key) or (next(spare) if several else GREY)
+        middle = averaged(part[variable])
         marker = MARKERS.get(key, "o") if len(across) <= MOST_MARKERS else ""
         ax.plot(
             across,
@@ -66,6 +93,8 @@ def draw_lines(ax: Axes, results: xr.Dataset, variable: str, x: str, legend: boo
             color=color,
             label=LABELS.get(key, literal(key)),
         )
+        if (old := outdated_in(part, middle).values).any():
+            ax.plot(across[old], middle[old], color="black", label=OUTDATED, **_CROSS)
         if "replicate" in part[variable].dims:
             spread = ((part[variable] - middle) ** 2).mean("replicate") ** 0.5
             band = [middle - spread, middle + spread]
@@ -91,8 +120,6 @@ def draw_lines(ax: Axes, results: xr.Dataset, variable: str, x: str, legend: boo
     elif _is_geometric(across):
         ax.set_xscale("log")
     ax.set(xlabel=caption(results[x]), ylabel=caption(results[variable]))
-    if legend and ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False)
 
 
 def _label_places(axis: Any, values: xr.DataArray) -> None:
@@ -110,12 +137,18 @@ def common_scale(fields: list[xr.DataArray]) -> Normalize:
     return CenteredNorm(0, max(-low, high)) if low < 0 < high else Normalize(low, high)
 
 
-def draw_map(ax: Axes, field: xr.DataArray, x: str, y: str, scale: Normalize) -> Any:
-    """One cell a point, whatever the spacing. Cells without a number are grey."""
-    field = field.sortby([name for name in (x, y) if field[name].dtype.kind in "iuf"]).transpose(y, x)
+def draw_map(ax: Axes, results: xr.Dataset, field: xr.DataArray, x: str, y: str, scale: Normalize) -> Any:
+    """A heat map of `field`, which is part of `results`: a cell a point, grey where it has no number."""
+    field = xr.broadcast(field, results[x], results[y])[0]
+    numeric = [name for name in (x, y) if field[name].dtype.kind in "iuf"]
+    field, old = (each.sortby(numeric).transpose(y, x) for each in (field, outdated_in(results, field)))
     colors = "RdBu_r" if isinstance(scale, CenteredNorm) else "viridis"
     ax.set(facecolor="0.7", xlabel=caption(field[x]), ylabel=caption(field[y]))
     image = ax.imshow(field, colors, scale, aspect="auto", interpolation="nearest", origin="lower")
+    if old.any():
+        rows, columns = np.nonzero(old.values)
+        outline = [withStroke(linewidth=2, foreground="white")]  # shows on dark cells too
+        ax.plot(columns, rows, color="black", label=OUTDATED, path_effects=outline, **_CROSS)
     _label_places(ax.xaxis, field[x])
     _label_places(ax.yaxis, field[y])
     return image

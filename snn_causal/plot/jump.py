@@ -23,10 +23,33 @@ def discontinuity(
     ax: Axes | None = None,
     **options: Any,
 ) -> Axes:
-    """Mean reward ± its standard error in bins of one neuron's drive, and the fit on each side.
+    """Draw the mean reward ± its standard error in bins of one neuron's drive, and the fit on each side.
 
-    `effects` is a pooled result of `estimate` on these trials. Without it, `options` go to `estimate`.
     The curves are those of the raw reward, so their gap is the effect of a sharp, unadjusted estimate.
+    The title gives the estimate, or why it is withheld.
+
+    Parameters
+    ----------
+    trials : xarray.Dataset
+        A result of `simulate` or `as_trials`.
+    neuron : int or str
+        The neuron's label.
+    effects : xarray.Dataset, optional
+        A pooled result of `estimate` on these trials. By default it is computed.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new pyplot figure.
+    **options
+        Passed to `estimate`, if `effects` is not given.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> trials = sc.simulate(sc.presets.two_neuron(), duration=100)
+    >>> ax = sc.plot.discontinuity(trials, neuron=1)
     """
     arrays, at = arrays_of(trials), position(trials, neuron)
     label = labels_of(trials, "neuron")[at]

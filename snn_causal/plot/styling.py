@@ -52,7 +52,19 @@ _JOURNAL: dict[Any, Any] = {
 
 
 def style() -> AbstractContextManager[None]:
-    """Within `with sc.plot.style():`, figures are sized and lettered for a journal."""
+    """Size and letter figures for a journal, within a `with` block.
+
+    Returns
+    -------
+    context manager
+        It restores Matplotlib's settings when the block ends.
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> with sc.plot.style():
+    ...     figure, ax = sc.plot.panels("AB", height=2.5)
+    """
     return mpl.rc_context(_JOURNAL)
 
 

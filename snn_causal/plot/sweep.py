@@ -8,10 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..support.checks import choice, shown
-from .grids import averaged, caption, common_scale, compared, draw_lines, draw_map, setting
+from .grids import averaged, caption, common_scale, compared, draw_lines, draw_map, settings_at
+from .headings import head, legend_below, wrapped
 from .styling import LABELS, axes, literal
 
 MOST_ROWS, MOST_COLUMNS = 4, 4
+PANEL_WIDTH, PANEL_HEIGHT = 2.8, 2.4  # inches
 _INNER = ("method", "rule", "replicate", "neuron", "weight")
 
 
@@ -23,11 +25,35 @@ def sweep(
     at: Mapping[str, Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Lines along the axis `x`, one a method or rule; or with `y`, a heat map of the first.
+    """Draw a sweep as lines along one axis, one a method or rule, or as a heat map over two axes.
 
-    `variable` is by default `effect`, drawn with its interval and the truth, or `final_reward`.
-    `at` picks values of other dimensions, such as {"neuron": 1}. Those left open are held at their middle
-    value, or at the first neuron, and the title says so. Replicates are averaged, with a band of one SD.
+    Replicates are averaged, with a band of one SD. A cross marks an outdated point.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        A result of `sweep`.
+    x : str, optional
+        The axis that runs across. By default the first that has several values.
+    y : str, optional
+        A second axis, for a heat map of the first method or rule.
+    variable : str, optional
+        By default `effect`, drawn with its interval and the truth, or `final_reward`.
+    at : dict, optional
+        Values of other dimensions, such as ``{"neuron": 1}``. Those left open are held at their middle
+        value, or at the first neuron, and the title says so.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> results = sc.sweep("two_neuron", {"correlation": [0.0, 0.5, 0.9]}, duration=50)
+    >>> ax = sc.plot.sweep(results, "correlation", at={"neuron": 1})
     """
     variable = _variable(results, variable)
     varied = [name for name in _varied(results, variable) if name not in (at or ()) and name != y]
@@ -40,13 +66,35 @@ def sweep(
         choice("y", y, (str(name) for name in results[variable].dims if name != x))
         chosen, held = _held(results, variable, at, keep=(x, y))
         field = averaged(chosen[variable])
-        ax.figure.colorbar(draw_map(ax, field, x, y, common_scale([field])), ax=ax, label=caption(field))
-    ax.set_title(held, fontsize="medium", wrap=True)
+        image = draw_map(ax, chosen, field, x, y, common_scale([field]))
+        ax.figure.colorbar(image, ax=ax, label=caption(field))
+    head(ax, held)
     return ax
 
 
 def sweep_overview(results: xr.Dataset, figure: Figure | None = None) -> Figure:
-    """A row for each of the first neurons: lines in a few panels, or for a full grid, heat maps."""
+    """Draw a whole sweep over its two longest axes, in a row for each of the first four neurons.
+
+    A row holds lines in a few panels, or heat maps if both axes are long. Other axes are held at their
+    middle value, which the title gives. This is the picture that `snn-causal sweep` saves.
+
+    Parameters
+    ----------
+    results : xarray.Dataset
+        A result of `sweep`.
+    figure : matplotlib.figure.Figure, optional
+        An empty figure, which is resized. By default, a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> results = sc.sweep("two_neuron", {"correlation": [0.0, 0.5, 0.9]}, duration=50)
+    >>> figure = sc.plot.sweep_overview(results)
+    """
     if figure is None:
         from matplotlib import pyplot
 
@@ -58,38 +106,50 @@ def sweep_overview(results: xr.Dataset, figure: Figure | None = None) -> Figure:
     rows = [results]
     if "neuron" in results[variable].dims:
         rows = [results.sel(neuron=neuron) for neuron in results.neuron.values[:MOST_ROWS]]
-    for number, row in enumerate(rows):
-        name = [f"neuron {row.neuron.item()}"] if "neuron" in row[variable].coords else []
-        if y and results.sizes[y] > MOST_COLUMNS:
-            fields = {LABELS["truth"]: row.at_threshold} if "at_threshold" in row else {}
-            parts = (
-                [row[variable].sel({lines: key}) for key in row[lines].values] if lines in row.dims else []
-            )
-            fields |= {
-                LABELS.get(str(part[lines].item()), literal(part[lines].item())): part for part in parts
-            }
-            fields = {label: averaged(field) for label, field in (fields or {"": row[variable]}).items()}
-            panels = _row(figure, len(rows), number, len(fields))
-            scale = common_scale(list(fields.values()))
-            for ax, (label, field) in zip(panels, fields.items(), strict=True):
-                image = draw_map(ax, xr.broadcast(field, row[x], row[y])[0], x, y, scale)
-                ax.set_title(", ".join(filter(None, [*name, label])))
-            figure.colorbar(image, ax=panels, label=caption(row[variable]), extend="both")
-            continue
-        columns = [row.isel({y: place}) for place in range(row.sizes[y])] if y else [row]
-        panels = _row(figure, len(rows), number, len(columns))
-        for ax, column in zip(panels, columns, strict=True):
-            ax.sharey(panels[0])
-            draw_lines(ax, column, variable, x, legend=ax is figure.axes[0])
-            ax.set_title(", ".join([*name, *([setting(column[y])] if y else [])]))
+    as_maps = y is not None and results.sizes[y] > MOST_COLUMNS
+    columns = len(_fields(rows[0], variable)) if as_maps else results.sizes[y] if y else 1
     figure.set_layout_engine("constrained")
-    figure.set_size_inches(0.8 + 2.8 * len(panels), 0.3 + 2.4 * len(rows))
-    figure.suptitle(held, wrap=True)
+    figure.set_size_inches(0.8 + PANEL_WIDTH * columns, 0.7 + PANEL_HEIGHT * len(rows))
+    for row, panels in zip(rows, figure.subplots(len(rows), columns, squeeze=False), strict=True):
+        if y and as_maps:
+            titles = _row_of_maps(list(panels), row, variable, x, y)
+        else:
+            titles = _row_of_lines(list(panels), row, variable, x, y)
+        name = [f"neuron {row.neuron.item()}"] if "neuron" in row[variable].coords else []
+        for ax, title in zip(panels, titles, strict=True):
+            ax.set_title(wrapped([*name, *title], 0.8 * PANEL_WIDTH), fontsize="medium")
+    figure.suptitle(wrapped(held, figure.get_figwidth()), fontsize="medium")
+    legend_below(figure)
     return figure
 
 
-def _row(figure: Figure, rows: int, row: int, columns: int) -> list[Axes]:
-    return [figure.add_subplot(rows, columns, row * columns + place + 1) for place in range(columns)]
+def _fields(row: xr.Dataset, variable: str) -> dict[str, xr.DataArray]:
+    """What a row of heat maps shows, by title: the truth, and each method or rule."""
+    lines = compared(row)
+    fields = {LABELS["truth"]: row.at_threshold} if "at_threshold" in row else {}
+    for key in map(str, row[lines].values) if lines in row.dims else ():
+        fields[LABELS.get(key, literal(key))] = row[variable].sel({lines: key})
+    return {label: averaged(field) for label, field in (fields or {"": row[variable]}).items()}
+
+
+def _row_of_maps(panels: list[Axes], row: xr.Dataset, variable: str, x: str, y: str) -> list[list[str]]:
+    """Draw heat maps on one scale, and give the phrases of each one's title."""
+    fields = _fields(row, variable)
+    scale = common_scale(list(fields.values()))
+    for ax, field in zip(panels, fields.values(), strict=True):
+        image = draw_map(ax, row, field, x, y, scale)
+    panels[0].figure.colorbar(image, ax=panels, label=caption(row[variable]), extend="both")
+    return [[label] if label else [] for label in fields]
+
+
+def _row_of_lines(
+    panels: list[Axes], row: xr.Dataset, variable: str, x: str, y: str | None
+) -> list[list[str]]:
+    """Draw lines for each value of `y`, and give the phrases of each panel's title."""
+    for place, ax in enumerate(panels):
+        ax.sharey(panels[0])
+        draw_lines(ax, row.isel({y: place}) if y else row, variable, x)
+    return [settings_at(row, y, place) if y else [] for place in range(len(panels))]
 
 
 def _variable(results: xr.Dataset, variable: str | None) -> str:
@@ -107,8 +167,8 @@ def _varied(results: xr.Dataset, variable: str) -> list[str]:
 
 def _held(
     results: xr.Dataset, variable: str, at: Mapping[str, Any] | None, keep: tuple[str, ...]
-) -> tuple[xr.Dataset, str]:
-    """The results with only the kept dimensions and the replicates, and the text that says where."""
+) -> tuple[xr.Dataset, list[str]]:
+    """The results with only the kept dimensions and the replicates, and the phrases that say where."""
     places = {
         str(name): 0 if name in _INNER else (size - 1) // 2
         for name, size in results[variable].sizes.items()
@@ -119,5 +179,5 @@ def _held(
         if value not in labels:
             raise ValueError(f"at: {name} is {shown(value)}; choose from {shown(labels)}")
         places[name] = labels.index(value)
-    chosen = results.isel(places)
-    return chosen, ", ".join(setting(chosen[name]) for name in places)
+    phrases = [phrase for name, place in places.items() for phrase in settings_at(results, name, place)]
+    return results.isel(places), phrases

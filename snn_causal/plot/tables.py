@@ -8,9 +8,25 @@ from .styling import LABELS, estimator
 
 
 def table(*effects: xr.Dataset, truth: xr.Dataset | None = None) -> pd.DataFrame:
-    """Results of `estimate` as text of three digits, a row for each neuron and estimator.
+    """Put estimates into a table to read, with numbers as text of three digits.
 
-    `truth` is a result of `true_effect`. Where an estimate is withheld, a last column says why.
+    Parameters
+    ----------
+    *effects : xarray.Dataset
+        Results of `estimate`.
+    truth : xarray.Dataset, optional
+        A result of `true_effect`, for a column of its own.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each neuron and estimator. If an estimate is withheld, a last column says why.
+
+    Examples
+    --------
+    >>> import snn_causal as sc
+    >>> trials = sc.simulate(sc.presets.two_neuron(), duration=100)
+    >>> rows = sc.plot.table(sc.estimate(trials), sc.estimate(trials, "observed"))
     """
     if not effects or not all(isinstance(each, xr.Dataset) and "ci_low" in each for each in effects):
         raise TypeError(f"effects is {shown(effects)}; give one or more results of estimate")
