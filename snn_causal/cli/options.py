@@ -15,7 +15,7 @@ Settings = Annotated[
 ]
 Duration = Annotated[str, typer.Option(metavar="TIME", help='Of each run: seconds, or such as "500 ms".')]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same numbers.")]
-Threads = Annotated[int | None, typer.Option(help="By default, every core.", show_default=False)]
+Threads = Annotated[int | None, typer.Option(help="By default, every core allowed.", show_default=False)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace results that are already there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
 

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,9 +11,13 @@ import typer
 from .estimate import records
 from .options import Duration, Json, Model, Overwrite, Seed, Settings, Threads, settings_of, value_of
 from .picture import save_picture
+from .stopping import stoppable
 
 if TYPE_CHECKING:
     import pandas as pd
+    import xarray as xr
+
+    from ..model.network import Network
 
 FILES = ("trials.nc", "effects.csv", "discontinuity.png")
 ROWS = 20
@@ -34,48 +39,71 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Simulate a network, and set each neuron's estimated effect beside its true effect."""
-    from ..model.files import build_network
-    from ..support.files import prepare_folder
+    with stoppable():
+        from ..model.files import build_network
+        from ..support.files import refuse_existing
+        from ..support.folders import claim
 
-    network = build_network(model, settings_of(settings))
-    if out:
-        prepare_folder(out, FILES, overwrite)
+        network = build_network(model, settings_of(settings))
+        with claim(out, FILES) if out else nullcontext() as claimed:
+            for path in [out / name for name in FILES] if out else ():
+                refuse_existing(path, overwrite)
 
-    from .. import estimators, simulation, trials
+            from .. import simulation, trials
+
+            request = (network, duration, replicates, seed, engine)
+            chosen = _sample(network, seed) if neurons is None else value_of(neurons)
+            recorded = simulation.simulate(*request, neurons=chosen, threads=threads)
+            truth = simulation.true_effect(*request, neurons=chosen, threads=threads)
+            effects, table = _compared(recorded, truth, threads)
+            if claimed:
+                with claimed.publishing() as draft:
+                    trials.save_trials(recorded, draft / FILES[0])
+                    trials.save_csv(table, draft / FILES[1])
+                    save_picture(recorded, effects, draft / FILES[2], overwrite=False)
+        if as_json:
+            print(json.dumps(records(table), indent=1))
+        else:
+            outcome = "cost" if network.goal == "minimize" else "reward"
+            _show(
+                table,
+                f"{network.name}, {replicates} × {recorded.duration:g} s: a spike's effect on the {outcome}",
+            )
+        if out:
+            typer.echo(f"Saved in {out}: {', '.join(FILES)}", err=as_json)
+        elif not as_json:
+            picture = Path(tempfile.mkdtemp(prefix="snn-causal-")) / FILES[2]
+            save_picture(recorded, effects, picture, overwrite=False)
+            typer.echo(f"Picture: {picture}")
+
+
+def _sample(network: "Network", seed: int) -> Any:
+    """The neurons to keep when the user names none: None for all, or a few where replay is costly."""
     from ..simulation.sample import affordable_neurons
 
-    chosen = affordable_neurons(network, abs(seed)) if neurons is None else value_of(neurons)
-    if neurons is None and chosen is not None:
+    chosen = affordable_neurons(network, abs(seed))
+    if chosen is not None:
         typer.echo(
             f"Replay is costly here, so this is a seeded sample of {len(chosen)} of the {network.size:,}"
             " neurons. Choose others with --neurons.",
             err=True,
         )
-    request = (network, duration, replicates, seed, engine)
-    recorded = simulation.simulate(*request, neurons=chosen, threads=threads)
-    truth = simulation.true_effect(*request, neurons=chosen, threads=threads)
-    effects = estimators.estimate(recorded, threads=threads)
+    return chosen
+
+
+def _compared(
+    recorded: "xr.Dataset", truth: "xr.Dataset", threads: int | None
+) -> tuple["xr.Dataset", "pd.DataFrame"]:
+    """The discontinuity's estimates, and a table of them beside the truth and the baselines."""
+    from ..estimators import estimate
+
+    effects = estimate(recorded, threads=threads)
     table = effects.to_dataframe().join(truth.to_dataframe().drop(columns=["layer", "problem"]))
-    table["rate"] = recorded.spikes.values.mean(axis=(0, 1)) / network.window
+    table["rate"] = recorded.spikes.values.mean(axis=(0, 1)) / recorded.attrs["window"]
     for method in ("observed", *["rstdp"] * ("eligibility" in recorded)):
-        baseline = estimators.estimate(recorded, method, threads=threads)
+        baseline = estimate(recorded, method, threads=threads)
         table[method], table[f"{method}_se"] = baseline.effect.values, baseline.se.values
-    table = table.reset_index()
-    if out:
-        trials.save_trials(recorded, out / FILES[0], overwrite)
-        trials.save_csv(table, out / FILES[1], overwrite)
-    if as_json:
-        print(json.dumps(records(table), indent=1))
-    else:
-        outcome = "cost" if network.goal == "minimize" else "reward"
-        _show(
-            table,
-            f"{network.name}, {replicates} × {recorded.duration:g} s: a spike's effect on the {outcome}",
-        )
-    if out or not as_json:
-        picture = (out or Path(tempfile.mkdtemp(prefix="snn-causal-"))) / FILES[2]
-        save_picture(recorded, effects, picture, overwrite)
-        typer.echo(f"Saved in {out}: {', '.join(FILES)}" if out else f"Picture: {picture}", err=as_json)
+    return effects, table.reset_index()
 
 
 def _show(table: "pd.DataFrame", title: str) -> None:

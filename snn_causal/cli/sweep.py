@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .options import Threads
+from .stopping import stoppable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,6 +25,9 @@ def sweep(
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, such as tcp://127.0.0.1:8786.")
     ] = None,
     threads: Threads = None,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Compute again the stored points that an upgrade has outdated.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Give the points, time and memory, and write nothing.")
     ] = False,
@@ -32,27 +36,23 @@ def sweep(
     if out is None and not dry_run:
         raise ValueError("--out is missing; give a folder for the results, or add --dry-run")
 
-    from ..sweeps.files import load_plan
+    advice = "" if dry_run else f"Finished work is kept in {out}; run the same command to resume."
+    with stoppable(advice), warnings.catch_warnings():
+        from ..sweeps.files import load_plan
 
-    with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: typer.echo(f"note: {message}", err=True)  # type: ignore[assignment]
         if dry_run or out is None:
-            _foretell(load_plan(file), out, threads)
+            _foretell(load_plan(file), out, threads, refresh)
         else:
-            _run(load_plan(file), out, scheduler, threads)
+            _run(load_plan(file), out, scheduler, threads, refresh)
 
 
-def _run(plan: "Plan", out: Path, scheduler: str | None, threads: int | None) -> None:
-    from ..sweeps.running import carry_out
+def _run(plan: "Plan", out: Path, scheduler: str | None, threads: int | None, refresh: bool) -> None:
+    from ..sweeps.running import Execution, carry_out
     from ..sweeps.store import RESULTS
 
-    try:
-        with _connected(scheduler) as client:
-            results = carry_out(plan, out, client, threads, progress=True)
-        _draw(results, out / RESULTS[2])
-    except KeyboardInterrupt:
-        typer.echo(f"Stopped. Finished work is kept in {out}; run the same command to resume.", err=True)
-        raise typer.Exit(130) from None
+    with _connected(scheduler) as client:
+        results = carry_out(plan, Execution(out, client, threads, progress=True, refresh=refresh, draw=_draw))
     print(f"{_grid(plan)}. Saved in {out}: {', '.join(RESULTS)}")
     if count := int((results.problem != "").sum()):
         print(
@@ -61,17 +61,18 @@ def _run(plan: "Plan", out: Path, scheduler: str | None, threads: int | None) ->
 
 
 def _grid(plan: "Plan") -> str:
-    axes = " × ".join(f"{axis.name} ({len(axis):,})" for axis in plan.axes) or "no axis of the model"
+    sizes = {" with ".join(member.name for member in axis.members): len(axis) for axis in plan.axes}
+    axes = " × ".join(f"{names} ({size:,})" for names, size in sizes.items()) or "no axis of the model"
     estimators = f", with {len(plan.estimators):,} estimators at each" if len(plan.estimators) > 1 else ""
     return f"{plan.points:,} point{'s' * (plan.points > 1)}: {axes}{estimators}"
 
 
-def _foretell(plan: "Plan", out: Path | None, threads: int | None) -> None:
+def _foretell(plan: "Plan", out: Path | None, threads: int | None, refresh: bool) -> None:
     from ..support.threads import thread_count
     from ..sweeps.forecast import forecast
 
     cores = thread_count(threads)
-    left, seconds, size = forecast(plan, out, cores)
+    left, seconds, size = forecast(plan, out, cores, refresh)
     unit, length = ("h", 3600) if seconds > 5400 else ("min", 60) if seconds > 90 else ("s", 1)
     print(_grid(plan))
     print(f"To run: {left:,} ({plan.points - left:,} are stored)")
@@ -100,5 +101,5 @@ def _draw(results: "xr.Dataset", path: Path) -> None:
     from .. import plot
     from ..support.files import atomic
 
-    with plot.style(), atomic(path, overwrite=True) as scratch:
+    with plot.style(), atomic(path) as scratch:
         plot.sweep_overview(results, Figure()).savefig(scratch, dpi=150)

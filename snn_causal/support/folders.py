@@ -57,7 +57,7 @@ class Claim:
 
     @contextmanager
     def publishing(self, keep: Sequence[str] = ()) -> Iterator[Path]:
-        """Yield a folder to write the files in. They then replace all the claimed ones but `keep`."""
+        """Yield a folder to write the files in. Claimed ones that it lacks are removed, but for `keep`."""
         with holding_ctrl_c():
             try:
                 self._draft.mkdir()

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,64 +21,137 @@ from ..support.identity import fingerprint, name_of
 
 MAX_POINTS = 10_000_000
 LONGEST_KEY = 200
+LABELLED = ("model", "reward", "rule")  # given as a dictionary, these are values by label, not a range
 _RANGE = ("from", "to", "count", "step", "scale")
 _TIMES = ("window", "dt", "duration", "trace_tau", "refractory", "delay", "decay")
 
 
 @dataclass(frozen=True)
 class Axis:
+    """A dimension of the results. Its `followers` are settings that move in step with it."""
+
     name: str
     values: tuple[Any, ...]
+    labels: tuple[str, ...] = ()  # the user's own, if any
+    followers: tuple["Axis", ...] = ()
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def members(self) -> tuple["Axis", ...]:
+        return self, *self.followers
+
+    def settings(self, place: int) -> dict[str, Any]:
+        return {member.name: member.values[place] for member in self.members}
+
+    def holding(self, name: str, value: Any) -> "Axis":
+        """The same axis, with this setting at one value throughout, if it has the setting."""
+        values = (value,) * len(self) if self.name == name else self.values
+        followers = tuple(follower.holding(name, value) for follower in self.followers)
+        return replace(self, values=values, followers=followers)
 
     @cached_property
     def keys(self) -> list[str]:
         return [key_of(value) for value in self.values]
 
     @cached_property
-    def coordinate(self) -> tuple[str, np.ndarray, dict[str, str]]:
-        """Flags, or numbers in SI units, if all values are; otherwise text."""
-        if all(isinstance(value, bool) for value in self.values):
-            return self.name, np.array(self.values), {}
+    def places(self) -> dict[tuple[str, ...], int]:
+        """Each place along the axis, by the keys that its members have there."""
+        keys = zip(*(member.keys for member in self.members), strict=True)
+        return {key: place for place, key in enumerate(keys)}
+
+    @property
+    def coordinates(self) -> dict[str, tuple[str, np.ndarray, dict[str, str]]]:
+        """For xarray: each member's labels and units, along this dimension."""
+        labels, units = self._labels_and_units()
+        if labels.dtype.kind == "U":  # two functions or networks may share a name
+            counts = Counter(labels)
+            labels = np.array(
+                [f"{text} #{at}" if counts[text] > 1 else text for at, text in enumerate(labels)]
+            )
+        following = {each.name: (self.name, *each._labels_and_units()) for each in self.followers}
+        return {self.name: (self.name, labels, units), **following}
+
+    def _labels_and_units(self) -> tuple[np.ndarray, dict[str, str]]:
+        """The user's labels; or flags, or numbers in SI units, if all values are; otherwise text."""
+        if self.labels or all(isinstance(value, bool) for value in self.values):
+            return np.array(self.labels or self.values), {}
         numbers = [found for value in self.values if (found := _quantity(value)) and not found.value.ndim]
         if len(numbers) < len(self):
-            labels = [_label(value) for value in self.values]
-            counts = Counter(labels)
-            distinct = [f"{text} #{at}" if counts[text] > 1 else text for at, text in enumerate(labels)]
-            return self.name, np.array(distinct), {}
+            return np.array([_label(value) for value in self.values]), {}
         usual = TIME if self.name.rpartition(".")[2] in _TIMES else NONE
         dims = next((number.dims for number in numbers if number.dims != NONE), usual)
         units = {} if dims == NONE else {"units": "s" if dims == TIME else unit_name(dims)}
         counted = all(isinstance(value, int) for value in self.values)
-        return self.name, np.array(self.values if counted else [number.value for number in numbers]), units
+        return np.array(self.values if counted else [number.value for number in numbers]), units
 
     def require_distinct(self) -> None:
         key, count = Counter(self.keys).most_common(1)[0]
         if count > 1:
-            raise ValueError(f"axis {self.at(self.keys.index(key))} comes {count} times; give it once")
+            remedy = (
+                "in together, first name an axis whose values differ" if self.followers else "give it once"
+            )
+            raise ValueError(f"axis {self.at(self.keys.index(key))} comes {count} times; {remedy}")
 
     def at(self, place: int) -> str:
         """One of its points, for a message."""
-        return f"{self.name} = {_label(self.values[place])}"
+        return ", ".join(
+            f"{each.name} = {each.labels[place] if each.labels else _label(each.values[place])}"
+            for each in self.members
+        )
 
 
 def make_axis(name: Any, given: Any) -> Axis:
-    """From a list, an array, or a range such as {"from": 2, "to": 20, "count": 19}."""
+    """From a list, an array, a range such as {"from": 2, "to": 20, "count": 19}, or values by label."""
     if not isinstance(name, str):
         raise TypeError(f"axis {shown(name)} has no name; name it as a setting, such as 'correlation'")
-    if isinstance(given, Mapping):
+    labels: tuple[str, ...] = ()
+    if isinstance(given, Mapping) and name in LABELLED:
+        labels, given = tuple(map(str, given)), list(given.values())
+    elif isinstance(given, Mapping):
         given = _range(name, given)
     if not (isinstance(given, list | tuple | range) or (hasattr(given, "__array__") and np.ndim(given))):
         raise TypeError(f"axis {name} is {shown(given)}; give a list of values, or from, to and count")
     if not 0 < len(given) <= MAX_POINTS:
         raise ValueError(f"axis {name} has {len(given):,} values; give from 1 to {MAX_POINTS:,}")
     items = given.to_numpy() if hasattr(given, "to_numpy") else given
-    axis = Axis(name, tuple(item.item() if isinstance(item, np.generic) else item for item in items))
-    if not any(callable(getattr(value, "reward", value)) for value in axis.values):
-        axis.require_distinct()  # functions are compared only where they are stored
-    return axis
+    return Axis(name, tuple(item.item() if isinstance(item, np.generic) else item for item in items), labels)
+
+
+def joined(axes: list[Axis], together: Any) -> list[Axis]:
+    """The grid's dimensions. In each list of names in `together`, the later axes follow the first."""
+    by_name = {axis.name: axis for axis in axes}
+    free = list(by_name)
+    for names in _groups(together):
+        for name in names:
+            if choice("together: axis", name, (axis.name for axis in axes)) not in free:
+                raise ValueError(f"together names {name} twice; put all axes that move with it in one list")
+            free.remove(name)
+        leader, *followers = (by_name[name] for name in names)
+        for follower in followers:
+            if len(follower) != len(leader):
+                raise ValueError(
+                    f"together: {leader.name} has {len(leader)} values and {follower.name} has"
+                    f" {len(follower)}; give them equally many"
+                )
+            del by_name[follower.name]
+        by_name[leader.name] = replace(leader, followers=tuple(followers))
+    for axis in by_name.values():
+        if not any(callable(getattr(value, "reward", value)) for value in axis.values):
+            axis.require_distinct()  # functions are compared only where they are stored
+    return list(by_name.values())
+
+
+def _groups(together: Any) -> list[Any]:
+    """Lists of names. One list may stand alone."""
+    is_list = isinstance(together, list | tuple)
+    groups = [together] if is_list and any(isinstance(item, str) for item in together) else together
+    if not is_list or not all(isinstance(names, list | tuple) and len(names) > 1 for names in groups):
+        raise TypeError(
+            f"together is {shown(together)}; give a list of two or more axes, or several such lists"
+        )
+    return list(groups)
 
 
 def _range(name: str, given: Mapping[str, Any]) -> list[Any]:

@@ -18,6 +18,7 @@ class _Sweep(Section):
     version: int = 1
     model: str = ""
     grid: dict[str, Any]
+    together: Any = ()
     duration: Any = None
     replicates: Any = None
     seed: Any = None
@@ -51,8 +52,8 @@ def load_plan(path: Path) -> Plan:
         }
         if "model" in given:
             given["model"] = _beside(path, form.model)
-        if isinstance(form.grid.get("model"), list):
-            given["grid"]["model"] = [_beside(path, model) for model in form.grid["model"]]
+        if "model" in given["grid"]:
+            given["grid"]["model"] = _beside(path, given["grid"]["model"])
         usual = signature(sweep).parameters
         return make_plan(
             **{name: given.get(name, usual[name].default) for name in signature(make_plan).parameters}
@@ -60,6 +61,11 @@ def load_plan(path: Path) -> Plan:
 
 
 def _beside(path: Path, model: Any) -> Any:
+    """A model, or a list or table of them, with files found from the folder of `path`."""
+    if isinstance(model, list):
+        return [_beside(path, each) for each in model]
+    if isinstance(model, dict):
+        return {label: _beside(path, each) for label, each in model.items()}
     is_file = isinstance(model, str) and model not in presets.__all__ and Path(model).suffix
     return path.parent / model if is_file else model
 

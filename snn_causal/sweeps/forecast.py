@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from .axes import Axis
 from .measures import compute
 from .plan import Plan
 from .running import Folder, resumed
@@ -26,9 +25,9 @@ class Forecast(NamedTuple):
     bytes: float
 
 
-def forecast(plan: Plan, out: Folder, threads: int) -> Forecast:
+def forecast(plan: Plan, out: Folder, threads: int, refresh: bool) -> Forecast:
     """The plan is checked as for a real run, and nothing is written."""
-    table, _ = resumed(plan, out)
+    table, _ = resumed(plan, out, refresh)
     tasks = tasks_for(table.shapes, table.done, threads)
     together = threads if side_by_side(plan, tasks, threads) else 1
     seconds, working = 0.0, 0.0
@@ -62,5 +61,5 @@ def _piloted(plan: Plan, task: Task, threads: int) -> tuple[float, float]:
 
 
 def _lasting(plan: Plan, duration: float) -> Plan:
-    axes = tuple(Axis(a.name, (duration,) * len(a)) if a.name == "duration" else a for a in plan.axes)
+    axes = tuple(axis.holding("duration", duration) for axis in plan.axes)
     return replace(plan, axes=axes, fixed={**plan.fixed, "duration": duration})

@@ -11,13 +11,13 @@ from ..model.network import Network
 from ..simulation.record import record, with_eligibility
 from ..simulation.run import Run, lane_groups
 from ..simulation.truth import true_effects
+from ..support.cancelling import stop_if_cancelled
 from .learning import companions, learned
 from .plan import ACTIVITY, LEARNING, TRUTH, Plan
 from .tasks import REPLAY_COST, Task
 
 Arrays = dict[str, np.ndarray]
 Tick = Callable[[float], None]  # is told of work as it is done, in the units of `Task.work`
-ESTIMATES = ("effect", "se", "ci_low", "ci_high", "bandwidth_below", "bandwidth_above", "n_below", "n_above")
 TRUTHS = ("at_threshold", "at_threshold_se", "average", "average_se")
 BLOCK_CELLS = 2**16
 
@@ -43,6 +43,7 @@ def compute(plan: Plan, task: Task, threads: int = 1, tick: Tick = lambda work: 
         try:
             outcome.blocks.extend(list(_blocks(plan, task, points, threads, tick)))
         except Exception as error:  # a user's reward may raise anything
+            stop_if_cancelled()  # a library may have turned Ctrl-C into this error
             if len(points) > 1:
                 pending += np.array_split(points, 2)
             else:
@@ -98,10 +99,9 @@ def _from_trials(plan: Plan, task: Task, run: Run, tick: Tick) -> dict[str, Arra
         found[ACTIVITY] = _activity(trials, pooled, run.network.window)
     for measure in task.measures:
         if options := plan.estimators.get(measure):
-            effects = estimate_arrays(
+            found[measure] = estimate_arrays(
                 trials, options, group=pooled, neurons=task.shape.neurons, threads=run.threads
             )
-            found[measure] = {name: effects[name] for name in (*ESTIMATES, "problem")}
     shape = (len(run.networks), plan.replicates // pooled, -1)
     return {key: {name: a.reshape(shape) for name, a in arrays.items()} for key, arrays in found.items()}
 

@@ -13,10 +13,10 @@ import numpy as np
 from ..estimators import Options
 from ..model.files import build_network, own_arguments
 from ..model.network import Network
-from ..support.provenance import versions
 from .axes import Axis, key_of
 
 ESTIMATOR_KEYS = tuple(field.name for field in fields(Options))
+_OF_LOCAL_FITS = ("order", "kernel", "bandwidth", "adjust")
 # With each estimator, these are the measures: what a point may have or lack in a stored sweep.
 ACTIVITY, TRUTH, LEARNING = "activity", "truth", "learning"
 PRESET_SEED = "model.seed"  # draws a preset's random weights; `seed` is the noise's
@@ -29,9 +29,7 @@ class Plan:
     axes: tuple[Axis, ...]
     estimator_axes: tuple[Axis, ...]
     order: tuple[str, ...]  # of the result's dimensions
-    fixed: Mapping[
-        str, Any
-    ]  # the model, the duration, and model and learning settings, where they are no axes
+    fixed: Mapping[str, Any]  # the model, duration, and model and learning settings that are no axes
     estimate: Mapping[str, Any]
     learning: tuple[str, ...]  # the keys that go to learning; none in a sweep of estimates
     replicates: int
@@ -41,6 +39,11 @@ class Plan:
     neurons: Any
     engine: str
     precision: Any
+
+    @property
+    def names(self) -> list[str]:
+        """Of all axes, also those that follow another."""
+        return [member.name for axis in self.axes + self.estimator_axes for member in axis.members]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -55,7 +58,7 @@ class Plan:
         return np.array(np.unravel_index(points, (1, *self.shape))).T[:, 1:]
 
     def settings(self, place: Any) -> dict[str, Any]:
-        return {**self.fixed, **{a.name: a.values[at] for a, at in zip(self.axes, place, strict=True)}}
+        return {**self.fixed, **_settings_at(self.axes, place)}
 
     def network(self, place: Any) -> Network:
         return self.networks([place])[0]
@@ -92,9 +95,8 @@ class Plan:
         """The estimator at each combination of the estimator axes."""
         if self.learning:
             return []
-        names = [axis.name for axis in self.estimator_axes]
-        combinations = product(*(axis.values for axis in self.estimator_axes))
-        return [_options({**self.estimate, **dict(zip(names, each, strict=True))}) for each in combinations]
+        places = product(*(range(len(axis)) for axis in self.estimator_axes))
+        return [_options({**self.estimate, **_settings_at(self.estimator_axes, place)}) for place in places]
 
     @cached_property
     def estimators(self) -> dict[str, Options]:
@@ -112,16 +114,22 @@ class Plan:
             network = fixed.pop("model")
             fixed = {"model": network.name, "reward": network.reward, "network": network.json} | fixed
         options = {} if self.learning else asdict(Options()) | dict(self.estimate)
-        fixed |= {key: value for key, value in options.items() if key not in self.order}
+        fixed |= {key: value for key, value in options.items() if key not in self.names}
         own = {name: getattr(self, name) for name in ("replicates", "seed", "pool", "truth", "engine")}
         return {
-            "axes": sorted(self.order),
+            "axes": sorted(self.names),
             **{key: text(value) for key, value in fixed.items()},
             **own,
             "neurons": key_of(self.neurons),
             "precision": getattr(self.precision, "__name__", str(self.precision)),
-            **{f"{name} version": number for name, number in json.loads(versions()).items()},
         }
+
+
+def _settings_at(axes: tuple[Axis, ...], place: Any) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for axis, at in zip(axes, place, strict=True):
+        settings |= axis.settings(at)
+    return settings
 
 
 def measure_of(options: Options) -> str:
@@ -129,8 +137,10 @@ def measure_of(options: Options) -> str:
 
 
 def _options(settings: dict[str, Any]) -> Options:
-    """The baselines read only `check`, so one estimate serves every bandwidth, order and kernel."""
+    """The baselines fit nothing locally, so one estimate serves every bandwidth, order and kernel."""
     if isinstance(settings.get("bandwidth"), str) and settings["bandwidth"] == "auto":
         settings["bandwidth"] = None
     local = Options(**{**settings, "method": "discontinuity"})
-    return local if settings["method"] == local.method else Options(settings["method"], check=local.check)
+    if settings["method"] == local.method:
+        return local
+    return Options(**{key: value for key, value in settings.items() if key not in _OF_LOCAL_FITS})

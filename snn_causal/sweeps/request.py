@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..model.files import build_network, own_arguments
 from ..model.frozen import mapping
 from ..model.settings import keys
 from ..support.checks import choice, whole
-from .axes import MAX_POINTS, make_axis
+from .axes import MAX_POINTS, Axis, joined, make_axis
 from .learning import learning_keys
 from .plan import ESTIMATOR_KEYS, PRESET_SEED, Plan
 
@@ -29,6 +30,7 @@ def make_plan(
     seed: int,
     engine: str,
     *,
+    together: Any,
     settings: Mapping[str, Any] | None,
     estimate: Mapping[str, Any] | None,
     learn: Mapping[str, Any] | None,
@@ -47,13 +49,18 @@ def make_plan(
     _check_placement(grid, settings, given)
     compared, usual = ("method", METHODS) if learn is None else ("rule", METHODS[0])
     values = grid.pop(compared, given.pop(compared, usual))
-    grid[compared] = values if isinstance(values, list | tuple | np.ndarray) else [values]
+    grid[compared] = values if isinstance(values, list | tuple | np.ndarray | Mapping) else [values]
     learning: tuple[str, ...] = ()
     estimating = ESTIMATOR_KEYS
     if learn is not None:
         if estimate or neurons is not None or engine != "fused":
             raise ValueError("learn came with estimate, neurons or engine, which it can't use; drop those")
-        learning, estimating, pool, truth = learning_keys(grid["rule"]), (), False, False
+        learning, estimating, pool, truth = (
+            learning_keys(make_axis("rule", grid["rule"]).values),
+            (),
+            False,
+            False,
+        )
         for key in given:
             choice("learn: key", key, learning)
     for key in settings:
@@ -62,16 +69,15 @@ def make_plan(
             raise ValueError(
                 f"settings has {key}; give it under {table}, or name its owner, as in layer.{key}"
             )
-    if isinstance(grid.get("model"), list | tuple):
-        grid["model"] = list(map(_loaded, grid["model"]))
-    axes = [make_axis(name, values) for name, values in grid.items()]
+    axes = joined([_with_models(make_axis(name, values)) for name, values in grid.items()], together)
+    _check_followers(axes, compared, estimating)
     if (points := math.prod(map(len, axes))) > MAX_POINTS:
         raise ValueError(f"grid has {points:,} combinations; the limit is {MAX_POINTS:,}, so split the sweep")
     fixed = {"model": _loaded(model), "duration": duration, **settings, **(given if learning else {})}
     return Plan(
         tuple(axis for axis in axes if axis.name not in estimating),
         tuple(axis for axis in axes if axis.name in estimating),
-        tuple(grid),
+        tuple(axis.name for axis in axes),
         {key: value for key, value in fixed.items() if key not in grid},
         estimate,
         learning,
@@ -90,6 +96,22 @@ def _loaded(model: Any) -> Any:
     if isinstance(model, str | os.PathLike) and model not in presets.__all__:
         return build_network(model, {})
     return model
+
+
+def _with_models(axis: Axis) -> Axis:
+    return replace(axis, values=tuple(map(_loaded, axis.values))) if axis.name == "model" else axis
+
+
+def _check_followers(axes: list[Axis], compared: str, estimating: tuple[str, ...]) -> None:
+    for axis in axes:
+        for follower in axis.followers:
+            if follower.name == compared:
+                raise ValueError(f"together has {compared} after {axis.name}; name {compared} first")
+            if (follower.name in estimating) != (axis.name in estimating):
+                raise ValueError(
+                    f"together has {axis.name} with {follower.name}, but an option of the estimator moves"
+                    " only with other such options; cross them, which simulates nothing more"
+                )
 
 
 def _check_placement(grid: dict[str, Any], settings: dict[str, Any], options: dict[str, Any]) -> None:
@@ -111,5 +133,5 @@ def check_names(plan: Plan) -> None:
     model = plan.settings([0] * len(plan.axes))["model"]
     own = [PRESET_SEED if name == "seed" else name for name in own_arguments(model)]
     known = [*own, *(plan.learning or ESTIMATOR_KEYS), "model", "duration", *keys(build_network(model, {}))]
-    for axis in plan.axes:
-        choice("axis", re.sub(r"\[.*\]$", "", axis.name), dict.fromkeys(known))
+    for name in plan.names:
+        choice("axis", re.sub(r"\[.*\]$", "", name), dict.fromkeys(known))

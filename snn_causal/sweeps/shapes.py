@@ -65,7 +65,7 @@ def _along(plan: Plan, corner: tuple[int, ...], axis: int) -> Iterator[tuple[int
 def _likeness(plan: Plan, place: tuple[int, ...]) -> tuple[Any, ...]:
     """Points that agree in this can share a task."""
     whole_run = {"model", "duration", *plan.learning} - {"rate"}
-    values = (at for axis, at in zip(plan.axes, place, strict=True) if axis.name in whole_run)
+    values = (at for axis, at in zip(plan.axes, place, strict=True) if whole_run & axis.settings(at).keys())
     return sharing_key(_checked(plan, place)[0]), *values
 
 

@@ -1,32 +1,37 @@
 """The sweep's numbers as they arrive, and the labelled Dataset that they end as."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from ..estimators.arrays import VARIABLES
 from ..support.checks import require_memory
 from ..support.provenance import versions
-from .measures import ESTIMATES, TRUTHS, Block
+from .axes import Axis
+from .measures import TRUTHS, Block
+from .origins import Origin, described
 from .plan import ACTIVITY, LEARNING, TRUTH, Plan, measure_of
 from .shapes import Shape
 
 ABSENT = "this neuron is not recorded at this point"
+PROBLEMS = ("problem", "truth_problem")
+NOT_DONE = -1
 
 
 class Variable(NamedTuple):
-    blank: Any = np.nan
+    """Which of the inner dimensions a variable of the results has, and its units."""
+
     by_replicate: bool = True
     by_neuron: bool = True
     units: str = ""
 
 
-_OF_ESTIMATOR = {
-    **{name: Variable(0 if name.startswith("n_") else np.nan) for name in ESTIMATES},
-    "problem": Variable(ABSENT),
-}
+_OF_POINT = Variable(by_replicate=False, by_neuron=False)
+_OF_ESTIMATOR = dict.fromkeys(VARIABLES, Variable())
 _OF_MEASURE = {
     ACTIVITY: {
         **dict.fromkeys(("rate", "trace_mean", "trace_sd"), Variable(units="Hz")),
@@ -34,79 +39,123 @@ _OF_MEASURE = {
     },
     LEARNING: {
         "final_weights": Variable(),
-        **dict.fromkeys(("final_reward", "mean_reward", "learning_rate"), Variable(by_neuron=False)),
-        "problem": Variable(ABSENT, by_neuron=False),
+        **dict.fromkeys(
+            ("final_reward", "mean_reward", "learning_rate", "problem"), Variable(by_neuron=False)
+        ),
     },
-    TRUTH: {
-        **dict.fromkeys(TRUTHS, Variable(by_replicate=False)),
-        "truth_problem": Variable(ABSENT, by_replicate=False),
-    },
+    TRUTH: dict.fromkeys((*TRUTHS, "truth_problem"), Variable(by_replicate=False)),
 }
 
 
 class Table:
+    """For each measure, its variables over (point, replicate or 1, neuron or 1), and who made each point."""
+
     def __init__(self, plan: Plan, shapes: list[Shape]) -> None:
         self.plan, self.shapes = plan, shapes
         self.neurons = np.unique(np.concatenate([shape.neurons for shape in shapes]))
-        self.variables = {measure: _OF_MEASURE.get(measure, _OF_ESTIMATOR) for measure in plan.measures}
-        taken = {plan.column, "layer", "owner", "replicate"}.union(*self.variables.values())
-        if clash := taken.intersection(plan.order):
+        self._variables = {measure: _OF_MEASURE.get(measure, _OF_ESTIMATOR) for measure in plan.measures}
+        labels = {plan.column, "layer", "owner", "replicate", "made_by", "outdated"}
+        if clash := labels.union(*self._variables.values()).intersection(plan.names):
             name = clash.pop()
             raise ValueError(f"axis {name} has the name of a result; put its owner first, as in layer.{name}")
-        columns = [*self.variables.values(), *[_OF_ESTIMATOR] * len(plan.cells)]
-        self.bytes = 8 * sum(
-            float(np.prod(self._shape(variable), dtype=float))
-            for each in columns
-            for variable in each.values()
-        )
+        columns = [*self._variables.values(), *[_OF_ESTIMATOR] * len(plan.cells)]
+        self.bytes = 8.0 * sum(math.prod(self._size(one)) for each in columns for one in each.values())
         require_memory(self.bytes, "the results", "take fewer points, pool replicates or choose some neurons")
-        self.done = {measure: np.zeros(plan.points, bool) for measure in plan.measures}
         self.failures: dict[int, str] = {}
-        self.arrays = {
-            measure: {name: self._blank(variable) for name, variable in variables.items()}
-            for measure, variables in self.variables.items()
-        }
+        self._arrays: dict[tuple[str, str], np.ndarray] = {}  # by measure and variable
+        self._texts: set[str] = set()  # the variables that blocks gave as text
+        self._always_whole: dict[str, bool] = {}  # by variable: whether every block gave it as integers
+        self._origins: list[Origin] = []
+        self._origin_at = {measure: np.full(plan.points, NOT_DONE, np.int16) for measure in plan.measures}
+        self._shape_at = np.empty(plan.points, np.int32)
+        for number, shape in enumerate(shapes):
+            self._shape_at[shape.points] = number
 
-    def _shape(self, variable: Variable) -> tuple[int, int, int]:
+    @property
+    def done(self) -> dict[str, np.ndarray]:
+        """For each measure, which points have it."""
+        return {measure: origins != NOT_DONE for measure, origins in self._origin_at.items()}
+
+    @property
+    def outdated_points(self) -> int:
+        return int(np.any([self._outdated(origins) for origins in self._origin_at.values()], axis=0).sum())
+
+    def _outdated(self, origins: np.ndarray) -> np.ndarray:
+        return np.isin(origins, [number for number, origin in enumerate(self._origins) if origin.outdated])
+
+    def _size(self, variable: Variable) -> tuple[int, int, int]:
         replicates = self.plan.replicates if variable.by_replicate and not self.plan.pool else 1
         return self.plan.points, replicates, len(self.neurons) if variable.by_neuron else 1
 
-    def _blank(self, variable: Variable) -> np.ndarray:
-        array = np.empty(self._shape(variable), object if variable.blank is ABSENT else type(variable.blank))
-        array.fill(variable.blank)
-        return array
+    def _array(self, measure: str, name: str) -> np.ndarray:
+        """A variable's values, which start blank."""
+        if (measure, name) not in self._arrays:
+            blank = ABSENT if name in PROBLEMS else "" if name in self._texts else np.nan
+            size = self._size(self._variables[measure][name])
+            self._arrays[measure, name] = np.empty(size, object if isinstance(blank, str) else float)
+            self._arrays[measure, name].fill(blank)  # unlike np.full, this shares one string
+        return self._arrays[measure, name]
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Block, origins: Mapping[str, Origin]) -> None:
+        """Take in the block's measures that have an origin. Outdated numbers never replace others."""
+        if not np.array_equal(block.neurons, self.shapes[self._shape_at[block.points[0]]].neurons):
+            return  # other versions drew another sample of neurons
+        for measure in origins.keys() & self._origin_at.keys():
+            origin, origin_at = origins[measure], self._origin_at[measure]
+            rows = (
+                origin_at[block.points] == NOT_DONE if origin.outdated else np.full(len(block.points), True)
+            )
+            if rows.any():
+                self._fill(measure, block, rows)
+                if origin not in self._origins:
+                    self._origins.append(origin)
+                origin_at[block.points[rows]] = self._origins.index(origin)
+
+    def _fill(self, measure: str, block: Block, rows: np.ndarray) -> None:
         columns = np.searchsorted(self.neurons, block.neurons)
-        for measure in block.measures.keys() & self.done.keys():
-            for name, variable in self.variables[measure].items():
-                values = block.measures[measure][name]
-                if variable.blank is ABSENT:  # equal reasons share one string
-                    texts, which = np.unique(values, return_inverse=True)
-                    values = texts.astype(object)[which].reshape(values.shape)
-                across = columns if variable.by_neuron else np.arange(1)
-                place = np.ix_(block.points, np.arange(values.shape[1]), across)
-                self.arrays[measure][name][place] = values
-            self.done[measure][block.points] = True
+        for name, variable in self._variables[measure].items():
+            values = block.measures[measure].get(name)  # a part lacks the variables of later releases
+            is_whole = values is not None and values.dtype.kind in "iu"
+            self._always_whole[name] = self._always_whole.get(name, True) and is_whole
+            if values is None:
+                continue
+            values = values[rows]
+            if values.dtype.kind in "OU":  # equal texts share one string
+                self._texts.add(name)
+                texts, which = np.unique(values, return_inverse=True)
+                values = texts.astype(object)[which].reshape(values.shape)
+            across = columns if variable.by_neuron else np.arange(1)
+            place = np.ix_(block.points[rows], np.arange(values.shape[1]), across)
+            self._array(measure, name)[place] = values
 
     def fail(self, failures: Mapping[int, str]) -> None:
+        """Give these points' reasons, wherever they have no numbers."""
         self.failures |= failures
-        for measure, variables in self.variables.items():
-            for name in (name for name, variable in variables.items() if variable.blank is ABSENT):
+        for measure, variables in self._variables.items():
+            for name in variables.keys() & PROBLEMS:
                 for point, reason in failures.items():
-                    if not self.done[measure][point]:
-                        self.arrays[measure][name][point] = reason
+                    if self._origin_at[measure][point] == NOT_DONE:
+                        self._array(measure, name)[point] = reason
 
     def dataset(self, settings: Mapping[str, Any]) -> xr.Dataset:
+        """The results, with one dimension an axis. `settings` become an attribute."""
         plan, data = self.plan, {}
+        all_axes = plan.axes + plan.estimator_axes
         for name, variable in _OF_ESTIMATOR.items() if plan.cells else ():
-            cells = [self.arrays[measure_of(options)][name] for options in plan.cells]
-            data[name] = self._labelled(np.stack(cells, axis=1), variable, plan.axes + plan.estimator_axes)
-        for measure in (measure for measure in _OF_MEASURE if measure in self.arrays):
-            for name, variable in self.variables[measure].items():
-                data[name] = self._labelled(self.arrays[measure][name], variable, plan.axes)
-        axes = {axis.name: axis.coordinate for axis in plan.axes + plan.estimator_axes}
-        coords: dict[str, Any] = {name: axes[name] for name in plan.order}
+            values = np.stack([self._array(measure_of(options), name) for options in plan.cells], axis=1)
+            if self._always_whole.get(name):
+                values = np.nan_to_num(values).astype(int)  # a point with no estimate counts no windows
+            data[name] = self._labelled(values, variable, all_axes)
+        for measure in (measure for measure in _OF_MEASURE if measure in self._variables):
+            for name, variable in self._variables[measure].items():
+                data[name] = self._labelled(self._array(measure, name), variable, plan.axes)
+        marks = [self._marks(measure) for measure in list(map(measure_of, plan.cells)) or [LEARNING]]
+        for name, cells in zip(("made_by", "outdated"), zip(*marks, strict=True), strict=True):
+            data[name] = self._labelled(np.stack(cells, axis=1), _OF_POINT, all_axes)
+        by_name = {axis.name: axis for axis in all_axes}
+        coords: dict[str, Any] = {}
+        for name in plan.order:
+            coords |= by_name[name].coordinates
         coords |= {} if plan.pool else {"replicate": np.arange(plan.replicates)}
         attrs = {
             "seed": plan.seed,
@@ -115,10 +164,25 @@ class Table:
             "versions": versions(),
             "sampled_neurons": int(any(shape.sampled for shape in self.shapes)),
             "failed_points": len(self.failures),
+            "outdated_points": self.outdated_points,
         }
         return xr.Dataset(data, coords | self._neuron_labels(), attrs)
 
-    def _labelled(self, values: np.ndarray, variable: Variable, axes: tuple[Any, ...]) -> xr.Variable:
+    def _marks(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
+        """Over points: the versions that made the rows of this estimator, and whether any is outdated."""
+        parts = {"estimate": measure, ACTIVITY: ACTIVITY, TRUTH: TRUTH}
+        origins = {part: self._origin_at[name] for part, name in parts.items() if name in self._origin_at}
+        stacked = np.stack(list(origins.values()), axis=1)
+        combinations, which = np.unique(stacked, axis=0, return_inverse=True)
+        texts = [
+            described(
+                {part: self._origins[at] for part, at in zip(origins, row, strict=True) if at != NOT_DONE}
+            )
+            for row in combinations
+        ]
+        return np.array(texts, object)[which.ravel()], np.asarray(self._outdated(stacked).any(axis=1))
+
+    def _labelled(self, values: np.ndarray, variable: Variable, axes: tuple[Axis, ...]) -> xr.Variable:
         sizes = {axis.name: len(axis) for axis in axes}
         inner = {"replicate": self.plan.replicates} if variable.by_replicate and not self.plan.pool else {}
         inner |= {self.plan.column: len(self.neurons)} if variable.by_neuron else {}

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..model.reward import Expression
+from ..support.cancelling import Team
 from ..support.checks import shown
 from ..support.provenance import versions
 from .measures import Outcome, Tick, compute
@@ -15,11 +16,8 @@ from .plan import Plan
 from .tasks import Task
 
 Finished = Generator[Outcome, None, None]
+EXPECTED_THREADS = 64  # of a cluster, at least: some of its workers may still be in the queue
 _brian2_runs = threading.Lock()  # Brian2's runtime keeps global state
-
-
-class _Stopped(BaseException):
-    """Ends a task whose sweep has ended. It is no Exception, so it is never taken for a point's failure."""
 
 
 def side_by_side(plan: Plan, tasks: list[Task], threads: int) -> bool:
@@ -27,7 +25,10 @@ def side_by_side(plan: Plan, tasks: list[Task], threads: int) -> bool:
 
     Users' functions and Brian2 stay in the calling thread, and learning would only wait for the GIL.
     """
-    values = [*plan.fixed.values(), *(value for axis in plan.axes for value in axis.values)]
+    values = [
+        *plan.fixed.values(),
+        *(value for axis in plan.axes for each in axis.members for value in each.values),
+    ]
     rewards = (getattr(value, "reward", value) for value in values)
     functions = any(callable(reward) and not isinstance(reward, Expression) for reward in rewards)
     return 1 < threads <= len(tasks) and not (functions or plan.learning or plan.engine == "brian2")
@@ -37,27 +38,22 @@ def here(plan: Plan, tasks: list[Task], threads: int, advance: Tick) -> Finished
     if not side_by_side(plan, tasks, threads):
         yield from (compute(plan, task, threads, advance) for task in tasks)
         return
-    stopped, turn = threading.Event(), threading.Lock()
-
-    def tick(work: float) -> None:
-        if stopped.is_set():
-            raise _Stopped
-        with turn:
-            advance(work)
-
-    pool = ThreadPoolExecutor(threads)
+    team, pool = Team(), ThreadPoolExecutor(threads)
+    jobs = (partial(compute, plan, task, 1, advance) for task in tasks)
     try:
-        for future in as_completed(pool.submit(compute, plan, task, 1, tick) for task in tasks):
-            yield future.result()
+        for future in as_completed(pool.submit(team.run, job) for job in jobs):
+            if outcome := future.result():
+                yield outcome
     finally:
-        stopped.set()
+        team.stopped = True
         pool.shutdown(cancel_futures=True)
 
 
 def cluster_threads(client: Any) -> int:
+    """How many threads to cut tasks for."""
     if not all(hasattr(client, name) for name in ("map", "nthreads")):
         raise TypeError(f"client is {shown(client)}; give a dask.distributed.Client")
-    return sum(client.nthreads().values())
+    return max(sum(client.nthreads().values()), EXPECTED_THREADS)
 
 
 def on_cluster(plan: Plan, tasks: list[Task], client: Any, advance: Tick) -> Finished:
@@ -75,8 +71,8 @@ def on_cluster(plan: Plan, tasks: list[Task], client: Any, advance: Tick) -> Fin
             except KilledWorker:
                 reason = "each worker that ran this point died; give workers more memory, and run again"
                 outcome = Outcome([], dict.fromkeys(running[future].shape.points.tolist(), reason))
-            advance(running.pop(future).work)
             yield outcome
+            advance(running.pop(future).work)
             future.release()
     finally:
         for future in running:

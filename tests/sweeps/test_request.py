@@ -9,6 +9,7 @@ import snn_causal as sc
 from snn_causal.sweeps.axes import make_axis
 
 HUGE = {"from": 1, "to": 2, "count": 1000}
+PAIR = {"tau": [1, 2], "sigma": [1, 1]}
 REFUSED = [
     ({"grid": {"corelation": [0]}}, "axis 'corelation' is unknown; did you mean 'correlation'"),
     ({"grid": {"bandwith": [0.1]}}, "did you mean 'bandwidth'"),
@@ -35,6 +36,15 @@ REFUSED = [
     ({"grid": {"tau": {"from": 0, "to": 2, "count": 3, "scale": "log"}}}, "above 0"),
     ({"grid": {"tau": {"from": 1, "to": 2, "count": 1e12}}}, "count is"),
     ({"grid": dict.fromkeys(["tau", "weights", "sigma"], HUGE)}, "split the sweep"),
+    ({"grid": PAIR, "together": ["tau", "sigmaa"]}, "did you mean 'sigma'"),
+    ({"grid": PAIR, "together": "tau"}, "give a list of two or more axes"),
+    ({"grid": PAIR, "together": [["tau", "sigma"], ["sigma", "tau"]]}, "names sigma twice"),
+    ({"grid": PAIR, "together": ["sigma", "tau"]}, "first name an axis whose values differ"),
+    ({"grid": {**PAIR, "sigma": [1]}, "together": ["tau", "sigma"]}, "equally many"),
+    ({"grid": {"tau": [1, 2], "order": [0, 1]}, "together": ["tau", "order"]}, "cross them"),
+    ({"grid": {"order": [0, 1]}, "together": ["order", "method"]}, "name method first"),
+    ({"grid": {"tau": [1, 2], "sigm": [1, 2]}, "together": ["tau", "sigm"]}, "axis 'sigm' is unknown"),
+    ({"grid": {"model": {"a": "two_neuron", "b": "deep"}, "weights": [9]}}, "at model = b, .* ambiguous"),
     ({"grid": [1, 2]}, "give a dictionary"),
     ({"estimate": {"kernal": "uniform"}}, "did you mean 'kernel'"),
     ({"estimate": {"method": "rstdp"}}, "needs spiking input"),
@@ -72,7 +82,7 @@ def test_ranges_give_the_values_that_a_list_would_spell():
     assert make_axis("size", {"from": 10, "to": 1000, "count": 3, "scale": "log"}).values == (10, 100, 1000)
     windows = make_axis("window", {"from": "10 ms", "to": "30 ms", "count": 3})
     assert windows.keys == make_axis("window", [0.01, "20 ms", "0.03 s"]).keys
-    assert windows.coordinate[2] == {"units": "s"}
+    assert windows.coordinates["window"][2] == {"units": "s"}
 
 
 @given(st.integers(-50, 50), st.integers(1, 50), st.integers(2, 30))
