@@ -1,140 +1,151 @@
-"""Expressions on arrays over (lane, window, element) as native functions, so that a tape can hold them.
+"""Turning NumPy code on arrays over (lane, window, element) into compiled calls.
 
-An expression is cut into stages at its reductions and subscripts. Its numbers are arguments, so only a new
-form compiles anything.
+The code runs once on `Traced` stand-ins, which note each step. The steps up to a fold or a subscript become
+one loop, in which Numba supplies NumPy's functions. Numbers are arguments, so only a new form compiles.
 """
 
-import ast
-import math
-from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Hashable, Mapping
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ..model.expressions import NUMPY, formula, names_in, tree
-from ..support.native import Dense, Native, Read, Turn, as_places, share
-from ..support.tape import Items
-from .stages import FOLDS, stage
+from ..model.reward import FOLDS
+from ..support.native import Call, Dense, Native, Read, Strided
 
-_broadcast = lru_cache(maxsize=1024)(np.broadcast_shapes)
+Submit = Callable[[Call], None]  # runs a call, now or later
+Source = Callable[[Mapping[Any, np.ndarray], int, Submit], np.ndarray]  # as `Traced.array`
+_SPELLINGS = {  # operators compile sooner than the functions do
+    "add": "{} + {}",
+    "subtract": "{} - {}",
+    "multiply": "{} * {}",
+    "divide": "{} / {}",
+    "floor_divide": "{0} // {1} if {1} else {0} / {1}",  # from the exact remainder, so that 1 // 0.1 is 9
+    "power": "{0} * {0} if {1} == 2 else {0} ** {1}",
+    "where": "{1} if {0} else {2}",
+    "clip": "np.minimum(np.maximum({}, {}), {})",
+}
+_STARTS = {"sum": "0.0", "mean": "0.0", "min": "np.inf", "max": "-np.inf"}
+_LOOP = """
+def loop(lanes: range, out: Strided, numbers: Dense, {arrays}) -> None:
+    for lane in lanes:
+        for window in range(out.shape[1]):
+            total = {start}
+            for element in range(array_0.shape[2]):
+                {steps}
+            {finish}
+"""
 
 
-class Unsupported(Exception):
-    """The expression is for NumPy alone."""
-
-
-class Arithmetic:
-    """An expression in float64. What reads only `known` names is worked out now, by `syntax`.
-
-    Each array in a stage adds to the time that compiling takes, so `most_arrays` can set a limit.
-    """
+class Traced(NDArrayOperatorsMixin):
+    """A stand-in for an array with `width` elements: one from a `source`, or a `function` of `operands`."""
 
     def __init__(
-        self,
-        node: ast.expr,
-        known: Mapping[str, Any] | None = None,
-        syntax: Mapping[str, Any] = NUMPY,
-        most_arrays: float = math.inf,
+        self, width: int, source: Source | None = None, function: str = "", operands: Any = ()
     ) -> None:
-        self._known, self._syntax, self._most_arrays = known or {}, syntax, most_arrays
-        self._numbers: list[float] = []
-        self._arrays: dict[str, Callable[[Items, Mapping[str, np.ndarray]], np.ndarray]] = {}
-        self._fold, inner = _reduction(node)
-        text = ast.unparse(self._rewritten(inner))
-        if len(self._arrays) > most_arrays:
-            raise Unsupported
-        self._native, self._values = (
-            stage(text, self._fold, len(self._numbers)),
-            np.array(self._numbers, float),
-        )
+        self.shape, self.source, self.function, self.operands = (width,), source, function, operands
+        self.terms: int = 1 + sum(getattr(operand, "terms", 1) for operand in operands)
+        self._parts: dict[str, Traced] = {}
 
-    def __call__(self, lanes: Items, names: Mapping[str, np.ndarray], out: Any = None) -> np.ndarray:
-        arrays = tuple([array(lanes, names) for array in self._arrays.values()])
-        _, windows, width = _broadcast((lanes.count, 1, 1), *[array.shape for array in arrays])
-        shape = (lanes.count, windows, 1 if self._fold else width)
-        out = np.empty(shape) if out is None else out
-        if out.shape != shape:
-            raise ValueError(f"values over {shape} do not fit {out.shape}")
-        self._native(lanes, out, width, self._values, arrays)
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        return _applied(ufunc.__name__, *inputs)
+
+    def __array_function__(self, function: Any, types: Any, operands: Any, options: Any) -> Any:
+        return _applied(function.__name__, *operands) if function.__name__ in _SPELLINGS else NotImplemented
+
+    def __getitem__(self, index: Any) -> "Traced":
+        if not (width := len(np.empty(self.shape)[index])):
+            raise IndexError("the slice is empty")
+        part = Traced(width, lambda *context: self.array(*context)[index], operands=[self])
+        return self._parts.setdefault(repr(index), part)
+
+    def array(
+        self, arrays: Mapping[Any, np.ndarray], lanes: int, submit: Submit, out: Any = None
+    ) -> np.ndarray:
+        """The values, from the `given` arrays. They are there once the calls that `submit` gets have run."""
+        if self.source and out is None:
+            return self.source(arrays, lanes, submit)
+        native, numbers, inputs = self._loop
+        values = [one.array(arrays, lanes, submit) for one in inputs]
+        if out is None:
+            out = np.empty((lanes, max([one.shape[1] for one in values]), *self.shape))
+        submit(native.bind(out, numbers, *values))
         return out
 
-    def _is_known(self, node: ast.expr) -> bool:
-        return names_in(node) <= self._known.keys()
+    @cached_property
+    def _loop(self) -> tuple[Native, np.ndarray, list["Traced"]]:
+        """The loop that works this out in float64, the numbers that it reads, and its arrays."""
+        numbers: list[float] = []
+        inputs: list[Traced] = []
+        steps: dict[int, tuple[str, str]] = {}  # by a term's identity, its variable and what that is set to
 
-    def _value(self, node: ast.expr) -> Any:
-        with np.errstate(all="ignore"):
-            return formula(node, self._syntax, self._known)({})
+        def variable(term: Traced | float) -> str:
+            if isinstance(term, float):
+                numbers.append(term)
+                return f"numbers[{len(numbers) - 1}]"
+            if id(term) not in steps:
+                if term.source or term.function in FOLDS:
+                    text = f"array_{len(inputs)}[lane, window, element]"
+                    inputs.append(term)
+                else:
+                    text = _spelled(term.function, *map(variable, term.operands))
+                steps[id(term)] = f"term_{len(steps)}", text
+            return steps[id(term)][0]
 
-    def _rewritten(self, node: ast.expr) -> ast.expr:
-        """The part of the expression that goes element by element, in terms of numbers and arrays."""
-        if self._is_known(node) and np.size(value := self._value(node)) == 1:
-            self._numbers.append(np.asarray(value).item())
-            return ast.Name(f"number_{len(self._numbers) - 1}")
-        if self._is_known(node) or isinstance(node, ast.Name | ast.Subscript) or _reduction(node)[0]:
-            if (text := ast.unparse(node)) not in self._arrays:
-                self._arrays[text] = self._array(node)
-            return ast.Name(f"array_{list(self._arrays).index(text)}")
-        match node:
-            case ast.BinOp(left, op, right):
-                return ast.BinOp(self._rewritten(left), op, self._rewritten(right))
-            case ast.Compare(left, ops, [right]):
-                return ast.Compare(self._rewritten(left), ops, [self._rewritten(right)])
-            case ast.BoolOp(both, values):
-                return ast.BoolOp(both, list(map(self._rewritten, values)))
-            case ast.UnaryOp(unary, operand):
-                return ast.UnaryOp(unary, self._rewritten(operand))
-            case ast.Call(function, arguments):
-                return ast.Call(function, list(map(self._rewritten, arguments)), [])
-        raise Unsupported
-
-    def _array(self, node: ast.expr) -> Callable[[Items, Mapping[str, np.ndarray]], np.ndarray]:
-        match node:
-            case _ if self._is_known(node):
-                if np.ndim(value := self._value(node)) not in (1, 3):
-                    raise Unsupported
-                fixed = np.array(value, float, ndmin=3)
-                return lambda lanes, names: fixed
-            case ast.Name(name):
-                return lambda lanes, names: names[name]
-            case ast.Subscript(array, index) if self._is_known(index):
-                whole, place = self._array(array), self._value(index)
-                if not isinstance(place, slice | float):
-                    raise Unsupported
-                return lambda lanes, names: self._syntax["Subscript"](whole(lanes, names), place)
-            case ast.Subscript(array, ast.Name("stimulus")) if self._is_known(array):
-                table = np.asarray(self._value(array), float)
-                return lambda lanes, names: rows_of(lanes, table, names["stimulus"][..., 0])
-            case ast.Subscript():
-                raise Unsupported
-        return Arithmetic(node, self._known, self._syntax, self._most_arrays)
+        fold = self.function if self.function in FOLDS else ""
+        result = variable(self.operands[0] if fold else self)
+        lines = tuple(f"{name} = np.float64({text})" for name, text in steps.values())
+        return _native(lines, result, fold, len(inputs)), np.array(numbers, float), inputs
 
 
-def _reduction(node: ast.expr) -> tuple[str, ast.expr]:
-    """How the expression folds the elements, if it does, and what it folds."""
-    match node:
-        case ast.Call(ast.Name(name), [inner]) if name in FOLDS:
-            return name, inner
-        case ast.BinOp(left, ast.MatMult(), right):
-            return "sum", ast.BinOp(left, ast.Mult(), right)
-    return "", node
+def _spelled(function: str, *operands: str) -> str:
+    return _SPELLINGS.get(function, f"np.{function}({', '.join(operands)})").format(*operands)
 
 
 @cache
-def arithmetic(text: str) -> Arithmetic:
-    return Arithmetic(tree(text))
+def _native(lines: tuple[str, ...], result: str, fold: str, inputs: int) -> Native:
+    """Its source holds nothing of a user's text: only the names above, and those of NumPy's functions."""
+    axes = {f"array_{place}": "lane window element" for place in range(inputs)}
+    last, finish = f"out[lane, window, element] = {result}", ""
+    if fold:
+        last = "total = " + _spelled(FOLDS[fold].__name__, "total", result)
+        finish = "out[lane, window, 0] = total" + " / array_0.shape[2]" * (fold == "mean")
+    source = _LOOP.format(
+        arrays=", ".join(f"{name}: Read" for name in axes),
+        start=_STARTS.get(fold, "0.0"),
+        steps="; ".join([*lines, last]),
+        finish=finish,
+    )
+    scope: dict[str, Any] = {"__name__": __name__, "np": np, "Dense": Dense, "Read": Read, "Strided": Strided}
+    exec(source, scope)
+    return Native(scope["loop"], axes | {"out": "lane window " + ("1" if fold else "element")}, source)
 
 
-@Native
-def _take(turn: Turn, table: Read, labels: Read, out: Dense) -> None:
-    for lane in share(turn):
-        for window in range(out.shape[1]):
-            for element in range(out.shape[2]):
-                out[lane, window, element] = table[labels[lane, window], element]
+def given(name: Hashable, width: int) -> Traced:
+    """The stand-in for the array of this name."""
+    return Traced(width, lambda arrays, lanes, submit: arrays[name])
 
 
-def rows_of(lanes: Items, table: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Over (lane, window, element): the table's row for each label."""
-    table = table.reshape(len(table), -1)
-    _take(lanes, table, as_places(labels, len(table)), out := np.empty((*labels.shape, table.shape[1])))
-    return out
+def traced(value: Any) -> Traced:
+    """A stand-in as it is, or one for fixed values over elements or over (lane, window, element)."""
+    if isinstance(value, Traced):
+        return value
+    if np.ndim(value) == 2:
+        raise TypeError("a table has no axis for lanes")
+    fixed = np.array(value, float, ndmin=3)
+    return Traced(fixed.shape[2], lambda arrays, lanes, submit: fixed)
+
+
+def _applied(function: str, *operands: Any) -> Traced:
+    terms = [
+        traced(one) if isinstance(one, Traced) or np.size(one) != 1 else float(np.asarray(one).item())
+        for one in operands
+    ]
+    (width,) = np.broadcast_shapes(*(np.shape(one) if isinstance(one, float) else one.shape for one in terms))
+    return Traced(width, function=function, operands=terms)
+
+
+def fold(name: str, values: Any) -> Traced:
+    """The sum, mean, min or max over the elements."""
+    return Traced(1, function=name, operands=[traced(values)])

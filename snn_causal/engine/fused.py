@@ -1,21 +1,20 @@
 """The default engine: Brian2's update code as one compiled loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..support.native import REALS, fitted
-from ..support.tape import Items, recording
+from ..support.native import REALS, Call
 from ..support.threads import in_parallel
-from .kernel import KEEP, LIVE, REWIND, kernel
+from .kernel import KEEP, LIVE, REWIND, Packed, Spans, Tiles, kernel
 from .lanes import Arrays, Key, Lanes
 from .layout import Layout, aligned, stride
 from .program import program
 from .rows import Rows
 from .simd import WIDTH
-from .transfer import transfer
+from .transfer import Placing, Stretch, transfer
 
 BUFFER = 2**17  # cells on their way in or out, so that they stay in the cache
 ROUND = 2**27  # element-steps between looks at Ctrl-C and the progress bar
@@ -24,26 +23,27 @@ LINE = 8  # words between what two threads write
 
 
 class _Port(NamedTuple):
-    """Variables as the kernel packs them: their rows, and each one's offset and elements in a lane."""
+    """Variables as the kernel packs them: their rows, each one's place, and the cells of one window."""
 
     rows: np.ndarray
-    places: list[tuple[int, int]]
+    places: list[Placing]
     cells: int
 
 
 class _Request(NamedTuple):
-    starts: np.ndarray
-    span: int
-    mode: int
-    places: np.ndarray
+    """What one `advance` asks of the kernel. The fields that it shares with `Spans` are told there."""
+
     cells: np.ndarray
     feed: Arrays
     tap: Arrays
+    steps: int
+    mode: int = LIVE
+    rewound: np.ndarray = np.zeros(0, np.int64)
 
 
 class FusedEngine:
     def __init__(self, lanes: Lanes, threads: int) -> None:
-        self.lanes, self.threads, self.step = lanes, threads, 0
+        self.lanes, self.threads = lanes, threads
         self.program = program(lanes)
         self.units = self.program.units
         self.layout = Layout(lanes, self.program, threads)
@@ -51,6 +51,7 @@ class FusedEngine:
         self._kernel = kernel(lanes.schedule, self.program)
         self._noise = aligned((self.layout.tiles, self.layout.noise), lanes.dtype)
         self._drawn = np.full((self.layout.tiles, len(self.layout.groups) + LINE), -1)
+        self._reached = np.zeros((self.layout.tiles, LINE), np.int64)
         self._kept_rows = np.array(self.layout.state_rows(), np.int64)
         self._kept, self._kept_step = np.zeros((self.layout.tiles, 0, 0), lanes.dtype), 0
         self._ports: dict[tuple[Key, ...], _Port] = {}
@@ -67,37 +68,41 @@ class FusedEngine:
                 group, all(count == 1 and (size == 1 or repeats) for count, _, size in shapes)
             )
 
+    @property
+    def step(self) -> int:
+        """How many steps have been run."""
+        return int(self._reached[0, 0])
+
+    @step.setter
+    def step(self, step: int) -> None:
+        self._reached[:] = step
+
     def _port(self, keys: tuple[Key, ...]) -> _Port:
         if keys not in self._ports:
-            rows = np.array([self.layout.row(key) for key in keys], np.int64).reshape(-1, 3)
+            layout = self.layout
+            rows = np.array([layout.row(key) for key in keys], np.int64).reshape(-1, 3)
             ends = (rows[:, 2].cumsum() * WIDTH).tolist()
             places = [
-                (start, self.layout.groups[key[0]].size) for start, key in zip([0, *ends], keys, strict=False)
+                Placing(offset, layout.groups[group].size, layout.per_tile, layout.fold)
+                for offset, (group, _) in zip([0, *ends], keys, strict=False)
             ]
             self._ports[keys] = _Port(rows, places, stride(ends[-1] // WIDTH) if keys else 0)
         return self._ports[keys]
 
     def _spread(self, rows: Arrays, windows: int) -> dict[Key, np.ndarray]:
+        """The rows over (lane, window, element), in a form that `transfer` can read."""
         spread = {}
         for key, row in rows.items():
             shape = (self.lanes.count, windows, self.lanes.sizes[key[0]])
             if row.dtype not in REALS or row.strides[-1] not in (0, row.itemsize):
                 row = np.array(row, self.lanes.dtype, order="C")
-            spread[key] = fitted(row, shape)
+            spread[key] = row if row.shape == shape else np.broadcast_to(row, shape)
         return spread
 
-    def _tiles(self, count: int) -> Items:
-        return Items(count, 0, self.layout.fold, self.layout.per_tile)
-
-    def _transfer(
-        self, packed: np.ndarray, arrays: Arrays, window: int, count: int, tile: int, inward: bool
-    ) -> None:
-        """Copy `count` windows between the start of `packed` and the arrays, from this window and tile on."""
-        items, layout = self._tiles(len(packed)), self.layout
-        for (offset, size), array in zip(self._port(tuple(arrays)).places, arrays.values(), strict=True):
-            transfer(
-                items, packed, offset, array, window, count, tile, layout.per_tile, layout.fold, size, inward
-            )
+    def _transfers(self, packed: np.ndarray, arrays: Arrays, part: Stretch, inward: bool) -> Iterator[Call]:
+        """The calls that copy a stretch of the arrays to the start of `packed`, or back."""
+        for place, array in zip(self._port(tuple(arrays)).places, arrays.values(), strict=True):
+            yield transfer.bind(packed, array, place, part, inward)
 
     def _in_cells(self, key: Key) -> np.ndarray:
         first, apart, vectors = self.layout.row(key)
@@ -111,7 +116,8 @@ class FusedEngine:
             cells = self._in_cells(key)
             if row.size != 1:
                 packed = np.zeros((len(cells), 1, cells[0].size), cells.dtype)
-                self._transfer(packed, self._spread({key: row.astype(cells.dtype)}, 1), 0, 1, 0, inward=True)
+                spread = self._spread({key: row.astype(cells.dtype)}, 1)
+                next(self._transfers(packed, spread, Stretch(0, 0, 1), inward=True)).run()
                 row = packed.reshape(cells.shape)
             cells[...] = row
 
@@ -119,7 +125,7 @@ class FusedEngine:
         """A variable now, over (lane, element)."""
         values = np.empty((self.lanes.count, 1, self.lanes.sizes[key[0]]), self.lanes.dtype)
         packed = self._in_cells(key).copy().reshape(len(self.cells), 1, -1)
-        self._transfer(packed, {key: values}, 0, 1, 0, inward=False)
+        next(self._transfers(packed, {key: values}, Stretch(0, 0, 1), inward=False)).run()
         return values[:, 0]
 
     def advance(
@@ -133,35 +139,39 @@ class FusedEngine:
         each_step: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> None:
-        steps, tiles = self.lanes.steps, self.layout.tiles
-        span = 1 if each_step else steps
-        if rewind is None:
-            starts, cells = np.arange(self.step, self.step + windows * steps, span), self.cells
-            places = (starts - self.step) // steps
-            if keep:
-                shape = (tiles, windows, self._kept_rows[:, 2].sum() * WIDTH)
-                self._kept = self._kept if self._kept.shape == shape else aligned(shape, cells.dtype)
-                self._kept_step = self.step
-            self.step += windows * steps
-        else:
-            starts, cells, places = (
-                self._kept_step + rewind * steps,
-                aligned(self.cells.shape, self.cells.dtype),
-                rewind,
-            )
+        rows = self._fed_rows(feed, windows, Call.run)
+        request = _Request(self.cells, rows, tap, 1 if each_step else self.lanes.steps)
+        if rewind is not None:
+            cells = aligned(self.cells.shape, self.cells.dtype)
             cells[...] = self.cells
-        rows = self._rows.following(feed)
-        for group, row in rows:
-            if row in self.program.groups[group].fixed:
-                self.layout.mark_alike(group, False)
-        mode = REWIND if rewind is not None else KEEP if keep else LIVE
-        request = _Request(starts, span, mode, places, cells, self._spread(rows, windows), tap)
+            request = request._replace(cells=cells, mode=REWIND, rewound=np.array(rewind, np.int64))
+        elif keep:
+            shape = (self.layout.tiles, windows, self._kept_rows[:, 2].sum() * WIDTH)
+            self._kept = self._kept if self._kept.shape == shape else aligned(shape, self.cells.dtype)
+            self._kept_step = self.step
+            request = request._replace(mode=KEEP)
         for first in range(0, windows, self.round):
             part = range(first, min(first + self.round, windows))
-            workers = 1 if recording() else min(self.workers(len(part)), tiles)
+            workers = min(self.workers(len(part)), self.layout.tiles)
             in_parallel(partial(self._work, request, part, workers), range(workers), workers)
             if progress:
                 progress(len(part) * self.lanes.count)
+
+    def window_calls(self, tap: Arrays, feed: Arrays) -> tuple[list[Call], list[Call]]:
+        """`advance` by one window, as calls whose items are lanes and then calls whose items are tiles.
+
+        Each time that they are run, they read `feed` afresh, run the next window and fill `tap`.
+        """
+        by_lane: list[Call] = []
+        request = _Request(self.cells, self._fed_rows(feed, 1, by_lane.append), tap, self.lanes.steps)
+        return by_lane, list(self._calls(request, range(1), range(self.layout.tiles), self.layout.tiles))
+
+    def _fed_rows(self, feed: Arrays, windows: int, submit: Callable[[Call], None]) -> Arrays:
+        rows = self._rows.following(feed, submit)
+        for group, row in rows:
+            if row in self.program.groups[group].fixed:
+                self.layout.mark_alike(group, False)
+        return self._spread(rows, windows)
 
     def workers(self, windows: int) -> int:
         """The threads that so many windows can keep busy."""
@@ -173,27 +183,39 @@ class FusedEngine:
         return [lanes[first : first + step] for first in lanes[::step]]
 
     def _work(self, request: _Request, windows: range, workers: int, worker: int) -> None:
-        """One thread's share of the tiles, in pieces whose buffers fit the cache."""
-        layout, lanes = self.layout, self.lanes
+        """Run one thread's share of the tiles, in pieces whose buffers fit the cache."""
+        tiles = range(self.layout.tiles * worker // workers, self.layout.tiles * (worker + 1) // workers)
+        cells = self._port(tuple(request.feed)).cells
+        cells += self._port(tuple(request.tap)).cells * (self.lanes.steps // request.steps)
+        for call in self._calls(request, windows, tiles, max(BUFFER // max(cells, 1), 1)):
+            call.run()
+
+    def _calls(self, request: _Request, windows: range, tiles: range, room: int) -> Iterator[Call]:
+        """The calls that feed, run and tap these windows and tiles, `room` pairs of them at a time."""
         feeds, taps = self._port(tuple(request.feed)), self._port(tuple(request.tap))
-        spans = lanes.steps // request.span
-        room = max(BUFFER // max(feeds.cells + taps.cells * spans, 1), layout.tiles if recording() else 1)
-        length, last = min(room, len(windows)), layout.tiles * (worker + 1) // workers
-        first, height = layout.tiles * worker // workers, room // length
-        fed = aligned((min(height, last - first), length, feeds.cells), lanes.dtype)
-        tapped = aligned((len(fed), length * spans, taps.cells), lanes.dtype, np.empty)
-        for tile in range(first, last, height):
-            tiles = slice(tile, min(tile + height, last))
-            inward, outward = fed[: tiles.stop - tile], tapped[: tiles.stop - tile]
-            fixed = (
-                self._tiles(len(inward)), request.cells[tiles], layout.counters[tiles], layout.table,
-                layout.links, layout.weights, self._noise[tiles], self._drawn[tiles], lanes.dt, lanes.seed,
-                lanes.steps, request.span, request.mode, self._kept[tiles], self._kept_rows,
-                inward, feeds.rows, outward, taps.rows,
-            )  # fmt: skip
+        spans = self.lanes.steps // request.steps  # in a window
+        length = min(room, len(windows))
+        height = min(room // length, len(tiles))
+        fed = aligned((height, length, feeds.cells), self.lanes.dtype)
+        tapped = aligned((height, length * spans, taps.cells), self.lanes.dtype, np.empty)
+        for tile in tiles[::height]:
+            own = slice(tile, min(tile + height, tiles.stop))
+            memory, kept = self._memory(request.cells, own), Packed(self._kept[own], self._kept_rows)
+            inward = Packed(fed[: own.stop - tile], feeds.rows)
+            outward = Packed(tapped[: own.stop - tile], taps.rows)
             for window in windows[::length]:
                 count = min(length, windows.stop - window)
-                part = slice(window * spans, (window + count) * spans)
-                self._transfer(inward, request.feed, window, count, tile, inward=True)
-                self._kernel(*fixed, request.starts[part], request.places[part])
-                self._transfer(outward, request.tap, part.start, count * spans, tile, inward=False)
+                ends = Stretch(tile, window * spans, count * spans)
+                run = Spans(
+                    ends.windows, request.steps, request.mode, self._kept_step, request.rewound[window:]
+                )
+                yield from self._transfers(inward.cells, request.feed, Stretch(tile, window, count), True)
+                yield self._kernel.bind(memory, run, kept, inward, outward)
+                yield from self._transfers(outward.cells, request.tap, ends, False)
+
+    def _memory(self, cells: np.ndarray, tiles: slice) -> Tiles:
+        layout, lanes = self.layout, self.lanes
+        own = [array[tiles] for array in (cells, layout.counters, self._noise, self._drawn, self._reached)]
+        return Tiles._make(
+            [*own, layout.table, layout.links, layout.weights, lanes.dt, lanes.seed, lanes.steps]
+        )

@@ -1,91 +1,100 @@
 """The fused engine's compiled loop over tiles and windows."""
 
-from typing import Any
-
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from functools import partial
+from typing import Any, NamedTuple
 
 from ..model.schedule import Schedule
-from ..support.native import LATER, Dense, Native, Turn, share
+from ..support.native import Dense, Native
 from .emit import emit_steps
 from .program import Program
 from .scope import Frame, Scope
-from .simd import WIDTH, Value, Variable, array_memory, loop
+from .simd import WIDTH, Value, Variable, emitted, loop, when
 
-LIVE, KEEP, REWIND = range(3)
+LIVE, KEEP, REWIND = range(3)  # run on; also keep each window's starting state; run kept windows again
 _kernels: dict[str, Native] = {}
-_steps: Any = None  # each compiled copy of the function has its own
+_run_tile: Any = None  # each compiled copy of `_advance` has its own
 
 
-def _emit_exchange(
-    typing: Any, cells: Any, first: Any, rows: Any, packed: Any, start: Any, inward: Any
-) -> Any:
-    """Copy rows (first cell, stride, vectors) between a tile's cells and a packed run of vectors."""
+class Tiles(NamedTuple):
+    """Some tiles' memory, with a row for each, and then what they share. `Frame` is the view of one."""
 
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
-        tile = array_memory(context, builder, cells, given[0]) + Value(builder, given[1])
-        table, buffer = (
-            array_memory(context, builder, rows, given[2]),
-            array_memory(context, builder, packed, given[3]),
-        )
-        place = Variable(Value(builder, given[4]))
-        with loop(Value(builder, context.make_array(rows)(context, builder, given[2]).nitems) // 3) as row:
-            offset, stride, vectors = (table.index(row * 3 + column) for column in range(3))
-            with loop(vectors) as number:
-                pair = (tile + (offset + number * stride), buffer + place.get())
-                pair[not inward.literal_value].store(pair[inward.literal_value].load(WIDTH))
-                place.set(place.get() + WIDTH)
-
-    return types.none(cells, types.int64, rows, packed, types.int64, inward), emit
+    cells: Dense
+    counters: Dense
+    noise: Dense
+    drawn: Dense
+    reached: Dense  # the step that comes next
+    table: Dense
+    links: Dense
+    weights: Dense
+    dt: float
+    seed: int
+    window_steps: int
 
 
-_exchange: Any = intrinsic(prefer_literal=True)(_emit_exchange)
+class Spans(NamedTuple):
+    """What to run: a number of spans, each a whole window or a single step, with a tap after each."""
+
+    number: int
+    steps: int
+    mode: int
+    first_kept: int  # the step at which the kept windows begin
+    rewound: Dense  # with REWIND, which of them each span runs again
 
 
-def _advance(
-    turn: Turn, cells: Dense, counters: Dense, table: Dense, links: Dense, weights: Dense, noise: Dense,
-    drawn: Dense, dt: float, seed: int, window_steps: int, span: int, mode: int,
-    kept: Dense, kept_rows: Dense, fed: Dense, fed_rows: Dense, tapped: Dense, tapped_rows: Dense,
-    starts: Dense, places: Dense,
-) -> None:  # fmt: skip
-    """Run each tile through spans of steps that begin at `starts`: whole windows, or single steps."""
-    for tile in share(turn):
-        first, window = tile * cells.shape[1], tile * fed.shape[1]
-        for k in range(starts.size):
-            start = starts[k] + turn[LATER] * window_steps
-            if start % window_steps == 0:
-                snapshot = (tile * kept.shape[1] + places[k]) * kept.shape[2]
-                if mode == KEEP:
-                    _exchange(cells, first, kept_rows, kept, snapshot, False)
-                if mode == REWIND:
-                    _exchange(cells, first, kept_rows, kept, snapshot, True)
-                _exchange(cells, first, fed_rows, fed, window * fed.shape[2], True)
-                window += 1
-            _steps(
-                (cells[tile], counters[tile], table, links, weights, noise[tile], drawn[tile]),
-                (dt, seed, window_steps, start, span, mode == REWIND),
-            )
-            _exchange(
-                cells, first, tapped_rows, tapped, (tile * tapped.shape[1] + k) * tapped.shape[2], False
-            )
+class Packed(NamedTuple):
+    """Copies of some of the tiles' rows."""
+
+    cells: Dense  # over (tile, window or span, cell)
+    rows: Dense  # for each: its first cell in a tile, the cells between its vectors, and their count
+
+
+def _advance(own: range, tiles: Tiles, spans: Spans, kept: Packed, fed: Packed, tapped: Packed) -> None:
+    for tile in own:
+        _run_tile((tile, tiles, spans, kept, fed, tapped))
+
+
+def _exchange(frame: Frame, packed: Any, tile: Value, window: Value, inward: bool) -> None:
+    """Emit the copy of rows from their packed form into a tile's cells, or back."""
+    start, copied = packed.cells.at(tile, window), Variable(tile.like(0))
+    with loop(packed.rows.shape[0]) as row:
+        offset, stride, vectors = (packed.rows.index(row * 3 + column) for column in range(3))
+        with loop(vectors) as number:
+            own, copy = frame.cells + (offset + number * stride), start + copied.get()
+            source, target = (copy, own) if inward else (own, copy)
+            target.store(source.load(WIDTH))
+            copied.set(copied.get() + WIDTH)
+
+
+def _emit_tile(
+    schedule: Schedule, program: Program, tile: Value, tiles: Any, spans: Any, *copies: Any
+) -> None:
+    """Emit one tile's way through the spans. The records hold `Array`s and `Value`s here."""
+    kept, fed, tapped = copies
+    own = {name: getattr(tiles, name).at(tile) for name in ("cells", "counters", "noise", "drawn")}
+    frame = Frame._make(own.get(name, getattr(tiles, name)) for name in Frame._fields)
+    reached, rewinding = tiles.reached.at(tile), spans.mode.equals(REWIND)
+    start = Variable(reached.load())
+    with loop(spans.number) as span:
+        with when(rewinding):
+            start.set(spans.first_kept + spans.rewound.index(span) * tiles.window_steps)
+        step = start.get()
+        with when((step % tiles.window_steps).equals(0)):
+            for mode in (KEEP, REWIND):
+                with when(spans.mode.equals(mode)):
+                    _exchange(
+                        frame, kept, tile, (step - spans.first_kept) // tiles.window_steps, mode == REWIND
+                    )
+            _exchange(frame, fed, tile, span * spans.steps // tiles.window_steps, inward=True)
+        emit_steps(Scope(schedule, program, frame, step), spans.steps, rewinding)
+        _exchange(frame, tapped, tile, span, inward=False)
+        start.set(step + spans.steps)
+    with when(rewinding ^ 1):
+        reached.store(start.get())
 
 
 def kernel(schedule: Schedule, program: Program) -> Native:
-    """`_advance` for one schedule."""
-
-    def steps(typing: Any, arrays: Any, numbers: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
-            memories = [
-                array_memory(context, builder, kind, builder.extract_value(given[0], place))
-                for place, kind in enumerate(arrays)
-            ]
-            values = [Value(builder, number) for number in cgutils.unpack_tuple(builder, given[1])]
-            frame, (first, count, replaying) = Frame._make([*memories, *values[:3]]), values[3:]
-            emit_steps(Scope(schedule, program, frame, first), count, replaying)
-
-        return types.none(arrays, numbers), emit
-
+    """The loop that runs one schedule. Its items are tiles."""
     if schedule.text not in _kernels:
-        _kernels[schedule.text] = Native(_advance, repr((schedule, program)), _steps=intrinsic(steps))
+        run_tile = emitted(partial(_emit_tile, schedule, program))
+        _kernels[schedule.text] = Native(_advance, {}, repr((schedule, program)), _run_tile=run_tile)
     return _kernels[schedule.text]

@@ -1,16 +1,14 @@
 """The noise that the fused engine draws for itself, as arrays for everything else."""
 
 import zlib
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from ..support.cache import compiled
 from .philox import SPAN, fill
-from .simd import Value, array_memory
+from .simd import emitted
 
 
 def stream(*names: str) -> int:
@@ -31,25 +29,15 @@ _fill: Any = None  # each compiled copy has its own
 
 
 def _draw(counters: Any, out: Any, first_block: int, stream: int, seed: int) -> None:
-    _fill(counters, out, out.shape[1] // SPAN, out.shape[1], first_block, stream, seed)
+    _fill((counters, out, out.shape[1] // SPAN, out.shape[1], first_block, stream, seed))
 
 
 @cache
 def generator(kind: str) -> Any:
     """The compiled function of (counter rows, out over (4, cell), first block, stream, seed)."""
-
-    @intrinsic
-    def _fill(typing: Any, counters: Any, out: Any, a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
-            memories = (
-                array_memory(context, builder, *pair) for pair in zip((counters, out), given, strict=False)
-            )
-            fill(kind, *memories, *(Value(builder, number) for number in given[2:]))  # type: ignore[arg-type]
-
-        return types.none(counters, out, *[types.int64] * 5), emit
-
     element = "uint32" if kind == "word" else "float32"
-    return compiled(_draw, f"void(uint32[:, ::1], {element}[:, ::1], int64, int64, int64)", kind, _fill=_fill)
+    signature = f"void(uint32[:, ::1], {element}[:, ::1], int64, int64, int64)"
+    return compiled(_draw, signature, kind, _fill=emitted(partial(fill, kind)))
 
 
 def draws(

@@ -37,9 +37,9 @@ def philox(counter: list[Value], seed: Value) -> list[Value]:
     """Four 32-bit words. They are held in 64 bits between rounds, where the upper half is ignored."""
     pairs = [word.bits(I64) for word in counter]
     a, b, c, d = (even.shuffled(range(SPAN), even >> 32) for even in pairs)
-    for turn in range(10):
+    for round_number in range(10):
         key_a, key_b = (
-            (half + step * turn).spread(SPAN)
+            (half + step * round_number).spread(SPAN)
             for half, step in zip((seed, seed >> 32), _KEY_STEPS, strict=True)
         )
         first, second = (a & _LOW) * _MULTIPLIERS[0], (c & _LOW) * _MULTIPLIERS[1]
@@ -58,7 +58,7 @@ def _uniforms(words: list[Value]) -> list[Value]:
 
 
 def _normals(words: list[Value]) -> list[Value]:
-    """Box and Muller's transform. The angle covers half a turn, and its lowest bit picks the half."""
+    """Box and Muller's transform. The angle covers half the circle, and its lowest bit picks the half."""
     normals = []
     for size, angle in (words[:2], words[2:]):
         bits = _unit(size).bits(I32)

@@ -1,13 +1,13 @@
 """From variables and parameters to the rows that the kernel reads."""
 
-import ast
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..model.expressions import evaluate, names_in, tree
-from ..support.tape import Items
-from .arithmetic import Arithmetic
+from ..support.native import Call
+from .arithmetic import Traced, given
 from .lanes import Arrays, Key, Lanes
 from .program import Program
 
@@ -16,14 +16,14 @@ class Rows:
     """Arrays broadcast to (lane, window, element)."""
 
     def __init__(self, lanes: Lanes, program: Program) -> None:
-        self.program, self._lanes = program, Items(lanes.count)
+        self.program, self._lanes = program, lanes.count
         self._names: dict[str, dict[str, Any]] = {}
         for group in lanes.schedule.groups:
             start = {
                 name: np.atleast_2d(value)[:, None] for name, value in lanes.starting_values(group).items()
             }
             self._names[group.name] = {"no_drive": np.nan, **program.units, **start}
-        self._formulas: dict[tuple[Key, ...], list[tuple[Key, Arithmetic | str]]] = {}
+        self._formulas: dict[Any, dict[Key, Traced]] = {}
 
     def at_start(self) -> dict[Key, np.ndarray]:
         rows: dict[Key, np.ndarray] = {}
@@ -40,33 +40,19 @@ class Rows:
                     )
         return rows
 
-    def following(self, feed: Arrays) -> dict[Key, np.ndarray]:
-        """The rows that change when these variables and parameters take new values."""
-        if not (keys := tuple(feed)):
-            return {}
-        if keys not in self._formulas:
-            self._formulas[keys] = self._plan(keys)
-        by_group: dict[str, dict[str, np.ndarray]] = {}
-        for (group, name), values in feed.items():
-            by_group.setdefault(group, {})[name] = values
-        return {
-            key: by_group[key[0]][rule] if isinstance(rule, str) else rule(self._lanes, by_group[key[0]])
-            for key, rule in self._formulas[keys]
-        }
+    def following(self, feed: Arrays, submit: Callable[[Call], None]) -> dict[Key, np.ndarray]:
+        """The rows that change when these variables do. `submit` gets the calls that fill them."""
+        widths = tuple((key, values.shape[-1]) for key, values in feed.items())
+        if widths not in self._formulas:
+            self._formulas[widths] = self._formulas_of(dict(widths))
+        return {key: row.array(feed, self._lanes, submit) for key, row in self._formulas[widths].items()}
 
-    def _plan(self, keys: tuple[Key, ...]) -> list[tuple[Key, Arithmetic | str]]:
-        """Each row's expression, or the name that it copies."""
-        plan = []
+    def _formulas_of(self, widths: dict[Key, int]) -> dict[Key, Traced]:
+        formulas = {}
         for group, code in self.program.groups.items():
-            fed = {name for owner, name in keys if owner == group}
-            known = {name: value for name, value in self._names[group].items() if name not in fed}
-            texts = {**{name: name for name in code.state}, **code.fixed}
-            plan += [
-                (
-                    (group, row),
-                    node.id if isinstance(node := tree(text), ast.Name) else Arithmetic(node, known),
-                )
-                for row, text in texts.items()
-                if names_in(text) & fed
-            ]
-        return plan
+            fed = {key[1]: given(key, width) for key, width in widths.items() if key[0] == group}
+            for row, text in ({name: name for name in code.state} | code.fixed).items():
+                if names_in(text) & fed.keys():
+                    with np.errstate(all="ignore"):
+                        formulas[group, row] = evaluate(tree(text), self._names[group] | fed)
+        return formulas

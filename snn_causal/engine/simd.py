@@ -9,7 +9,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
+from numba import types
+from numba.extending import intrinsic
+
+from ..support.llvmlite_internals import loop_metadata
+from ..support.numba_internals import array_parts
 
 WIDTH = 16  # LLVM splits a vector into as many registers as the processor needs
 I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
@@ -28,7 +32,9 @@ def _size(element: ir.Type) -> int:
 def call_named(builder: ir.IRBuilder, name: str, result: ir.Type, arguments: Sequence[Any]) -> Any:
     """Emit a call to a function of LLVM or of the C library."""
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    return builder.call(
+        builder.module.globals.get(name) or ir.Function(builder.module, kind, name), arguments
+    )
 
 
 def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[["Value", Any], "Value"]:
@@ -121,11 +127,11 @@ class Value:
     def at_most(self, other: Any) -> "Value":
         return (self < other).choose(self, other)
 
-    def call(self, intrinsic: str, *others: Any) -> "Value":
+    def call(self, function: str, *others: Any) -> "Value":
         """One of LLVM's element-wise functions."""
         shape = f"v{self.width}" * (self.width > 1) + ("f32" if self.element == F32 else "f64")
         arguments = [self.raw, *(self.like(other).raw for other in others)]
-        return self.wrap(call_named(self.builder, f"llvm.{intrinsic}.{shape}", self.raw.type, arguments))
+        return self.wrap(call_named(self.builder, f"llvm.{function}.{shape}", self.raw.type, arguments))
 
     def polynomial(self, coefficients: tuple[float, ...]) -> "Value":
         """Coefficients run from the constant term up."""
@@ -178,9 +184,8 @@ class Memory:
         call_named(self.builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
 
     def _masked(self, verb: str, result: ir.Type, *arguments: Any) -> Any:
-        return call_named(
-            self.builder, f"llvm.masked.{verb}.v{WIDTH}{self.element.intrinsic_name}.p0", result, arguments
-        )
+        element = f"{'f' if self.element in (F32, F64) else 'i'}{_size(self.element)}"
+        return call_named(self.builder, f"llvm.masked.{verb}.v{WIDTH}{element}.p0", result, arguments)
 
     def load_some(self, flags: Value, others: Value) -> Value:
         """A vector from the cells whose flags are set, and from `others` elsewhere."""
@@ -196,11 +201,41 @@ class Memory:
         return (self + offset).load().to(I64)
 
 
-def array_memory(context: Any, builder: ir.IRBuilder, kind: Any, array: Any) -> Memory:
-    """The cells of a contiguous array that Numba passed to an intrinsic."""
-    return Memory(
-        builder, context.make_array(kind)(context, builder, array).data, context.get_data_type(kind.dtype)
-    )
+class Array(Memory):
+    """A NumPy array's cells, with its `shape`, and its `strides` in cells."""
+
+    def __init__(self, builder: ir.IRBuilder, kind: Any, pointer: Any, shape: Any, strides: Any) -> None:
+        bits = kind.dtype.bitwidth
+        element = {32: F32, 64: F64}[bits] if kind.dtype in types.real_domain else ir.IntType(bits)
+        super().__init__(builder, pointer, element)
+        self.shape = [Value(builder, length) for length in shape]
+        self.strides = [Value(builder, step).signed_shift((bits // 8).bit_length() - 1) for step in strides]
+
+    def at(self, *indices: Value) -> Memory:
+        """The cells from these indices of the first axes on."""
+        return self + sum(index * step for index, step in zip(indices, self.strides, strict=False))
+
+
+def emitted(emit: Callable[..., None]) -> Any:
+    """A function of one tuple for Numba's code to call. `emit` writes its instructions.
+
+    `emit` gets the tuple's items: numbers as `Value`s, arrays as `Array`s, and tuples as tuples of those.
+    """
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, given: Any) -> None:
+        def opened(kind: Any, raw: Any) -> Any:
+            if isinstance(kind, types.Array):
+                return Array(builder, kind, *array_parts(context, builder, kind, raw))
+            if not isinstance(kind, types.BaseTuple):
+                return Value(builder, raw)
+            fields = [
+                opened(field, builder.extract_value(raw, place)) for place, field in enumerate(kind.types)
+            ]
+            return kind.instance_class(*fields) if hasattr(kind, "instance_class") else fields
+
+        emit(*opened(signature.args[0], given[0]))
+
+    return intrinsic(lambda typing, arguments: (types.none(arguments), generate))
 
 
 @contextmanager
@@ -213,7 +248,9 @@ class Variable:
     """A value that a loop changes."""
 
     def __init__(self, start: Value) -> None:
-        self._start, self._cell = start, cgutils.alloca_once_value(start.builder, start.raw)
+        with start.builder.goto_entry_block():  # only there does LLVM turn a cell into a register
+            self._start, self._cell = start, start.builder.alloca(start.raw.type)
+        self.set(start)
 
     def get(self) -> Value:
         return self._start.wrap(self._start.builder.load(self._cell))
@@ -234,11 +271,7 @@ def as_long_as(variable: Variable, holds: Callable[[Value], Value]) -> Iterator[
     builder.position_at_end(body)
     yield value
     # LLVM would turn strided loops into gathers, which are slower, and take longer to compile.
-    module = builder.module
-    hints = [module.add_metadata(hint) for hint in _AS_WRITTEN]
-    mark = ir.MDValue(module, [], str(len(module.metadata)))
-    mark.operands = (mark, *hints)
-    builder.branch(test).set_metadata("llvm.loop", mark)
+    builder.branch(test).set_metadata("llvm.loop", loop_metadata(builder.module, _AS_WRITTEN))
     builder.position_at_end(end)
 
 

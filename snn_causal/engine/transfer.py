@@ -1,31 +1,51 @@
 """Copying one variable between the kernel's (tile, window, cell) and its users' (lane, window, element)."""
 
-from typing import Any
+from typing import NamedTuple
 
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-
-from ..support.native import Dense, Native, Read, Turn, share
-from .simd import I32, WIDTH, Memory, Value, loop, vector, when
+from ..support.native import Dense, Native, Read
+from .simd import I32, WIDTH, Array, Value, emitted, loop, vector, when
 
 BLOCK = 128  # windows at a time, so that both sides stay in the cache
 NARROW = (1, 2, 4)  # counts of elements that need no masked vector
 
 
-def _rows(read: Memory, write: Memory, downs: list[Value], ahead: Value, moves: Value, *shape: Value) -> None:
-    """Emit the copy of a block over (row, element). Unless it `moves`, a row that is read is one value."""
+class Placing(NamedTuple):
+    """Where a variable lies in the kernel's packed cells."""
+
+    offset: int
+    size: int  # elements in a lane, or in a piece of a folded one
+    per_tile: int  # lanes or pieces
+    fold: int  # pieces in a lane
+
+
+class Stretch(NamedTuple):
+    """The part of the user's array that the packed cells hold."""
+
+    first_tile: int
+    first_window: int
+    windows: int
+
+
+@emitted
+def _copy(source: Array, start: list[Value], target: Array, end: list[Value], shape: list[Value]) -> None:
+    """Emit the copy of a block over (row, element), from index `start` to index `end`.
+
+    Each is three indices and then the cells from row to row. A source that is broadcast has one value a row.
+    """
+    read, write, moves = source.at(*start[:3]), target.at(*end[:3]), source.strides[2].differs(0)
     (rows, length), copied = shape, moves.like(0)
     for width in NARROW:
         fits = length.equals(width) & (moves | (width == 1))
         copied |= fits
         with when(fits), loop(rows) as row:
-            there = write + row * downs[1]
-            (there + ahead).prefetch()  # the runs are too short for the processor to foresee the next
-            there.store((read + row * downs[0]).load(width))
+            there = write + row * end[3]
+            (
+                there + target.strides[0]
+            ).prefetch()  # the runs are too short for the processor to foresee the next
+            there.store((read + row * start[3]).load(width))
     places = vector([length.like(place).to(I32) for place in range(WIDTH)])
     with when(copied ^ 1), loop(rows) as row:
-        here, there, whole = read + row * downs[0], write + row * downs[1], moves.choose(length, 0) // WIDTH
+        here, there, whole = read + row * start[3], write + row * end[3], moves.choose(length, 0) // WIDTH
         with loop(whole) as number:
             (there + number * WIDTH).store((here + number * WIDTH).load(WIDTH))
         with loop((length + (WIDTH - 1)) // WIDTH, whole) as number:
@@ -34,52 +54,25 @@ def _rows(read: Memory, write: Memory, downs: list[Value], ahead: Value, moves: 
             (there + number * WIDTH).store_some(inside, values)
 
 
-def _emit_copy(typing: Any, source: Any, at: Any, target: Any, to: Any, shape: Any) -> Any:
-    """`at` and `to` are three indices, and then the bytes from row to row."""
-
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
-        def opened(kind: Any, array: Any, place: Any) -> tuple[Memory, list[Value]]:
-            view, (*index, down) = context.make_array(kind)(context, builder, array), unpack(place)
-            first = cgutils.get_item_pointer(context, builder, kind, view, index)
-            steps = [
-                Value(builder, one) // (kind.dtype.bitwidth // 8) for one in (down, *unpack(view.strides))
-            ]
-            return Memory(builder, first, context.get_data_type(kind.dtype)), steps
-
-        def unpack(numbers: Any) -> list[Any]:
-            return cgutils.unpack_tuple(builder, numbers)
-
-        (read, old), (write, new) = opened(source, *given[:2]), opened(target, *given[2:4])
-        sizes = (Value(builder, size) for size in unpack(given[4]))
-        _rows(read, write, [old[0], new[0]], new[1], old[3].differs(0), *sizes)
-
-    return types.none(source, at, target, to, shape), emit
-
-
-_copy: Any = intrinsic(_emit_copy)
-
-
-@Native
-def transfer(
-    turn: Turn, packed: Dense, offset: int, table: Read, first_window: int, length: int, first_tile: int,
-    per_tile: int, fold: int, size: int, inward: int,
-) -> None:  # fmt: skip
+def _transfer(tiles: range, packed: Dense, table: Read, place: Placing, part: Stretch, inward: int) -> None:
     """`table` counts as read-only so that a broadcast one will do; unless `inward`, it is written."""
-    by_lane = (
-        length == 1 and fold == 1
-    )  # then a tile's lanes are the rows of one block, and otherwise windows
-    down = (size * packed.itemsize, table.strides[0]) if by_lane else (packed.strides[1], table.strides[1])
-    for tile in share(turn):
-        for block in range(0, length, BLOCK):
-            lane, piece = divmod((first_tile + tile) * per_tile, fold)
-            rows = min(per_tile, table.shape[0] - lane) if by_lane else min(BLOCK, length - block)
-            for within in range(1 if by_lane else per_tile):
-                count = min(size, table.shape[2] - piece * size)
+    by_lane = part.windows == 1 and place.fold == 1  # whether a block's rows are lanes, or else windows
+    packed_step = place.size if by_lane else packed.shape[2]
+    table_step = table.strides[0 if by_lane else 1] // table.itemsize
+    for tile in tiles:
+        for block in range(0, part.windows, BLOCK):
+            lane, piece = divmod((part.first_tile + tile) * place.per_tile, place.fold)
+            rows = min(place.per_tile, table.shape[0] - lane) if by_lane else min(BLOCK, part.windows - block)
+            for within in range(1 if by_lane else place.per_tile):
+                count = min(place.size, table.shape[2] - piece * place.size)
                 if lane < table.shape[0] and count > 0:
-                    here = (tile, block, offset + within * size, down[0])
-                    there = (lane, first_window + block, piece * size, down[1])
+                    here = (tile, block, place.offset + within * place.size, packed_step)
+                    there = (lane, part.first_window + block, piece * place.size, table_step)
                     if inward:
-                        _copy(table, there, packed, here, (rows, count))
+                        _copy((table, there, packed, here, (rows, count)))
                     else:
-                        _copy(packed, here, table, there, (rows, count))
-                lane, piece = (lane + 1, 0) if piece + 1 == fold else (lane, piece + 1)
+                        _copy((packed, here, table, there, (rows, count)))
+                lane, piece = (lane + 1, 0) if piece + 1 == place.fold else (lane, piece + 1)
+
+
+transfer = Native(_transfer, {})

@@ -10,10 +10,10 @@ import xarray as xr
 from ..model.network import Network
 from ..model.units import Quantity
 from ..support.checks import whole
-from ..support.native import LATER, Dense, Native, Strided, Turn, fitted, share
-from ..support.tape import interpreted, is_tapeable
+from ..support.native import Dense, Strided
 from ..trials.storage import Place, load_dataset, save_dataset
 from .learner import Learner
+from .tape import interpreted, is_tapeable, recording, taped
 from .weights import Gains, Synaptic
 from .window import Window
 
@@ -39,41 +39,50 @@ class History:
             "reward": np.zeros((learner.runs, 1)),
             "spikes": np.zeros((learner.runs, learner.network.size)),
         }
-        self._beta = np.zeros_like(self.open["spikes"]) if "beta" in learner.rule.state else None
+        self._beta: Any = np.zeros_like(self.open["spikes"]) if "beta" in learner.rule.state else None
         count = min(1 + math.ceil(learner.run.windows / self.interval), self._most)
         widths = {"weights": size, "reward": 1, "spikes": learner.network.size}
         widths |= {} if self._beta is None else {"beta": learner.network.size}
         self.points = {name: np.zeros((learner.runs, count, width)) for name, width in widths.items()}
-        self._note(0)
+        self._note(np.full(learner.runs, -1))
 
     @property
     def closed(self) -> int:
         """How many points are complete."""
         return 1 + self.learner.index // self.interval
 
-    def _note(self, index: int, clearing: bool = False) -> None:
-        """Fill a point with the present values, if window `index` starts an interval."""
-        runs, rule, first = self.learner.runs, self.learner.rule, 0
+    def _note(self, clock: np.ndarray, clearing: bool = False) -> None:
+        """Fill a point with the present values, in the runs whose window on the `clock` ends an interval."""
+        rule, first = self.learner.rule, 0
         for values in (some.by_run() for some in self.learner.weights):
             end = first + values.shape[1]
-            _keep(runs, values, self.points["weights"][..., first:end], index, self.interval, False)
+            _keep(values, self.points["weights"][..., first:end], clock, self.interval, False)
             first = end
         for name, values in self.open.items():
-            _keep(runs, values, self.points[name], index, self.interval, clearing)
+            _keep(values, self.points[name], clock, self.interval, clearing)
         if (beta := self._beta) is not None:
-            if is_tapeable(rule.credit):
-                beta = fitted(rule.state["beta"], beta.shape)
+            if recording() and is_tapeable(rule.credit):
+                beta = rule.state["beta"]
             else:  # a user's rule may replace its array
-                interpreted(lambda later: np.copyto(beta, rule.state["beta"]))
-            _keep(runs, beta, self.points["beta"], index, self.interval, False)
+                interpreted(self._copy_beta)
+            _keep(beta, self.points["beta"], clock, self.interval, False)
+
+    def _copy_beta(self) -> None:
+        rule, beta = self.learner.rule, self._beta
+        try:
+            np.copyto(beta, rule.state["beta"])
+        except (KeyError, TypeError, ValueError):
+            raise ValueError(
+                f"{type(rule).__name__} must keep state['beta'] over (run, neuron) = {np.shape(beta)}"
+            ) from None
 
     def _add(self, window: Window, reward: np.ndarray, directions: list[np.ndarray]) -> None:
-        runs = self.learner.runs
-        _sum_up(runs, reward[..., None], self.open["reward"])
-        _sum_up(runs, window.spikes, self.open["spikes"])
+        _sum_up(self.open["reward"], reward[..., None])
+        _sum_up(self.open["spikes"], window.spikes)
         for total, direction in zip(self.direction, directions, strict=True):
-            _sum_up(runs, direction[:, None], total.reshape(runs, -1))
-        self._note(self.learner.index + 1, clearing=True)
+            _sum_up(total.reshape(len(total), -1), direction[:, None])
+        if recording() or (self.learner.index + 1) % self.interval == 0:
+            self._note(self.learner.clock, clearing=True)
 
     def advance(self, most: int) -> int:
         """Let the learner run up to so many windows, and say how many it ran."""
@@ -91,7 +100,7 @@ class History:
         learner, window = self.learner, self.learner.network.window
         windows = np.array([0, *[self.interval] * (self.closed - 1)], float)
         if begun := learner.index % self.interval:
-            self._note(self.closed * self.interval)
+            self._note(np.full(learner.runs, self.closed * self.interval - 1))
             windows = np.append(windows, begun)
         curves = {
             name: np.ascontiguousarray(points[:, : len(windows)]) for name, points in self.points.items()
@@ -107,18 +116,18 @@ class History:
         }
 
 
-@Native
-def _sum_up(turn: Turn, values: Dense, total: Dense) -> None:
-    for run in share(turn):
+@taped(total="run place", values="run batch place")
+def _sum_up(runs: range, total: Dense, values: Dense) -> None:
+    for run in runs:
         for showing in range(values.shape[1]):
             for place in range(values.shape[2]):
                 total[run, place] += values[run, showing, place]
 
 
-@Native
-def _keep(turn: Turn, values: Dense, points: Strided, index: int, interval: int, clearing: int) -> None:
-    point, begun = divmod(index + turn[LATER], interval)
-    for run in share(turn):
+@taped(values="run place", points="run point place", clock="run")
+def _keep(runs: range, values: Dense, points: Strided, clock: Dense, interval: int, clearing: int) -> None:
+    point, begun = divmod(clock[runs.start] + 1, interval)  # the runs of one call are at the same window
+    for run in runs:
         for place in range(0 if begun or point >= points.shape[1] else values.shape[1]):
             points[run, point, place] = values[run, place]
             if clearing:
@@ -141,6 +150,7 @@ _DIMENSIONS = {
 
 
 def as_dataset(history: History, settings: dict[str, Any]) -> xr.Dataset:
+    """The curves as `learn` returns them, with `settings` as their attributes."""
     learner, arrays = history.learner, history.arrays()
     owners, sources, targets = [np.zeros(0, str)], [np.zeros(0, int)], [np.zeros(0, int)]
     for some in learner.weights:
@@ -161,17 +171,67 @@ def as_dataset(history: History, settings: dict[str, Any]) -> xr.Dataset:
 
 
 def save_curves(curves: xr.Dataset, path: Place, overwrite: bool = False) -> None:
-    """Write a result of `learn` as netCDF. An existing file is kept unless `overwrite` is true."""
+    """Write a result of `learn` as netCDF.
+
+    Parameters
+    ----------
+    curves : xarray.Dataset
+        What `learn` returned.
+    path : str or path-like
+        The file. It appears only once it is complete.
+    overwrite : bool, default False
+        Whether to replace an existing file. Otherwise that is a `FileExistsError`.
+
+    Examples
+    --------
+    >>> sc.save_curves(sc.learn(sc.presets.banana(), duration=10), "curves.nc")
+    """
     save_dataset(curves, path, *FORMAT, overwrite)
 
 
 def load_curves(path: Place) -> xr.Dataset:
-    """Read what `save_curves` or `snn-causal learn --out` wrote."""
+    """Read what `save_curves` or `snn-causal learn --out` wrote.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The netCDF file.
+
+    Returns
+    -------
+    xarray.Dataset
+        The curves, as `learn` returned them.
+
+    Examples
+    --------
+    >>> sc.plot.learning(sc.load_curves("curves.nc"))
+    """
     return load_dataset(path, *FORMAT)
 
 
 def learned_network(network: Network, curves: xr.Dataset, run: int = 0) -> Network:
-    """The network with the weights at which one run of `learn` ended."""
+    """The network with the weights at which one run of `learn` ended.
+
+    Parameters
+    ----------
+    network : Network
+        The network that learned. It is not changed.
+    curves : xarray.Dataset
+        What `learn` returned for it.
+    run : int, default 0
+        The run whose last weights to take.
+
+    Returns
+    -------
+    Network
+        A copy with those gains and synaptic weights. Weights of your own kind are left in the curves.
+
+    Examples
+    --------
+    >>> network = sc.presets.banana()
+    >>> trained = sc.learned_network(network, sc.learn(network, duration=10))
+    >>> trials = sc.simulate(trained, 10)
+    """
     final = curves.weights.isel(run=whole("run", run, 0, curves.sizes["run"] - 1), time=-1)
     settings = {}
     for part in network.parts:

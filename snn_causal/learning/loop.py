@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..engine.arithmetic import arithmetic
 from ..model.network import Network
 from ..model.reward import Expression
 from ..model.units import seconds
@@ -25,9 +24,9 @@ from ..support.checks import choice, number, whole
 from ..support.identity import fingerprint
 from ..support.progress import progress_bar
 from ..support.provenance import versions
-from ..support.tape import Items
 from .checkpoint import checkpointing, definitions_of
 from .curves import History, as_dataset
+from .formulas import calculate
 from .learner import Learner
 from .rule import Rule
 from .rules import BY_NAME, make_rule
@@ -57,17 +56,57 @@ def learn(
 ) -> xr.Dataset:
     """Learn for `duration` in each of `runs` independent runs, and give the curves.
 
-    rule        "discontinuity", "observed", "perturbation" or "rstdp", with `options`; or a `Rule`.
-    rate        One, or one a run. By default the network's own for this rule, or else one at which a
-                step changes the weights by about a thousandth.
-    decay       The time by which the rate has halved: it falls as 1/(1 + t/decay). By default a
-                given rate stays as it is.
-    start       Starting weights, for all runs or over (run, weight).
-    checkpoint  A file to resume from if it exists, and to save to every 30 s, at Ctrl-C and at the end.
-    resume      With False, start afresh and replace that file.
-    time_limit  Seconds on the clock after which to stop early.
+    After each window the rule gives each neuron credit for the reward, and its weights move by
+    rate × credit × their share, towards the network's `goal`. A run whose reward is not finite, or whose
+    weights diverge, stops there with a warning, and the others go on.
 
-    A run whose reward is not finite, or whose weights diverge, stops there: `problem` says why.
+    Parameters
+    ----------
+    network : Network or Task
+        What learns. The network's `learning` says which weights, and within what bounds.
+    rule : str, Rule or subclass of Rule, default "discontinuity"
+        "discontinuity", "observed", "perturbation", "rstdp", or a rule of your own.
+    duration : time, default 500 s
+        The simulated time of each run: seconds, a Brian2 quantity, or text such as "20 s".
+    runs : int, optional
+        By default as many as `rate` or `start` has, or else 1.
+    seed : int, default 0
+        Fixes the noise. A run's result depends neither on `threads` nor on the other runs.
+    rate : float or sequence of float, optional
+        One, or one a run. By default the network's own for this rule, or else one at which a step changes
+        the weights by about a thousandth.
+    decay : time, optional
+        The time by which the rate has halved: it falls as 1/(1 + t/decay). By default a given rate stays as
+        it is, and the network's own rate has the network's own decay.
+    start : array_like, optional
+        Starting weights, for all runs or over (run, weight). By default the network's.
+    checkpoint : str or path-like, optional
+        A file to resume from if it exists, and to save to every 30 s, at Ctrl-C and at the end.
+    resume : bool, default True
+        With False, start afresh and replace that file.
+    time_limit : float, optional
+        Seconds on the clock after which to stop early.
+    precision : {"float32", "float64"}, default "float32"
+        Of the simulation, as in `simulate`.
+    threads : int, optional
+        By default, every core that this process may use.
+    progress : bool, default True
+        Whether to show a progress bar.
+    **options
+        The parameters of the rule's class, such as `bandwidth`; see `snn_causal.learning.rules`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `weights`, `reward`, `firing_rate` and, for rules that fit it, `beta`, over run and about 500 times
+        at most. Also each run's `rate`, its `mean_update` (the mean direction before the rate), and its
+        `problem`, which says why it stopped early or is empty. The attributes hold the settings.
+
+    Examples
+    --------
+    >>> curves = sc.learn(sc.presets.banana(), "discontinuity", duration=20, runs=4)
+    >>> curves.weights.isel(time=-1).shape
+    (4, 2)
     """
     task = network if isinstance(network, Task) else Task(as_network(network))
     if runs is None:
@@ -120,8 +159,8 @@ def rates(
 
         def measure(window: Any, reward: Any, changes: list[np.ndarray]) -> None:
             for change in changes:
-                terms = {"power": power[:, None, None], "change": change[:, None]}
-                arithmetic("power + sum(change**2)")(Items(runs), terms, terms["power"])
+                total = power[:, None, None]
+                calculate("total + sum(change**2)", total, total=total, change=change[:, None])
 
         with np.errstate(all="ignore"):
             while pilot.weights and pilot.index < PILOT_WINDOWS and not pilot.stops.cause.all():

@@ -5,17 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from ..model.network import Network
-from ..support.native import Dense, Native, Read, Turn, share
-from ..support.tape import tapeable
+from ..support.native import Dense, Read, Strided
 from .rule import Rule
+from .tape import tapeable, taped
 from .weights import Weights
 from .window import Window
 
 
 class Perturbation(Rule):
-    """Credit is the advantage times the standardised sum of the neuron's private noise over the window.
+    """Node perturbation: credit is the advantage times the neuron's private noise.
 
+    That noise is summed over the window and standardised. The rule has no options.
     The neuron is taken to know that noise. No more is added, so the trials are those of the other rules.
+    Each layer that learns needs noise with one correlation below 1.
+
+    Examples
+    --------
+    >>> curves = sc.learn(sc.presets.banana(), "perturbation", duration=10)
     """
 
     @tapeable
@@ -42,14 +48,14 @@ class Perturbation(Rule):
     def credit(self, window: Window) -> np.ndarray:
         credit = np.zeros_like(window.margin)
         for name, part in zip(self.reads, self._layers.values(), strict=True):
-            _credit(len(credit), window.extra[name], window.advantage, self._scale, part.start, credit)
+            _credit(credit[..., part], window.extra[name], window.advantage, self._scale)
         return credit
 
 
-@Native
-def _credit(turn: Turn, noise: Dense, advantage: Read, scale: float, first: int, credit: Dense) -> None:
-    for run in share(turn):
+@taped(credit="run batch neuron", noise="run batch neuron", advantage="run batch 1")
+def _credit(runs: range, credit: Strided, noise: Dense, advantage: Read, scale: float) -> None:
+    for run in runs:
         for showing in range(noise.shape[1]):
-            factor, own = noise.dtype.type(advantage[run, showing, 0] * scale), credit[run, showing, first:]
+            factor = noise.dtype.type(advantage[run, showing, 0] * scale)
             for neuron in range(noise.shape[2]):
-                own[neuron] = noise[run, showing, neuron] * factor
+                credit[run, showing, neuron] = noise[run, showing, neuron] * factor

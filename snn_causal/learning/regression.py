@@ -6,10 +6,12 @@ import numpy as np
 
 from ..model.network import Network
 from ..support.checks import choice, number, shown, whole
-from ..support.native import Dense, Native, Read, Turn, fitted, share
-from ..support.tape import tapeable
+from ..support.native import Dense
 from . import solvers
+from .returns import state_of
 from .rule import Rule
+from .solvers import SEEN_AXES, Fitting, Seen
+from .tape import tapeable, taped
 from .weights import Weights
 from .window import Window
 
@@ -17,12 +19,25 @@ from .window import Window
 class Discontinuity(Rule):
     """Credit from the windows whose drive came within `bandwidth` of the threshold.
 
-    In the running form each neuron fits the reward there by online least squares, and its credit in every
-    window is the fitted jump β. `order` 0 fits a constant on each side, and 1 a line. The fit remembers
-    about 1/`beta_rate` windows; the "recursive" `solver` is exact, and "gradient" is the paper's.
-    In the `per_trial` form, the default where windows have stimuli, credit is the advantage, signed by the
-    side of the threshold. `bandwidth` is a share of the distance from reset to threshold, or a
-    (below, above) pair, in which one may be `inf`.
+    Each neuron fits the reward there by online least squares, and its credit in every window is the fitted
+    jump β. In the `per_trial` form its credit is the advantage, signed by the side of the threshold.
+
+    Parameters
+    ----------
+    bandwidth : float or (float, float), default 0.3
+        A share of the distance from reset to threshold, or a (below, above) pair, in which one may be `inf`.
+    order : {0, 1}, default 1
+        Whether to fit a constant or a line on each side.
+    beta_rate : float, default 0.05
+        The fit remembers about 1/`beta_rate` windows. At most 0.5.
+    solver : {"recursive", "gradient"}, default "recursive"
+        Exact least squares with forgetting, or the paper's gradient step.
+    per_trial : bool, optional
+        By default true where windows have stimuli, on which a spike's effect may depend.
+
+    Examples
+    --------
+    >>> curves = sc.learn(sc.presets.banana(), "discontinuity", duration=10, bandwidth=0.2)
     """
 
     def __init__(
@@ -52,33 +67,44 @@ class Discontinuity(Rule):
 
     @tapeable
     def credit(self, window: Window) -> np.ndarray:
-        below, above = self.bandwidth
-        runs, seen = len(window.margin), (window.margin, window.spiked, window.advantage[..., 0])
+        seen = Seen(window.margin, window.spiked, window.advantage)
         if self._per_trial:
-            _signed(runs, *seen, below, above, credit := np.empty_like(window.margin))
+            _signed(credit := np.empty(window.margin.shape, window.margin.dtype), seen, *self.bandwidth)
             return credit
-        shape = window.margin.shape[::2]
-        fit = fitted(self.state["memory"], (*shape, 2, 5)), fitted(self.state["beta"], shape)
-        solvers.SOLVERS[self.solver](runs, *fit, *seen, below, above, self.order, self.beta_rate)
+        fitting = Fitting(*self.bandwidth, self.order, self.beta_rate)
+        solvers.SOLVERS[self.solver](*state_of(self, "memory", "beta"), seen, fitting)
         return self.state["beta"][:, None]
 
 
-@Native
-def _signed(
-    turn: Turn, margin: Dense, spiked: Dense, advantage: Read, below: float, above: float, credit: Dense
-) -> None:
+@taped(credit="run batch neuron", **SEEN_AXES)
+def _signed(runs: range, credit: Dense, seen: Seen, below: float, above: float) -> None:
     """The advantage, signed by the side of the threshold, within the bandwidth."""
-    low, high = margin.dtype.type(-below), margin.dtype.type(above)
-    for run in share(turn):
-        for showing in range(margin.shape[1]):
-            own = margin.dtype.type(advantage[run, showing])
-            for neuron in range(margin.shape[2]):
-                z, signed = margin[run, showing, neuron], own if spiked[run, showing, neuron] else -own
-                credit[run, showing, neuron] = signed if (low < z) & (z < high) else 0
+    real = credit.dtype.type
+    for run in runs:
+        for showing in range(credit.shape[1]):
+            own = real(seen.advantage[run, showing, 0])
+            for neuron in range(credit.shape[2]):
+                z, signed = (
+                    seen.margin[run, showing, neuron],
+                    own if seen.spiked[run, showing, neuron] else -own,
+                )
+                credit[run, showing, neuron] = signed if (real(-below) < z) & (z < real(above)) else 0
 
 
 class Observed(Discontinuity):
-    """The constant discontinuity rule on all windows: reward with a spike against reward without."""
+    """Observed dependence: the reward with a spike against the reward without, over all windows.
+
+    It is the discontinuity rule with a constant on each side and no bandwidth, so confounding misleads it.
+
+    Parameters
+    ----------
+    beta_rate, solver, per_trial
+        As for `Discontinuity`.
+
+    Examples
+    --------
+    >>> curves = sc.learn(sc.presets.banana(), "observed", duration=10)
+    """
 
     def __init__(
         self, beta_rate: float = 0.05, solver: str = "recursive", per_trial: bool | None = None

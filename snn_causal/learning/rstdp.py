@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arithmetic import arithmetic, rows_of
 from ..model.network import Network
 from ..model.plasticity import eligibility
 from ..model.units import Quantity, seconds
-from ..support.native import Dense, Native, Turn, share
-from ..support.tape import Items, tapeable
+from ..support.native import Dense, Read
+from .formulas import calculate, rows_of
 from .rule import Rule
+from .tape import Taped, tapeable, taped
 from .weights import Synaptic, Weights
 from .window import Window
 
@@ -23,6 +23,18 @@ class RSTDP(Rule):
 
     z is read at the window's last step, in 1/ms. Where the network's `learning` has a `spike_reward` r,
     the weights move within the window, by rate × dt × r × z one step after each rewarded spike.
+    The weights must be those of projections without delays.
+
+    Parameters
+    ----------
+    tau_timing : time, default 20 ms
+        The time constant over which a pair of spikes counts.
+    tau_eligibility : time, default 25 ms
+        The time constant with which z decays.
+
+    Examples
+    --------
+    >>> curves = sc.learn(sc.presets.poisson(), "rstdp", duration=10, tau_eligibility="50 ms")
     """
 
     def __init__(self, tau_timing: Any = 0.02, tau_eligibility: Any = 0.025) -> None:
@@ -74,10 +86,8 @@ class RSTDP(Rule):
         if self._spike_reward is None:
             return {}
         layer, rewards = self._spike_reward
-        runs = Items(len(rate))
-        reward = rewards.reshape(1, 1, 1) if labels is None else rows_of(runs, rewards, labels)
-        scaled = arithmetic("rate*reward")(runs, {"rate": rate[:, None, None], "reward": reward})
-        return {f"{layer}.scaled_reward": scaled}
+        reward = rewards.reshape(1, 1, 1) if labels is None else rows_of(rewards, labels)
+        return {f"{layer}.scaled_reward": calculate("rate*reward", rate=rate[:, None, None], reward=reward)}
 
     @tapeable
     def moved(self, window: Window, weights: list[Weights]) -> list[np.ndarray] | None:
@@ -89,34 +99,35 @@ class RSTDP(Rule):
     def changes(self, window: Window, weights: list[Weights]) -> list[np.ndarray]:
         return self._for_each(_rewarded, window, [window.advantage[..., 0]] * len(weights))
 
-    def _for_each(self, function: Native, window: Window, others: list[np.ndarray]) -> list[np.ndarray]:
+    def _for_each(self, function: Taped, window: Window, others: list[np.ndarray]) -> list[np.ndarray]:
         """A function of what the rule reads at each projection, over (run, synapse)."""
         results = []
         for name, other in zip(self.reads, others, strict=True):
             read = window.extra[name]
             results.append(np.empty(read.shape[::2], read.dtype))
-            function(len(read), read, np.ascontiguousarray(other), results[-1])
+            function(results[-1], read, other)
         return results
 
 
-@Native
-def _rewarded(turn: Turn, traces: Dense, advantage: Dense, change: Dense) -> None:
+@taped(change="run synapse", traces="run batch synapse", advantage="run batch")
+def _rewarded(runs: range, change: Dense, traces: Dense, advantage: Read) -> None:
     """The mean of advantage × eligibility over the batch, in 1/ms."""
-    for run in share(turn):
-        change[run] = 0
+    for run in runs:
+        for synapse in range(change.shape[1]):
+            change[run, synapse] = 0
         for showing in range(traces.shape[1]):
             factor = traces.dtype.type(advantage[run, showing] * (1e-3 / traces.shape[1]))
             for synapse in range(traces.shape[2]):
                 change[run, synapse] += factor * traces[run, showing, synapse]
 
 
-@Native
-def _mean_move(turn: Turn, now: Dense, before: Dense, move: Dense) -> None:
-    real = now.dtype.type
-    for run in share(turn):
-        move[run] = 0
-        for showing in range(now.shape[1]):
+@taped(move="run synapse", now="run batch synapse", before="run synapse")
+def _mean_move(runs: range, move: Dense, now: Dense, before: Read) -> None:
+    """How far the weights have moved in the window, as a mean over the batch."""
+    real, batch = now.dtype.type, now.shape[1]
+    for run in runs:
+        for synapse in range(move.shape[1]):
+            move[run, synapse] = 0
+        for showing in range(batch):
             for synapse in range(now.shape[2]):
-                move[run, synapse] += (now[run, showing, synapse] - real(before[run, synapse])) / real(
-                    now.shape[1]
-                )
+                move[run, synapse] += (now[run, showing, synapse] - real(before[run, synapse])) / real(batch)

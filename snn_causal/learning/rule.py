@@ -1,36 +1,50 @@
 """What a learning rule is."""
 
-from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from ..model.network import Network
-from ..support.tape import interpreted, is_tapeable, recording, tapeable
+from .returns import array_from
+from .tape import interpreted, is_tapeable, recording, tapeable
 from .weights import Weights
 from .window import Window
 
 
 class Rule:
-    """A rule gives each neuron credit for the window's reward. Most need only `credit`:
+    """A learning rule: it gives each neuron credit for the window's reward.
 
-        class Hebb(sc.Rule):
-            def credit(self, window):
-                return window.advantage * window.spikes
+    Most subclasses need only `credit`. Public attributes are the rule's settings, which the curves and
+    checkpoints record. `learn` works on a copy of the rule.
 
-    Public attributes are the rule's settings. Keep what it learns as arrays in `self.state`, which
-    checkpoints store; `state["beta"]`, over (run, neuron), is also recorded in the curves.
+    Attributes
+    ----------
+    state : dict of numpy.ndarray
+        What the rule learns, beginning with what `start` returns. Checkpoints store it, and
+        `state["beta"]`, over (run, neuron), is also recorded in the curves.
+    reads : tuple of str
+        The variables, as "layer.name", that the rule needs in `window.extra`.
+
+    Examples
+    --------
+    >>> class Hebb(sc.Rule):
+    ...     def credit(self, window):
+    ...         return window.advantage * window.spikes
+    >>> curves = sc.learn(sc.presets.banana(), Hebb(), duration=10)
     """
 
     state: dict[str, np.ndarray]
-    reads: tuple[str, ...] = ()  # variables, as "layer.name", that it needs in `window.extra`
+    reads: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
+        """The name in the curves and in `Learning.rates`: the class's, in lower case."""
         return type(self).__name__.lower()
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The public attributes."""
         return {
             key: value for key, value in vars(self).items() if key[0] != "_" and key not in ("state", "reads")
         }
@@ -49,7 +63,10 @@ class Rule:
 
     @tapeable
     def feed(self, labels: np.ndarray | None, rate: np.ndarray) -> dict[str, np.ndarray]:
-        """Parameters to set for the next window, as "layer.name", over (run, batch, element)."""
+        """Parameters to set for the next window, as "layer.name", over (run, batch, element).
+
+        `labels` are its stimuli over (run, batch), if any. `rate` is each run's, below 0 to minimize.
+        """
         return {}
 
     def credit(self, window: Window) -> np.ndarray:
@@ -63,17 +80,15 @@ class Rule:
             credit = self.credit(window)
         else:
             credit = np.empty(window.spikes.shape)
-            interpreted(partial(self._fill, credit, window, recording() is not None))
-        return [some.spread(credit[..., some.neurons], window) for some in weights]
+            # A tape uses its arrays again, so a rule that may keep them gets copies.
+            windows = map(window.copy, count()) if recording() else iter([window])
+            interpreted(lambda: self._fill(credit, next(windows)))
+        shares = [(some, some.spread(credit[..., some.neurons], window)) for some in weights]
+        return [array_from(some.spread, share, some.values.shape, "its values") for some, share in shares]
 
-    def _fill(self, out: np.ndarray, window: Window, taped: bool, later: int) -> None:
-        """A tape uses its arrays again, so a rule that may keep them gets copies."""
-        credit = np.asarray(self.credit(window.copy(later) if taped else window))
-        if credit.shape not in (out.shape, (len(out), 1, out.shape[2])):
-            raise ValueError(
-                f"{self.name}: credit has shape {credit.shape}; give (run, batch, neuron) = {out.shape}"
-            )
-        out[...] = credit
+    def _fill(self, out: np.ndarray, window: Window) -> None:
+        shapes = out.shape, (len(out), 1, out.shape[2])
+        out[...] = array_from(self.credit, self.credit(window), out.shape, "(run, batch, neuron)", *shapes)
 
     @tapeable
     def moved(self, window: Window, weights: list[Weights]) -> list[np.ndarray] | None:

@@ -1,62 +1,73 @@
 """Two ways to keep a least-squares fit up to date, one window at a time.
 
-Both fit the advantage by a level and, with `order` 1, a slope on each side of the threshold. They take
-arrays over (run, batch, neuron), skip windows outside the bandwidth, and leave the jump in `beta`.
+Both fit the advantage by a level and, with `order` 1, a slope on each side of the threshold. They skip
+windows outside the bandwidth, and leave the jump in `beta`.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ..support.native import Dense, Native, Read, Turn, share
+from ..support.native import Dense, Read
+from .tape import taped
 
 RIDGE = 1e-3  # on the slope, so that a side with one window has a fit
 
 
-@Native
-def _gradient(
-    turn: Turn, memory: Dense, beta: Dense, margin: Read, spiked: Read, advantage: Read, below: float,
-    above: float, order: int, step: float,
-) -> None:  # fmt: skip
+class Seen(NamedTuple):
+    """What a window adds to the fit."""
+
+    margin: Dense
+    spiked: Dense
+    advantage: Read
+
+
+class Fitting(NamedTuple):
+    """The bandwidth on each side, the order of the fit, and η, the weight of a new window."""
+
+    below: float
+    above: float
+    order: int
+    step: float
+
+
+SEEN_AXES = {"margin": "run batch neuron", "spiked": "run batch neuron", "advantage": "run batch 1"}
+_solver = taped(memory="run neuron 2 5", beta="run neuron", **SEEN_AXES)
+
+
+@_solver
+def _gradient(runs: range, memory: Dense, beta: Dense, seen: Seen, fitting: Fitting) -> None:
     """The paper's rule: φ ← φ − η (φ·a − R) a, with margins in bandwidths so that slopes keep up."""
-    for run in share(turn):
-        for showing, neuron in np.ndindex(margin.shape[1:]):
-            z, side, fit = (
-                margin[run, showing, neuron],
-                int(spiked[run, showing, neuron]),
-                memory[run, neuron],
-            )
+    below, above, order, step = fitting
+    for run in runs:
+        for showing, neuron in np.ndindex(seen.margin.shape[1:]):
+            z, side = seen.margin[run, showing, neuron], int(seen.spiked[run, showing, neuron] != 0)
             if -below < z < above:
-                x = order * z / min(above if side else below, 1.0)
-                change = step * (advantage[run, showing] - fit[0, 0] - side * fit[1, 0] - fit[side, 1] * x)
+                x, y = order * z / min(above if side else below, 1.0), seen.advantage[run, showing, 0]
+                fit = memory[run, neuron]
+                change = step * (y - fit[0, 0] - side * fit[1, 0] - fit[side, 1] * x)
                 fit[0, 0] += change
                 fit[1, 0] += change * side
                 fit[side, 1] += change * x
                 beta[run, neuron] = fit[1, 0]
 
 
-@Native
-def _recursive(
-    turn: Turn, memory: Dense, beta: Dense, margin: Read, spiked: Read, advantage: Read, below: float,
-    above: float, order: int, step: float,
-) -> None:  # fmt: skip
+@_solver
+def _recursive(runs: range, memory: Dense, beta: Dense, seen: Seen, fitting: Fitting) -> None:
     """The exact fit to the past, in which each window in the bandwidth fades the others by 1 − η."""
-    for run in share(turn):
-        for showing, neuron in np.ndindex(margin.shape[1:]):
-            z, side, sums = (
-                margin[run, showing, neuron],
-                int(spiked[run, showing, neuron]),
-                memory[run, neuron],
-            )
+    below, above, order, step = fitting
+    for run in runs:
+        for showing, neuron in np.ndindex(seen.margin.shape[1:]):
+            z, side = seen.margin[run, showing, neuron], int(seen.spiked[run, showing, neuron] != 0)
             if -below < z < above:
-                x, y = order * z / min(above if side else below, 1.0), advantage[run, showing]
-                terms = (1.0, x, x * x, y, x * y)
-                jump = 0.0
+                x, y = order * z / min(above if side else below, 1.0), seen.advantage[run, showing, 0]
+                terms, jump = (1.0, x, x * x, y, x * y), 0.0
                 for one in range(2):
+                    sums = memory[run, neuron, one]
                     for k in range(5):
-                        sums[one, k] = sums[one, k] * (1 - step) + terms[k] * (one == side)
-                    count, squares = max(sums[one, 0], 1.0), sums[one, 2] + RIDGE
-                    level = (squares * sums[one, 3] - sums[one, 1] * sums[one, 4]) / (
-                        count * squares - sums[one, 1] ** 2
-                    )
+                        sums[k] = sums[k] * (1 - step) + terms[k] * (one == side)
+                    count, squares = max(sums[0], 1.0), sums[2] + RIDGE
+                    level = (squares * sums[3] - sums[1] * sums[4]) / (count * squares - sums[1] ** 2)
                     jump += level if one else -level
                 beta[run, neuron] = jump
 

@@ -1,27 +1,50 @@
 """What is learned: the stimulus, the reward and its baseline."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..model.assembly import schedule
 from ..model.network import Network
-from ..model.reward import SUMMARIES, reward_job
+from ..model.reward import SUMMARIES, Expression, reward_job
 from ..model.units import as_quantity
 from ..support.checks import choice
-from ..support.native import Dense, Native, Read, Strided, Turn, as_places, fitted, share
-from ..support.tape import Items, interpreted
-from .rewards import compiled_reward
+from ..support.native import Dense, Read, Strided
+from .formulas import compiled_reward
+from .returns import state_of, wrong
+from .tape import interpreted, recording, submit, taped
 from .weights import Gains, Synaptic, Weights
 from .window import Window
 
 
 class Task:
-    """By default, the network's own stimulus, reward and `learning`. A subclass can replace each.
+    """What is learned: the stimuli, the weights, the reward and its baseline.
 
-    Each run shows `batch` stimuli at once. Keep what the task learns or counts (a read-out, the place in
-    a data set) as arrays in `self.state`, which checkpoints store.
+    By default these are the network's own. A subclass can replace each, and is given to `learn` in place of
+    the network. In each window `learn` calls `show`, runs the network, and calls `reward`, `baseline`, the
+    rule and `optimise`.
+
+    Parameters
+    ----------
+    network : Network
+        The network that learns.
+
+    Attributes
+    ----------
+    batch : int
+        How many stimuli each run shows at once, with the same weights.
+    state : dict of numpy.ndarray
+        What the task learns or counts (a read-out, the place in a data set), beginning with what `start`
+        returns. Checkpoints store it.
+
+    Examples
+    --------
+    >>> class FirstAgainstSecond(sc.Task):
+    ...     def reward(self, window, rewards):
+    ...         return window.spikes[..., 0] - window.spikes[..., 1]
+    >>> curves = sc.learn(FirstAgainstSecond(sc.presets.two_neuron()), duration=5)
     """
 
     batch = 1
@@ -32,6 +55,7 @@ class Task:
 
     @property
     def trials_differ(self) -> bool:
+        """Whether windows have stimuli, on which a spike's effect may depend."""
         return bool(self.network.stimulus.count) or type(self).show is not Task.show
 
     @property
@@ -91,35 +115,39 @@ class Task:
         }
         result = np.empty((math.prod(shape), 1, 1))
         for reward, part in rewards:
-            if compiled := compiled_reward(reward, self.network):
-                names = {name: np.atleast_3d(summaries[name][part]) for name in reward.reads}
-                compiled(Items(part.stop - part.start, part.start), names, result[part])
+            compiled = None
+            if isinstance(reward, Expression):
+                names = {n: np.atleast_3d(summaries[n][part]) for n in reward.reads if n in summaries}
+                widths = [(name, array.shape[2]) for name, array in names.items()]
+                compiled = compiled_reward(reward, self.network.stimulus.count, *widths)
+            if compiled is not None:
+                own_lanes = partial(submit, first_lane=part.start)
+                compiled.array(names, part.stop - part.start, own_lanes, result[part])
             else:
                 arrays = {name: array[None, part, 0] for name, array in summaries.items()}
-                job = reward_job(reward, arrays, result[None, part, 0, 0])
-                interpreted(lambda later, job=job: job())  # type: ignore[misc]
+                interpreted(reward_job(reward, arrays, result[None, part, 0, 0]))
         return result.reshape(shape)
 
     def baseline(self, window: Window, reward: np.ndarray) -> np.ndarray:
         """The expected reward: a running mean, for each stimulus, of the windows before this one."""
-        mean, seen, expected = self.state["baseline"], self.state["seen"], np.empty(reward.shape)
-        if not mean.shape == seen.shape == (len(reward), mean.shape[-1]):
-            raise ValueError("the task's state has no baseline and seen over (run, stimulus)")
-        if (labels := window.extra.get("stimulus")) is None:
-            labels = np.zeros(reward.shape, np.intp)
-        else:
-            labels = as_places(fitted(labels, reward.shape), mean.shape[1])
-        _running_mean(len(reward), reward, labels, mean, seen, self.network.learning.baseline, expected)
+        (mean, seen), expected = state_of(self, "baseline", "seen"), np.empty(reward.shape)
+        labels, stimuli = np.atleast_2d(window.extra.get("stimulus", 0)), mean.shape[-1]
+        fitting = labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() < stimuli
+        if not fitting and not recording():  # a tape's labels are our own, and not there yet
+            raise wrong(self.show, labels, f"each stimulus as a whole number from 0 to {stimuli - 1}")
+        _running_mean(expected, reward, labels, mean, seen, self.network.learning.baseline)
         return expected
 
 
-@Native
+@taped(
+    expected="run batch", reward="run batch", labels="run batch", baseline="run stimulus", seen="run stimulus"
+)
 def _running_mean(
-    turn: Turn, reward: Read, labels: Read, mean: Strided, seen: Strided, memory: int, expected: Dense
+    runs: range, expected: Dense, reward: Read, labels: Read, baseline: Strided, seen: Strided, memory: int
 ) -> None:
-    for run in share(turn):
+    for run in runs:
         for showing in range(reward.shape[1]):
             place, value = (run, labels[run, showing]), reward[run, showing]
             seen[place] += 1
-            expected[run, showing] = mean[place] if seen[place] > 1 else value
-            mean[place] += (value - mean[place]) / min(seen[place], memory)
+            expected[run, showing] = baseline[place] if seen[place] > 1 else value
+            baseline[place] += (value - baseline[place]) / min(seen[place], memory)

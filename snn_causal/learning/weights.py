@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -12,19 +14,50 @@ from ..model.projection import Projection
 from ..model.units import Quantity
 from ..simulation.record import record
 from ..simulation.run import Run
-from ..support.native import Dense, Native, Read, Turn, fitted, share
+from ..support.native import REALS, Dense, Read
+from .returns import Method, array_from, wrong
+from .tape import taped
 from .window import Window
 
 _GRID, _DEGREE, _NEURON_SECONDS = 16, 4, 2000  # of the simulation that gives rate against gain
 
 
 class Weights:
-    """`values`, over (run, ...), that act on the `neurons` (a slice of the network's) within `bounds`.
+    """A set of numbers that learn. To bring your own kind, define `feed` and `spread`.
 
-    A task can bring its own kind: define `feed` and `spread`.
+    A task lists its sets in `Task.weights`.
+
+    Parameters
+    ----------
+    name : str
+        Labels them in the curves, as their `owner`.
+    values : numpy.ndarray
+        The starting weights over (run, ...), in float32 or float64. Learning changes them in place. They
+        may be replaced while they learn, by an array of the same shape.
+    neurons : slice
+        The network's neurons on which they act, such as `network.slices["hidden"]`.
+    bounds : (float, float), optional
+        The lowest and highest weight. A step that is longer than their distance stops its run.
+
+    Attributes
+    ----------
+    reads : tuple of str
+        The variables, as "layer.name", that `spread` needs in `window.extra`.
+
+    Examples
+    --------
+    >>> class Currents(sc.Weights):
+    ...     def feed(self, shown):
+    ...         return {"neurons.x": self.values[:, None]}
+    ...     def spread(self, credit, window):
+    ...         return credit.mean(axis=1)
+    >>> class Tuning(sc.Task):
+    ...     def weights(self, networks, runs):
+    ...         return [Currents("currents", np.ones((runs, 2)), self.network.slices["neurons"])]
+    >>> curves = sc.learn(Tuning(sc.presets.banana()), duration=1, rate=0.1)
     """
 
-    reads: tuple[str, ...] = ()  # variables, as "layer.name", that it needs in `window.extra`
+    reads: tuple[str, ...] = ()
 
     def __init__(
         self, name: str, values: np.ndarray, neurons: slice, bounds: tuple[float, float] = (-np.inf, np.inf)
@@ -35,20 +68,46 @@ class Weights:
         """The values over (run, weight): a view, if they are contiguous."""
         return np.ascontiguousarray(self.values).reshape(len(self.values), -1)
 
-    def _own(self, credit: np.ndarray) -> np.ndarray:
-        return fitted(credit, (len(self.values), credit.shape[1], self.neurons.stop - self.neurons.start))
-
     def prepare(self, network: Network) -> Network:
         """The network, made ready for these weights to change."""
         return network
 
     def feed(self, shown: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Parameters to set for the next window, as "layer.name", over (run, batch or 1, element)."""
-        raise NotImplementedError
+        """Parameters to set for the next window, as "layer.name", over (run, batch or 1, element).
+
+        `shown` is what `Task.show` returned for that window.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method feed(shown)")
 
     def spread(self, credit: np.ndarray, window: Window) -> np.ndarray:
-        """Each weight's share of the credit over (run, batch, neuron), as a mean over the batch."""
-        raise NotImplementedError
+        """Each weight's share of the credit, as a mean over the batch, in the shape of `values`.
+
+        `credit` is over (run, batch or 1, neuron), for this set's `neurons`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method spread(credit, window)")
+
+
+def weights_from(method: Method, sets: Any, runs: int, neurons: int) -> list[Weights]:
+    """What `Task.weights` returned, if each set fits so many runs of a network of this size."""
+    if not isinstance(sets, list | tuple) or not all(isinstance(some, Weights) for some in sets):
+        raise wrong(method, sets, "a list of Weights")
+    for some in sets:
+        real = isinstance(some.values, np.ndarray) and some.values.dtype in REALS
+        if not (real and some.values.shape[:1] == (runs,) and some.values.flags.writeable):
+            raise wrong(method, some.values, f"{some.name} with writable float values for {runs} runs")
+        if not isinstance(some.neurons, slice) or (some.neurons.stop or 0) > neurons:
+            raise wrong(method, some.neurons, f"{some.name} with a slice of the {neurons} neurons")
+        if np.shape(some.bounds) != (2,) or not all(isinstance(bound, Real) for bound in some.bounds):
+            raise wrong(method, some.bounds, f"{some.name} with bounds as (lowest, highest)")
+    return list(sets)
+
+
+def changes_from(method: Method, changes: Any, weights: list[Weights]) -> list[np.ndarray]:
+    """What a method returned as the changes of these sets, each checked and in the shape of its values."""
+    if not isinstance(changes, list | tuple) or len(changes) != len(weights):
+        raise wrong(method, changes, f"a list with an array for each of the {len(weights)} sets of weights")
+    pairs = zip(changes, weights, strict=True)
+    return [array_from(method, change, some.values.shape, f"{some.name}'s values") for change, some in pairs]
 
 
 class Gains(Weights):
@@ -72,20 +131,20 @@ class Gains(Weights):
 
     def spread(self, credit: np.ndarray, window: Window) -> np.ndarray:
         change = np.empty(self.values.shape)
-        _along_slope(len(change), self._own(credit), self.by_run(), self._coefficients, *self.bounds, change)
+        _along_slope(change, credit, self.by_run(), self._coefficients, *self.bounds)
         return change
 
 
-@Native
+@taped(change="run neuron", credit="run batch neuron", gains="run neuron", coefficients="run neuron power")
 def _along_slope(
-    turn: Turn, credit: Read, gains: Dense, coefficients: Dense, low: float, high: float, change: Dense
+    runs: range, change: Dense, credit: Read, gains: Dense, coefficients: Dense, low: float, high: float
 ) -> None:
     """The mean credit times ∂μ/∂w / Δs at the present gains."""
-    for run in share(turn):
+    for run in runs:
         for neuron in range(gains.shape[1]):
             place, slope = (gains[run, neuron] - low) / (high - low), 0.0
-            for coefficient in coefficients[run, neuron, ::-1]:
-                slope = slope * place + coefficient
+            for power in range(coefficients.shape[2] - 1, -1, -1):
+                slope = slope * place + coefficients[run, neuron, power]
             change[run, neuron] = credit[run, :, neuron].sum() * (slope / credit.shape[1])
 
 
@@ -123,7 +182,8 @@ class Synaptic(Weights):
             projection.name, start, network.slices[projection.target], bounds or (-np.inf, np.inf)
         )
         self.reads = (f"{projection.source}.spike_count",)
-        self._ends = [ends.astype(np.uint32) for ends in self.synapses[:2]]
+        self._ends = np.array([self.synapses.source, self.synapses.target], np.uint32)
+        self._sizes = tuple(network.groups[name].size for name in (projection.source, projection.target))
 
     def with_plasticity(self, network: Network, plasticity: Plasticity) -> Network:
         projections = [
@@ -144,19 +204,19 @@ class Synaptic(Weights):
         if credit.shape[1] == 1:
             usual = np.empty(counts.shape[::2], counts.dtype)
             change = np.empty(self.values.shape, np.result_type(counts, credit))
-            _by_synapse(len(change), counts, self._own(credit), *self._ends, usual, change)
+            if (counts.shape[2], credit.shape[2]) != self._sizes:  # the synapses' ends index these axes
+                raise ValueError(f"{self.name}.spread needs counts and credit for {self._sizes} neurons")
+            _by_synapse(change, counts, credit, self._ends, usual)
             return change
         pairs = counts.transpose(0, 2, 1) @ credit.astype(counts.dtype)
         return pairs[:, self.synapses.source, self.synapses.target] / credit.shape[1]
 
 
-@Native
-def _by_synapse(
-    turn: Turn, counts: Dense, credit: Read, source: Dense, target: Dense, usual: Dense, change: Dense
-) -> None:
+@taped(change="run synapse", counts="run batch pre", credit="run 1 post", ends="2 synapse", usual="run pre")
+def _by_synapse(runs: range, change: Dense, counts: Dense, credit: Read, ends: Dense, usual: Dense) -> None:
     """The source's mean count over the batch, which goes to `usual`, times the target's one credit."""
-    for run in share(turn):
+    for run in runs:
         for neuron in range(counts.shape[2]):
             usual[run, neuron] = counts[run, :, neuron].sum() / counts.shape[1]
-        for synapse in range(len(source)):
-            change[run, synapse] = usual[run, source[synapse]] * credit[run, 0, target[synapse]]
+        for synapse in range(ends.shape[1]):
+            change[run, synapse] = usual[run, ends[0, synapse]] * credit[run, 0, ends[1, synapse]]

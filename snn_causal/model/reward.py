@@ -3,7 +3,7 @@
 import ast
 import inspect
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import product
 from typing import Any
 
@@ -17,59 +17,85 @@ SUMMARIES = ("trace", "spikes", "stimulus", "common_noise", "shared_spikes")
 BLOCK_CELLS = 2**15
 EXPRESSION_BLOCKS = 4  # threads queue for the interpreter between operations that are too short
 Reward = Callable[..., Any]
-
-
-def _index(array: np.ndarray, index: Any) -> np.ndarray:
-    if isinstance(index, slice):
-        if max(index.start or 0, (index.stop or 0) - 1) >= array.shape[-1]:
-            raise IndexError(f"a slice reaches past the {array.shape[-1]} values")
-        return array[..., index]
-    if isinstance(index, float) and index.is_integer():
-        return array[..., int(index), None]
-    if np.any(index != np.floor(index)):
-        raise IndexError("an index must be a whole number")
-    return array.reshape(len(array), -1)[index[..., 0].astype(np.intp)]  # a row for each stimulus
-
-
-def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """BLAS rounds by the size of the block; einsum gives each window the same sum in any block."""
-    if left.shape[-1:] != right.shape[-1:]:
-        raise ValueError(f"@ joins {left.shape[-1:]} values with {right.shape[-1:]}")
-    return np.einsum("...i,...i->...", left, right)[..., None]
-
-
-def _over_neurons(reduction: Callable[..., Any]) -> Callable[..., Any]:
-    def reduce(*arrays: np.ndarray) -> np.ndarray:
-        """Over the neurons of one argument, or across several arguments."""
-        if len(arrays) > 1:
-            return reduction(np.broadcast_arrays(*arrays), axis=0)
-        return reduction(np.ascontiguousarray(arrays[0]), axis=-1, keepdims=True)
-
-    return reduce
-
-
-_FUNCTIONS = {
-    **{name: NUMPY[name] for name in ("abs", "sqrt", "exp", "log", "tanh", "sin", "cos", "sign", "clip")},
-    **{name: _over_neurons(getattr(np, name)) for name in ("sum", "mean", "min", "max")},
-}
-SYNTAX = {
-    **NUMPY,
-    **_FUNCTIONS,
-    "Subscript": _index,
-    "Slice": lambda *ends: slice(*(None if end is None else int(end) for end in ends)),
-    "MatMult": _dot,
-    "Not": lambda a: np.logical_not(a) * 1.0,
-    **{op: lambda a, b, test=test: test(a, b) * 1.0 for op, test in (
-        ("Gt", np.greater), ("GtE", np.greater_equal), ("Lt", np.less), ("LtE", np.less_equal),
-        ("Eq", np.equal), ("NotEq", np.not_equal), ("And", np.logical_and), ("Or", np.logical_or),
-    )},
+FOLDS: dict[str, Any] = {"sum": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
+_FUNCTIONS = ("abs", "sqrt", "exp", "log", "tanh", "sin", "cos", "sign", "clip", *FOLDS)
+_TESTS = {  # in a reward each gives 0.0 or 1.0, so that they can be added and negated
+    "Gt": np.greater, "GtE": np.greater_equal, "Lt": np.less, "LtE": np.less_equal, "Eq": np.equal,
+    "NotEq": np.not_equal, "And": np.logical_and, "Or": np.logical_or, "Not": np.logical_not,
 }  # fmt: skip
 
 
-class Expression:
-    """A reward as arithmetic, such as `Expression("abs(trace @ U - 100)", U=[3, -2])`.
+def _fold(name: str, array: Any) -> Any:
+    """The sum, mean, min or max over the neurons."""
+    return getattr(np, name)(np.ascontiguousarray(array), axis=-1, keepdims=True)
 
-    It reads one window's summaries and the named constants. `trace[0]` is neuron 0's trace.
+
+def _dot(left: Any, right: Any) -> Any:
+    """BLAS rounds by the size of the block; einsum gives each window the same sum in any block."""
+    return np.einsum("...i,...i->...", left, right)[..., None]
+
+
+def _rows(table: Any, index: Any) -> Any:
+    """The table's row for each window's index."""
+    if np.any(index != np.floor(index)):
+        raise IndexError("an index must be a whole number")
+    return table.reshape(len(table), -1)[index[..., 0].astype(np.intp)]
+
+
+def syntax(fold: Any = _fold, dot: Any = _dot, rows: Any = _rows) -> dict[str, Any]:
+    """What each function and operator of a text reward means, as a table for `formula`.
+
+    This is the only statement of it. It uses NumPy's element-wise functions, slices, and the three steps
+    given. So it also runs on stand-ins for arrays that note those steps, which is how learning compiles it.
+    """
+
+    def subscript(array: Any, index: Any) -> Any:
+        if isinstance(index, slice):
+            if max(index.start or 0, (index.stop or 0) - 1) >= array.shape[-1]:
+                raise IndexError(f"a slice reaches past the {array.shape[-1]} values")
+            return array[..., index]
+        if isinstance(index, float) and index.is_integer():
+            return array[..., int(index), None]
+        return rows(array, index)
+
+    def matmul(left: Any, right: Any) -> Any:
+        if left.shape[-1:] != right.shape[-1:]:
+            raise ValueError(f"@ joins {left.shape[-1:]} values with {right.shape[-1:]}")
+        return dot(left, right)
+
+    def combine(name: str, *arrays: Any) -> Any:
+        """Over the neurons of one argument, or across several arguments."""
+        if len(arrays) == 1:
+            return fold(name, arrays[0])
+        total = reduce(FOLDS[name], arrays)
+        return total / len(arrays) if name == "mean" else total
+
+    return {
+        **NUMPY,
+        **{name: partial(combine, name) for name in FOLDS},
+        **{name: lambda *sides, test=test: test(*sides) * 1.0 for name, test in _TESTS.items()},
+        "Subscript": subscript,
+        "Slice": lambda *ends: slice(*(None if end is None else int(end) for end in ends)),
+        "MatMult": matmul,
+    }
+
+
+class Expression:
+    """A reward as arithmetic, which is parsed and never executed.
+
+    Parameters
+    ----------
+    text : str
+        One window's reward, from its `trace`, `spikes`, `stimulus`, `common_noise` and `shared_spikes`.
+        It may hold numbers, arithmetic, comparisons, `@`, `trace[0]`, `trace[4:]`, `table[stimulus]`,
+        `abs sqrt exp log tanh sin cos sign clip`, and `sum mean min max` over neurons.
+    **constants : float or array_like
+        The other names that the text reads.
+
+    Examples
+    --------
+    >>> cost = sc.Expression("abs(trace @ U - 100)", U=[3, -2])
+    >>> network = sc.presets.two_neuron(reward=cost)
     """
 
     def __init__(self, text: str, /, **constants: Any) -> None:
@@ -96,7 +122,7 @@ class Expression:
 
     @cached_property
     def _formula(self) -> Formula:
-        return formula(self.tree, SYNTAX, self.constants)
+        return formula(self.tree, syntax(), self.constants)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Expression, self.text, **self.constants), ()

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..engine import Key, Lanes, start
-from ..engine.arithmetic import arithmetic, rows_of
+from ..engine.arithmetic import fold, given
 from ..engine.noise import draws, stream
 from ..model.expressions import run as run_statements
 from ..model.network import Network
 from ..model.reward import BLOCK_CELLS, SUMMARIES, Expression, block_windows, evaluate_reward, reads
 from ..model.schedule import COMMON
-from ..support.tape import Items
+from ..support.native import Call
 from ..support.threads import in_parallel
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ VARIABLES = {
     "peak_step": "peak_step",
     "eligibility": "eligibility",
 }
+MEASURED = (*VARIABLES, "common_noise", "shared_spikes")  # the summaries that the engine fills
 DRAWN_AHEAD = 64  # windows, since learning asks for one at a time
 REWARD_CELLS = 2**18  # one thread's piece of the reward's work
 
@@ -49,12 +50,14 @@ def window_summaries(network: Network) -> list[str]:
 
 
 class Batch:
+    """Some of a run's lanes in one engine, with their stimuli and rewards."""
+
     def __init__(self, run: "Run", lanes: range, threads: int) -> None:
         self.run, self.network, self.span = run, run.network, slice(lanes.start, lanes.stop)
         self.networks = [run.networks[lane // run.replicates] for lane in lanes]
         self.lanes = Lanes(self.networks, np.array(lanes) % run.replicates, run.seed, run.dtype)
         self.engine = start(run.engine, self.lanes, threads)
-        self.threads, self.items = threads, Items(len(lanes))
+        self.threads = threads
         self._drawn: dict[str, tuple[range, np.ndarray]] = {}
         rewards = {id(network.reward): network.reward for network in self.networks}.values()
         asked = {name for reward in rewards for name in reads(reward)}
@@ -72,17 +75,19 @@ class Batch:
         return values[:, windows.start - ready.start : windows.stop - ready.start]
 
     def labels(self, windows: range) -> np.ndarray:
+        """Which stimulus is shown, over (lane, window)."""
         stimulus = self.network.stimulus
-        turns = np.arange(windows.start, windows.stop) // stimulus.hold
+        showings = np.arange(windows.start, windows.stop) // stimulus.hold
         if stimulus.order == "cycle":
-            return np.broadcast_to(turns % stimulus.count, (self.lanes.count, len(windows)))
-        uniform = self.draws("uniform", "stimulus", range(turns[0], turns[-1] + 1))[:, turns - turns[0]]
+            return np.broadcast_to(showings % stimulus.count, (self.lanes.count, len(windows)))
+        uniform = self.draws("uniform", "stimulus", range(showings[0], showings[-1] + 1))[
+            :, showings - showings[0]
+        ]
         return (uniform.astype(float) * stimulus.count).astype(np.intp)
 
     def stimulus_feed(self, labels: Any) -> dict[Key, np.ndarray]:
-        return {
-            key: rows_of(self.items, table, labels) for key, table in self.network.stimulus_tables.items()
-        }
+        tables = self.network.stimulus_tables
+        return {key: table.reshape(len(table), -1).take(labels, axis=0) for key, table in tables.items()}
 
     def by_layer(self, variable: str, array: np.ndarray) -> dict[Key, np.ndarray]:
         """Views of an array over the network's neurons, for the layers that have the variable."""
@@ -104,41 +109,37 @@ class Batch:
                 tap[COMMON, "common_sum"] = array[..., None]
         return tap
 
+    def filling(self, summaries: Summaries) -> tuple[dict[Key, np.ndarray], list[Call]]:
+        """The `taps` with those for `shared_spikes`, and the calls that then average it over the inputs."""
+        tap, inputs, averaging = self.taps(summaries), self.network.inputs, list[Call]()
+        if (mean := summaries.get("shared_spikes")) is not None:
+            ends = np.cumsum([source.size for source in inputs])
+            counts = np.empty((*mean.shape, ends[-1]), self.run.dtype)
+            for source, end in zip(inputs, ends, strict=True):
+                tap[source.name, "shared_count"] = counts[..., end - source.size : end]
+            averaged = fold("mean", given("counts", ends[-1]))
+            averaged.array({"counts": counts}, len(mean), averaging.append, mean[..., None])
+        return tap, averaging
+
     def advance(
         self,
         windows: range,
         names: Collection[str],
         into: Mapping[str, np.ndarray] | None = None,
-        feed: Mapping[Key, np.ndarray] | None = None,
-        tap: Mapping[Key, np.ndarray] | None = None,
         keep: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> Summaries:
-        """Run the next windows, and give the named summaries. Those in `into` are written there.
-
-        `into` may also hold the stimulus to show. `feed` and `tap` go to the engine beside the stimulus and
-        the summaries.
-        """
-        network, shape = self.network, (self.lanes.count, len(windows))
+        """Run the next windows, and give the named summaries. Those in `into` are written there."""
         made = dict(into or {})
-        for name in set(names).difference(made):
-            if name in VARIABLES or name == "common_noise":
-                made[name] = self.blank(name, len(windows))
-        asked, tap = tap or {}, self.taps(made)
-        if "shared_spikes" in names:
-            ends = np.cumsum([source.size for source in network.inputs])
-            counts = np.empty((*shape, ends[-1]), self.run.dtype)
-            for source, end in zip(network.inputs, ends, strict=True):
-                tap[source.name, "shared_count"] = counts[..., end - source.size : end]
-        if network.stimulus.count and "stimulus" not in made:
+        made |= {
+            name: self.blank(name, len(windows)) for name in names if name in MEASURED and name not in made
+        }
+        if self.network.stimulus.count and "stimulus" not in made:
             made["stimulus"] = self.labels(windows)
-        feed = {**self.stimulus_feed(made.get("stimulus")), **(feed or {})}
-        self.engine.advance(len(windows), {**asked, **tap}, feed, keep=keep, progress=progress)
-        for key in asked.keys() & tap.keys():
-            arithmetic("same")(self.items, {"same": tap[key]}, asked[key])
-        if "shared_spikes" in names:
-            made["shared_spikes"] = self.blank("shared_spikes", len(windows))
-            arithmetic("mean(counts)")(self.items, {"counts": counts}, made["shared_spikes"][..., None])
+        (tap, averaging), feed = self.filling(made), self.stimulus_feed(made.get("stimulus"))
+        self.engine.advance(len(windows), tap, feed, keep=keep, progress=progress)
+        for call in averaging:
+            call.run()
         return made
 
     @cached_property

@@ -1,130 +1,166 @@
-"""Compiled functions over lanes, which a tape can hold.
+"""Compiled loops over arrays, as C functions whose arguments are checked before they run.
 
-Such a function loops over `share(turn)`, and touches only those lanes of its arrays. Called as usual, it
-runs at once. Called while a tape records, it only notes its arguments there. `share` does the noting,
-so the function must not return before it.
+A `Native` is a Python function whose first parameter is a range of items: lanes, runs or tiles. Numba
+compiles it once for each set of dtypes. `bind` gives it arguments, and the `Call` that results can run any
+number of times, from Python or from other compiled code, since all such functions have one C signature.
 """
 
+import ctypes
 import inspect
+import struct
 import threading
-from collections.abc import Callable
-from typing import Annotated, Any, cast
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
+from itertools import count
+from typing import Annotated, Any, NamedTuple
 
+import numba
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .cache import compiled
-from .tape import AGAIN, WORD, Items, recording
+from .cache import machine_code
+from .numba_internals import array_from_parts, tuple_from_parts
 
-Turn = tuple[int, int, int, int]  # where to note the call, the first lane, the end, and `LATER`
-LATER = 3  # `turn[LATER]` counts the windows since the call was noted
-# How a native function takes an array. Its type of number and its dimensions come from the call.
-Dense = Annotated[np.ndarray, "C", False]
-Strided = Annotated[np.ndarray, "A", False]
-Read = Annotated[np.ndarray, "A", True]
+# How a loop takes an array: its layout in Numba's terms, and whether it is read only.
+Dense = Annotated[np.ndarray, "C", False]  # contiguous and writable
+Strided = Annotated[np.ndarray, "A", False]  # writable
+Read = Annotated[np.ndarray, "A", True]  # an axis of length 1 is broadcast
 
 REALS = (np.float32, np.float64)
+_WORD = ir.IntType(64)
 _compiling = threading.Lock()
+_ENTRY = """
+def entry(words, first, end):
+    given = unpack(words)
+    body(range(first, end), {arguments})
+"""
 
 
-def _share(typing: Any, turn: Any) -> Any:
-    """The range of items for this turn. If asked, it first notes the running function and its arguments."""
+class Call(NamedTuple):
+    """A compiled loop with its arguments. `function(words, first, end)` runs it on some of its items."""
 
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        address, first, end, _ = cgutils.unpack_tuple(builder, given[0])
-        caller = builder.function
-        note = ir.LiteralStructType([AGAIN.as_pointer(), *caller.function_type.args])
-        again = ir.Function(builder.module, AGAIN, builder.module.get_unique_name("again"))
-        again.linkage = "internal"
-        inner = ir.IRBuilder(again.append_basic_block())
-        noted = inner.inttoptr(again.args[0], note.as_pointer())
-        hidden = len(caller.args) - len(context.call_conv.get_arguments(caller))  # places for its outcome
-        arguments = [inner.alloca(WORD) for _ in range(hidden)] + [WORD(0), *again.args[1:]]
-        arguments = [inner.bitcast(one, own.type) for one, own in zip(arguments, caller.args, strict=False)]
-        for place in range(len(arguments), len(caller.args)):
-            arguments.append(inner.load(cgutils.gep_inbounds(inner, noted, 0, place + 1)))
-        inner.call(caller, arguments, attrs=("noinline",))
-        inner.ret_void()
-        with builder.if_then(cgutils.is_not_null(builder, address), likely=False):
-            noted = builder.inttoptr(address, note.as_pointer())
-            for place, value in enumerate([again, *caller.args]):
-                builder.store(value, cgutils.gep_inbounds(builder, noted, 0, place))
-        items = context.make_helper(builder, types.range_state64_type)
-        items.start, items.stop, items.step = first, end, WORD(1)
-        return items._getvalue()
+    function: Any
+    words: bytes  # the numbers, then the arrays' addresses, then their shapes and strides
+    items: int
+    arrays: list[np.ndarray]  # held, so that the addresses stay valid
 
-    return types.range_state64_type(turn), emit
+    def run(self) -> None:
+        self.function(self.words, 0, self.items)
 
-
-share = cast(Callable[[Turn], range], intrinsic(_share))
+    @property
+    def addresses(self) -> tuple[Any, Any]:
+        """Where compiled code finds the function and its words."""
+        function = ctypes.cast(self.function, ctypes.c_void_p)
+        return function.value, np.frombuffer(self.words, np.uint8).ctypes.data
 
 
 class Native:
-    """A function of a `Turn`, arrays and numbers. It allocates nothing and raises nothing.
+    """A loop that allocates nothing, raises nothing, and touches only its items' share of the arrays.
 
-    `names` replace its globals, and `key` must identify what they do.
+    Its parameters are annotated as `int`, `float`, one of the kinds of array above, or a `NamedTuple` of
+    those. There are as many items as the first array has rows. Compiled code checks no bounds, so `axes`
+    names each array's axes, as in `margin="run batch neuron"`, and `bind` refuses lengths that disagree.
+    `names` replace globals of the function, and `key` must identify what they do.
     """
 
-    def __init__(self, function: Callable[..., None], key: str = "", **names: Any) -> None:
-        self._function, self._key, self._names = function, key, names
-        self._kinds = [p.annotation for p in inspect.signature(function).parameters.values()][1:]
-        self._signatures: set[str] = set()
-        self._dispatcher: Any = _nothing_compiled
+    def __init__(self, function: Any, axes: dict[str, str], key: str = "", **names: Any) -> None:
+        self._function, self._axes, self._key, self._names = function, axes, key, names
+        self._parameters = list(inspect.get_annotations(function).items())[1:-1]
+        fields = [field for name, kind in self._parameters for field in _fields(name, kind)]
+        self._number_places = [place for place, (_, kind) in enumerate(fields) if kind in (int, float)]
+        self._array_places = [place for place in range(len(fields)) if place not in self._number_places]
+        self._array_fields = [fields[place] for place in self._array_places]
+        formats = ["d" if fields[place][1] is float else "q" for place in self._number_places]
+        self._pack = struct.Struct("".join(formats) + "P" * len(self._array_places)).pack
+        self._checked = lru_cache(maxsize=256)(self._check)
+        self._compiled = cache(self._compile)
 
-    def __call__(self, items: int | Items, *arguments: Any) -> None:
-        if tape := recording():
-            turn = (tape.note(items, arguments), 0, 0, 0)
-        else:
-            turn = (0, 0, items.count if isinstance(items, Items) else items, 0)
-        try:
-            self._dispatcher(turn, *arguments)
-        except TypeError:
-            self._compile(arguments)
-            self._dispatcher(turn, *arguments)
+    def bind(self, *arguments: Any) -> Call:
+        flat = [field for given in arguments for field in (given if isinstance(given, tuple) else (given,))]
+        arrays = [flat[place] for place in self._array_places]
+        function, items, geometry = self._checked(
+            *[(a.dtype, a.shape, a.strides, a.flags.num) for a in arrays]
+        )
+        words = self._pack(*[flat[place] for place in self._number_places], *[a.ctypes.data for a in arrays])
+        return Call(function, words + geometry, items, arrays)
 
-    def _compile(self, arguments: tuple[Any, ...]) -> None:
-        kinds = ", ".join(_type(*pair) for pair in zip(self._kinds, arguments, strict=True))
+    def _check(self, *forms: Any) -> tuple[Any, int, bytes]:
+        """For arrays of these forms: the compiled function, its count of items, their shapes and strides."""
+        lengths: dict[str, int] = {}
+        geometry: list[int] = []
+        for (name, kind), (_, shape, _, _) in zip(self._array_fields, forms, strict=True):
+            for axis, length in zip(self._axes.get(name, "").split(), shape, strict=False):
+                if axis.isdigit() or length != 1 or kind != Read:
+                    lengths.setdefault(axis, int(axis) if axis.isdigit() else length)
+        for (name, kind), (dtype, shape, strides, flags) in zip(self._array_fields, forms, strict=True):
+            axes = self._axes.get(name, "").split()
+            needed = tuple(lengths.get(axis, 1) for axis in axes) or shape
+            fitting = [have == need or (have == 1 and kind == Read) for have, need in zip(shape, needed)]  # noqa: B905
+            if len(shape) != len(needed) or not all(fitting):
+                raise ValueError(f"{name} has shape {shape}; it must be ({', '.join(axes)}) = {needed}")
+            _require_usable(name, kind, dtype, flags)
+            geometry += [*needed, *(0 if n == 1 and kind == Read else s for n, s in zip(shape, strides))]  # noqa: B905
         with _compiling:
-            if kinds not in self._signatures:
-                made = compiled(
-                    self._function, f"void(UniTuple(int64, 4), {kinds})", self._key, **self._names
-                )
-                if self._signatures:
-                    self._dispatcher.add_overload(*made.overloads.values())
-                else:
-                    self._dispatcher = made
-                self._signatures.add(kinds)
+            function = self._compiled(*[(dtype, len(shape)) for dtype, shape, _, _ in forms])
+        return function.ctypes, geometry[0], np.array(geometry, np.int64).tobytes()
+
+    def _compile(self, *arrays: tuple[np.dtype, int]) -> Any:
+        remaining = iter(arrays)
+        types = numba.types.Tuple([_numba_type(kind, remaining) for _, kind in self._parameters])
+        arguments = ", ".join(f"given[{place}]" for place in range(len(types)))
+        body = type(self._function)(self._function.__code__, self._function.__globals__ | self._names)
+        scope = {
+            "__name__": __name__,
+            "body": numba.njit(inline="always")(body),
+            "unpack": _unpacker(types, len(self._number_places), len(arrays)),
+        }
+        exec(_ENTRY.format(arguments=arguments), scope)
+        compiler = partial(numba.cfunc, "void(voidptr, int64, int64)", error_model="numpy")
+        return machine_code(scope["entry"], compiler, repr([self._key, str(types)]), self._function)
 
 
-def _nothing_compiled(*arguments: Any) -> None:
-    raise TypeError
+def _fields(name: str, kind: Any) -> list[tuple[str, Any]]:
+    """A record's fields, or else the parameter itself."""
+    return list(inspect.get_annotations(kind).items()) if hasattr(kind, "_fields") else [(name, kind)]
 
 
-def _type(kind: Any, argument: Any) -> str:
-    if isinstance(argument, tuple):
-        return f"Tuple([{', '.join(_type(Read, one) for one in argument)}])"
+def _require_usable(name: str, kind: Any, dtype: np.dtype, flags: int) -> None:
+    if not (dtype in REALS or (dtype.kind in "iu" and dtype.isnative)):
+        raise TypeError(f"{name} holds {dtype}; it must hold float32, float64 or whole numbers")
+    needs = {"aligned": 0x100, "writable": 0x400 * (kind != Read), "contiguous": 0x1 * (kind == Dense)}
+    if lacking := [need for need, bit in needs.items() if bit & ~flags]:  # NumPy's NPY_ARRAY_* flags
+        raise ValueError(f"{name} is not {lacking[0]}; give a copy of the array")
+
+
+def _numba_type(kind: Any, arrays: Iterator[tuple[np.dtype, int]]) -> Any:
+    """The type of a parameter. `arrays` yields the dtype and the count of axes of each array in turn."""
     if kind in (int, float):
-        return f"{kind.__name__}64"
-    layout, readonly = kind.__metadata__
-    return f"Array({argument.dtype.name.replace('bool', 'boolean')}, {argument.ndim}, {layout!r}, {readonly})"
+        return numba.int64 if kind is int else numba.float64
+    if hasattr(kind, "_fields"):
+        return numba.types.NamedTuple([_numba_type(field, arrays) for _, field in _fields("", kind)], kind)
+    (dtype, axes), (layout, read_only) = next(arrays), kind.__metadata__
+    return numba.types.Array(numba.from_dtype(dtype), axes, layout, read_only)
 
 
-def fitted(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Native functions check no bounds, so arrays from users' code go through this."""
-    return array if array.shape == shape else np.broadcast_to(array, shape)
+def _unpacker(types: Any, numbers: int, arrays: int) -> Callable[..., Any]:
+    """The compiled function that turns a call's words into a tuple of these types."""
 
+    def emit(context: Any, builder: ir.IRBuilder, _: Any, given: Any) -> Any:
+        words = builder.bitcast(given[0], _WORD.as_pointer())
+        number_places, address_places, geometry_places = count(), count(numbers), count(numbers + arrays)
 
-def as_real(array: Any) -> np.ndarray:
-    """In float32 or float64, for which native functions are compiled."""
-    array = np.asarray(array)
-    return array if array.dtype in REALS else array.astype(float)
+        def word(places: Iterator[int]) -> Any:
+            return builder.load(builder.gep(words, [_WORD(next(places))]))
 
+        def value(kind: Any) -> Any:
+            if isinstance(kind, numba.types.Array):
+                shape, strides = ([word(geometry_places) for _ in range(kind.ndim)] for _ in range(2))
+                return array_from_parts(context, builder, kind, word(address_places), shape, strides)
+            if isinstance(kind, numba.types.BaseTuple):
+                return tuple_from_parts(context, builder, kind, [value(field) for field in kind.types])
+            return builder.bitcast(word(number_places), ir.DoubleType() if kind == numba.float64 else _WORD)
 
-def as_places(labels: np.ndarray, count: int) -> np.ndarray:
-    """Labels that are sure to index `count` rows. Those on a tape are not there yet, and are our own."""
-    if not recording() and (labels.dtype.kind not in "iu" or not 0 <= labels.min() <= labels.max() < count):
-        raise ValueError(f"the stimulus must be a whole number from 0 to {count - 1}")
-    return labels.astype(np.intp, copy=False)
+        return value(types)
+
+    return intrinsic(lambda typing, words: (types(words), emit))

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import snn_causal as sc
-from snn_causal.engine.arithmetic import Arithmetic, Unsupported
-from snn_causal.engine.stages import stage
-from snn_causal.model.reward import SYNTAX, evaluate_reward
-from snn_causal.support.tape import Items
+from snn_causal.engine.arithmetic import _native
+from snn_causal.learning.formulas import compiled_reward
+from snn_causal.model.reward import evaluate_reward
+from snn_causal.support.native import Call
 
 RANDOM = np.random.default_rng(0)
 CONSTANTS = {"U": [2, -3, 0.5], "table": RANDOM.normal(size=(2, 3)), "half": 0.5}
@@ -21,12 +21,11 @@ SUMMARIES = {
 
 
 def compiled(text):
-    reward = sc.Expression(text, **CONSTANTS)
-    return Arithmetic(reward.tree, reward.constants, SYNTAX)
+    return compiled_reward(sc.Expression(text, **CONSTANTS), 2, ("trace", 3), ("spikes", 3), ("stimulus", 1))
 
 
 def agree(text):
-    found = compiled(text)(Items(5), {name: np.atleast_3d(array) for name, array in SUMMARIES.items()})
+    found = compiled(text).array({name: np.atleast_3d(a) for name, a in SUMMARIES.items()}, 5, Call.run)
     expected = evaluate_reward(sc.Expression(text, **CONSTANTS), SUMMARIES)
     np.testing.assert_allclose(found[..., 0], expected, rtol=1e-12, atol=1e-12)
 
@@ -65,13 +64,23 @@ def test_random_expressions(term):
 
 
 def test_other_numbers_compile_nothing():
-    compiled("trace[0]**2 - 4*half")
-    forms = stage.cache_info().currsize
-    compiled("trace[2]**3 - 1")
-    assert stage.cache_info().currsize == forms
+    agree("trace[0]**2 - 4*half")
+    forms = _native.cache_info().currsize
+    agree("trace[2]**3 - 1")
+    assert _native.cache_info().currsize == forms
 
 
-@pytest.mark.parametrize("text", ["U[spikes[0]]", "sum(trace*table)", "trace[stimulus]"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "U[spikes[0]]",
+        "sum(trace*table)",
+        "trace[stimulus]",
+        "U[:1][stimulus]",
+        "trace[3]",
+        "trace",
+        "sum(trace[2:1])",
+    ],
+)
 def test_what_could_reach_outside_an_array_is_left_to_numpy(text):
-    with pytest.raises(Unsupported):
-        compiled(text)
+    assert compiled(text) is None

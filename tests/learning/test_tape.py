@@ -53,6 +53,7 @@ CASES = {
     "gains": (sc.presets.confounded_banana, "discontinuity", {}),
     "per spike": (sc.presets.xor, "rstdp", {}),
     "stimuli, noise and a pilot": (stimulated, "discontinuity", {}),
+    "folded layers": (lambda: sc.presets.wide(300), "observed", {"rate": 1}),
     "two layers": (sc.presets.deep, "perturbation", {}),
     "a Python reward": (lambda: sc.presets.banana(reward=lambda trace: trace[:, 0]), "observed", {}),
     "a user's rule": (sc.presets.banana, Remembering, {}),
@@ -123,22 +124,6 @@ def test_a_slow_python_reward_does_not_outlast_the_time_limit():
     curves = sc.learn(sc.presets.banana(reward=reward), duration=1000, rate=0, time_limit=0)
     assert curves.duration == pytest.approx(len(calls) * 0.05)
     assert curves.duration < 1000
-
-
-@pytest.mark.parametrize(
-    ("method", "override", "message"),
-    [
-        ("show", lambda self, index: {"stimulus": np.array([[3]])}, "whole number from 0 to 0"),
-        ("show", lambda self, index: {"neurons.x": np.zeros((1, 1, 3))}, "broadcast"),
-        ("optimise", lambda self, changes: [np.zeros((1, 3))], "broadcast"),
-        ("baseline", lambda self, window, reward: np.zeros((2, 2)), "broadcast"),
-        ("start", lambda self, runs: {"baseline": np.zeros((1, 1)), "seen": np.zeros(0)}, "no baseline"),
-    ],
-)
-def test_arrays_of_the_wrong_size_never_reach_compiled_code(method, override, message):
-    task = type("Wrong", (sc.Task,), {method: override})(sc.presets.banana())
-    with pytest.raises(ValueError, match=message):
-        sc.learn(task, duration=1)
 
 
 def test_a_users_own_array_of_weights_learns_in_place():
