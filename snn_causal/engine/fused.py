@@ -102,7 +102,7 @@ class FusedEngine:
     def _transfers(self, packed: np.ndarray, arrays: Arrays, part: Stretch, inward: bool) -> Iterator[Call]:
         """The calls that copy a stretch of the arrays to the start of `packed`, or back."""
         for place, array in zip(self._port(tuple(arrays)).places, arrays.values(), strict=True):
-            yield transfer.bind(packed, array, place, part, inward)
+            yield transfer.bind(packed, array, part, place, inward)
 
     def _in_cells(self, key: Key) -> np.ndarray:
         first, apart, vectors = self.layout.row(key)
@@ -117,7 +117,7 @@ class FusedEngine:
             if row.size != 1:
                 packed = np.zeros((len(cells), 1, cells[0].size), cells.dtype)
                 spread = self._spread({key: row.astype(cells.dtype)}, 1)
-                next(self._transfers(packed, spread, Stretch(0, 0, 1), inward=True)).run()
+                next(self._transfers(packed, spread, Stretch(0, 1, 0), inward=True)).run()
                 row = packed.reshape(cells.shape)
             cells[...] = row
 
@@ -125,7 +125,7 @@ class FusedEngine:
         """A variable now, over (lane, element)."""
         values = np.empty((self.lanes.count, 1, self.lanes.sizes[key[0]]), self.lanes.dtype)
         packed = self._in_cells(key).copy().reshape(len(self.cells), 1, -1)
-        next(self._transfers(packed, {key: values}, Stretch(0, 0, 1), inward=False)).run()
+        next(self._transfers(packed, {key: values}, Stretch(0, 1, 0), inward=False)).run()
         return values[:, 0]
 
     def advance(
@@ -205,13 +205,14 @@ class FusedEngine:
             outward = Packed(tapped[: own.stop - tile], taps.rows)
             for window in windows[::length]:
                 count = min(length, windows.stop - window)
-                ends = Stretch(tile, window * spans, count * spans)
-                run = Spans(
-                    ends.windows, request.steps, request.mode, self._kept_step, request.rewound[window:]
-                )
-                yield from self._transfers(inward.cells, request.feed, Stretch(tile, window, count), True)
-                yield self._kernel.bind(memory, run, kept, inward, outward)
-                yield from self._transfers(outward.cells, request.tap, ends, False)
+                if window == windows.start or count < length:  # the pieces between differ only in their start
+                    ends = Stretch(0, count * spans, tile)
+                    run = Spans(ends.windows, request.steps, request.mode, self._kept_step, request.rewound)
+                    feeding = list(self._transfers(inward.cells, request.feed, Stretch(0, count, tile), True))
+                    running = self._kernel.bind(0, memory, run, kept, inward, outward)
+                    tapping = list(self._transfers(outward.cells, request.tap, ends, False))
+                yield from (call.starting_at(window) for call in (*feeding, running))
+                yield from (call.starting_at(window * spans) for call in tapping)
 
     def _memory(self, cells: np.ndarray, tiles: slice) -> Tiles:
         layout, lanes = self.layout, self.lanes

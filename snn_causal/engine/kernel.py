@@ -38,7 +38,7 @@ class Spans(NamedTuple):
     steps: int
     mode: int
     first_kept: int  # the step at which the kept windows begin
-    rewound: Dense  # with REWIND, which of them each span runs again
+    rewound: Dense  # with REWIND, which of them to run again
 
 
 class Packed(NamedTuple):
@@ -48,9 +48,12 @@ class Packed(NamedTuple):
     rows: Dense  # for each: its first cell in a tile, the cells between its vectors, and their count
 
 
-def _advance(own: range, tiles: Tiles, spans: Spans, kept: Packed, fed: Packed, tapped: Packed) -> None:
+def _advance(
+    own: range, first: int, tiles: Tiles, spans: Spans, kept: Packed, fed: Packed, tapped: Packed
+) -> None:
+    """`first` is the place in `spans.rewound` at which this call begins."""
     for tile in own:
-        _run_tile((tile, tiles, spans, kept, fed, tapped))
+        _run_tile((tile, first, tiles, spans, (kept, fed, tapped)))
 
 
 def _exchange(frame: Frame, packed: Any, tile: Value, window: Value, inward: bool) -> None:
@@ -66,7 +69,7 @@ def _exchange(frame: Frame, packed: Any, tile: Value, window: Value, inward: boo
 
 
 def _emit_tile(
-    schedule: Schedule, program: Program, tile: Value, tiles: Any, spans: Any, *copies: Any
+    schedule: Schedule, program: Program, tile: Value, first: Value, tiles: Any, spans: Any, copies: Any
 ) -> None:
     """Emit one tile's way through the spans. The records hold `Array`s and `Value`s here."""
     kept, fed, tapped = copies
@@ -76,7 +79,7 @@ def _emit_tile(
     start = Variable(reached.load())
     with loop(spans.number) as span:
         with when(rewinding):
-            start.set(spans.first_kept + spans.rewound.index(span) * tiles.window_steps)
+            start.set(spans.first_kept + spans.rewound.index(first + span) * tiles.window_steps)
         step = start.get()
         with when((step % tiles.window_steps).equals(0)):
             for mode in (KEEP, REWIND):

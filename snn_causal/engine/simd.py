@@ -226,7 +226,7 @@ def emitted(emit: Callable[..., None]) -> Any:
         def opened(kind: Any, raw: Any) -> Any:
             if isinstance(kind, types.Array):
                 return Array(builder, kind, *array_parts(context, builder, kind, raw))
-            if not isinstance(kind, types.BaseTuple):
+            if not hasattr(kind, "types"):  # a tuple has them
                 return Value(builder, raw)
             fields = [
                 opened(field, builder.extract_value(raw, place)) for place, field in enumerate(kind.types)

@@ -21,9 +21,9 @@ class Placing(NamedTuple):
 class Stretch(NamedTuple):
     """The part of the user's array that the packed cells hold."""
 
-    first_tile: int
     first_window: int
     windows: int
+    first_tile: int
 
 
 @emitted
@@ -54,7 +54,7 @@ def _copy(source: Array, start: list[Value], target: Array, end: list[Value], sh
             (there + number * WIDTH).store_some(inside, values)
 
 
-def _transfer(tiles: range, packed: Dense, table: Read, place: Placing, part: Stretch, inward: int) -> None:
+def _transfer(tiles: range, packed: Dense, table: Read, part: Stretch, place: Placing, inward: int) -> None:
     """`table` counts as read-only so that a broadcast one will do; unless `inward`, it is written."""
     by_lane = part.windows == 1 and place.fold == 1  # whether a block's rows are lanes, or else windows
     packed_step = place.size if by_lane else packed.shape[2]

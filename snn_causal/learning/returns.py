@@ -46,6 +46,7 @@ def arrays_from(method: Method, value: Any) -> dict[str, np.ndarray]:
 
 def state_of(owner: Any, *names: str) -> list[np.ndarray]:
     """The arrays that a built-in method keeps in the `state` of a rule or a task."""
-    if not all(isinstance(owner.state.get(name), np.ndarray) for name in names):
+    arrays = [owner.state.get(name) for name in names]
+    if not all(isinstance(array, np.ndarray) and array.size for array in arrays):
         raise wrong(owner.start, owner.state, f"the arrays {' and '.join(names)} too, from super().start")
-    return [owner.state[name] for name in names]
+    return arrays

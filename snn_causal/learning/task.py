@@ -132,8 +132,8 @@ class Task:
         """The expected reward: a running mean, for each stimulus, of the windows before this one."""
         (mean, seen), expected = state_of(self, "baseline", "seen"), np.empty(reward.shape)
         labels, stimuli = np.atleast_2d(window.extra.get("stimulus", 0)), mean.shape[-1]
-        fitting = labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() < stimuli
-        if not fitting and not recording():  # a tape's labels are our own, and not there yet
+        foreign = "stimulus" in window.extra and not recording()  # a tape's are our own, and not there yet
+        if foreign and not (labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() < stimuli):
             raise wrong(self.show, labels, f"each stimulus as a whole number from 0 to {stimuli - 1}")
         _running_mean(expected, reward, labels, mean, seen, self.network.learning.baseline)
         return expected

@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
 from itertools import count
+from operator import attrgetter
 from typing import Annotated, Any, NamedTuple
 
 import numba
@@ -29,6 +30,10 @@ Read = Annotated[np.ndarray, "A", True]  # an axis of length 1 is broadcast
 
 REALS = (np.float32, np.float64)
 _WORD = ir.IntType(64)
+_CONTIGUOUS, _ALIGNED, _WRITABLE = 0x1, 0x100, 0x400  # NumPy's NPY_ARRAY_* flags
+_DENSE = _CONTIGUOUS | _WRITABLE
+_FORM = attrgetter("dtype", "shape", "strides", "flags.num")
+_buffer = ctypes.c_char.from_buffer
 _compiling = threading.Lock()
 _ENTRY = """
 def entry(words, first, end):
@@ -48,11 +53,24 @@ class Call(NamedTuple):
     def run(self) -> None:
         self.function(self.words, 0, self.items)
 
+    def starting_at(self, first: int) -> "Call":
+        """The same call with another value of its first number, which must be an `int`. It saves a `bind`."""
+        return Call(self.function, struct.pack("q", first) + self.words[8:], self.items, self.arrays)
+
     @property
     def addresses(self) -> tuple[Any, Any]:
         """Where compiled code finds the function and its words."""
         function = ctypes.cast(self.function, ctypes.c_void_p)
         return function.value, np.frombuffer(self.words, np.uint8).ctypes.data
+
+
+class _Checked(NamedTuple):
+    """What all calls share whose arrays have the same dtypes, shapes, strides and flags."""
+
+    function: Any
+    items: int
+    geometry: bytes  # the shapes and strides
+    dense: list[bool]
 
 
 class Native:
@@ -68,6 +86,8 @@ class Native:
         self._function, self._axes, self._key, self._names = function, axes, key, names
         self._parameters = list(inspect.get_annotations(function).items())[1:-1]
         fields = [field for name, kind in self._parameters for field in _fields(name, kind)]
+        records = [place for place, (_, kind) in enumerate(self._parameters) if hasattr(kind, "_fields")]
+        self._record_places = records[::-1]  # so that opening one does not move the next
         self._number_places = [place for place, (_, kind) in enumerate(fields) if kind in (int, float)]
         self._array_places = [place for place in range(len(fields)) if place not in self._number_places]
         self._array_fields = [fields[place] for place in self._array_places]
@@ -77,16 +97,20 @@ class Native:
         self._compiled = cache(self._compile)
 
     def bind(self, *arguments: Any) -> Call:
-        flat = [field for given in arguments for field in (given if isinstance(given, tuple) else (given,))]
-        arrays = [flat[place] for place in self._array_places]
-        function, items, geometry = self._checked(
-            *[(a.dtype, a.shape, a.strides, a.flags.num) for a in arrays]
-        )
-        words = self._pack(*[flat[place] for place in self._number_places], *[a.ctypes.data for a in arrays])
-        return Call(function, words + geometry, items, arrays)
+        flat = list(arguments)
+        for place in self._record_places:
+            flat[place : place + 1] = flat[place]
+        arrays = list(map(flat.__getitem__, self._array_places))
+        checked = self._checked(*map(_FORM, arrays))
+        # The buffer of a dense array gives its address in a quarter of the time, and loops are often short.
+        addresses = [
+            ctypes.addressof(_buffer(array)) if dense else array.ctypes.data
+            for array, dense in zip(arrays, checked.dense, strict=False)
+        ]
+        words = self._pack(*map(flat.__getitem__, self._number_places), *addresses)
+        return Call(checked.function, words + checked.geometry, checked.items, arrays)
 
-    def _check(self, *forms: Any) -> tuple[Any, int, bytes]:
-        """For arrays of these forms: the compiled function, its count of items, their shapes and strides."""
+    def _check(self, *forms: Any) -> _Checked:
         lengths: dict[str, int] = {}
         geometry: list[int] = []
         for (name, kind), (_, shape, _, _) in zip(self._array_fields, forms, strict=True):
@@ -103,7 +127,8 @@ class Native:
             geometry += [*needed, *(0 if n == 1 and kind == Read else s for n, s in zip(shape, strides))]  # noqa: B905
         with _compiling:
             function = self._compiled(*[(dtype, len(shape)) for dtype, shape, _, _ in forms])
-        return function.ctypes, geometry[0], np.array(geometry, np.int64).tobytes()
+        dense = [0 not in shape and flags & _DENSE == _DENSE for _, shape, _, flags in forms]
+        return _Checked(function.ctypes, geometry[0], np.array(geometry, np.int64).tobytes(), dense)
 
     def _compile(self, *arrays: tuple[np.dtype, int]) -> Any:
         remaining = iter(arrays)
@@ -128,9 +153,10 @@ def _fields(name: str, kind: Any) -> list[tuple[str, Any]]:
 def _require_usable(name: str, kind: Any, dtype: np.dtype, flags: int) -> None:
     if not (dtype in REALS or (dtype.kind in "iu" and dtype.isnative)):
         raise TypeError(f"{name} holds {dtype}; it must hold float32, float64 or whole numbers")
-    needs = {"aligned": 0x100, "writable": 0x400 * (kind != Read), "contiguous": 0x1 * (kind == Dense)}
-    if lacking := [need for need, bit in needs.items() if bit & ~flags]:  # NumPy's NPY_ARRAY_* flags
-        raise ValueError(f"{name} is not {lacking[0]}; give a copy of the array")
+    needed = _ALIGNED | {Dense: _DENSE, Strided: _WRITABLE, Read: 0}[kind]
+    for flag, quality in ((_ALIGNED, "aligned"), (_WRITABLE, "writable"), (_CONTIGUOUS, "contiguous")):
+        if flag & needed & ~flags:
+            raise ValueError(f"{name} is not {quality}; give a copy of the array")
 
 
 def _numba_type(kind: Any, arrays: Iterator[tuple[np.dtype, int]]) -> Any:
@@ -157,7 +183,7 @@ def _unpacker(types: Any, numbers: int, arrays: int) -> Callable[..., Any]:
             if isinstance(kind, numba.types.Array):
                 shape, strides = ([word(geometry_places) for _ in range(kind.ndim)] for _ in range(2))
                 return array_from_parts(context, builder, kind, word(address_places), shape, strides)
-            if isinstance(kind, numba.types.BaseTuple):
+            if hasattr(kind, "types"):  # a tuple
                 return tuple_from_parts(context, builder, kind, [value(field) for field in kind.types])
             return builder.bitcast(word(number_places), ir.DoubleType() if kind == numba.float64 else _WORD)
 
