@@ -17,6 +17,7 @@ _NAMES = {
     "Poisson": "model.layer",
     "Projection": "model.projection",
     "Rule": "learning",
+    "Synapse": "model.synapse",
     "Task": "learning",
     "Weights": "learning",
     "Stimulus": "model.layer",

@@ -12,7 +12,8 @@ from brian2.groups.neurongroup import Resetter
 from ..model.expressions import names_in
 from .draws import IMITATED
 from .plan import Plan
-from .reading import POST, PRE, Statement, needed_for, random_calls, statements_of, whole_group
+from .reading import Statement, needed_for, random_calls, statements_of
+from ..support.brian import POST, PRE, whole_group
 
 LIFTED = (-1e9, -0.5)  # the orders, in the synapses slot, between which refractoriness can be lifted
 

@@ -1,16 +1,16 @@
 """How much of a neuron's spike comes back to it within a window.
 
 A synapse's gain is the chance that one spike across it changes whether the target spikes: the shift of
-the target's margin times the peak density of a normal distribution with that margin's spread, and at
-most 1. A loop's gain is the product of its synapses' gains.
+the target's margin times the density of its drive at the threshold, and at most 1. A loop's gain is the product of its synapses' gains.
 """
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import dijkstra
 
+from ..support.graph import Graph
+from .density import Target
 from .response import margin_shifts
-from .spread import Spread
 from .wiring import Link
 
 LIMIT = 0.02
@@ -18,14 +18,13 @@ CELLS = 2**22  # neurons times network size, in one batch
 
 
 def echoes(
-    found: list[Link], labels: dict[str, np.ndarray], neurons: np.ndarray, spread: Spread, window: float
+    found: list[Link], labels: dict[str, np.ndarray], neurons: np.ndarray, targets: dict[str, Target], window: float
 ) -> tuple[np.ndarray, list[str]]:
     """The echo of each of `neurons`, and the links on their loops that had to be counted at a gain of 1."""
     size = sum(map(len, labels.values()))
     ends = [(labels[link.source.name][link.pre], labels[link.target.name][link.post]) for link in found]
     nothing = sparse.csr_array((size, size), dtype=np.float32)
-    graph = sum((sparse.csr_array((np.ones(len(e[0]), bool), e), (size, size)) for e in ends), nothing)
-    component = connected_components(graph, connection="strong")[1]
+    component = Graph(np.concatenate([np.empty((0, 2), np.int32), *map(np.column_stack, ends)]), size).components
     asked = np.isin(component, component[neurons])
     on_loops = [asked[pre] & (component[pre] == component[post]) for pre, post in ends]
     graded = {  # these groups pass on more than their spikes
@@ -38,9 +37,9 @@ def echoes(
         if not looping.any():
             continue
         gain = np.full(len(pre), np.nan)
-        if link.pathways and link.target.name in spread.plans.keys() - graded:
-            scale = np.sqrt(2 * np.pi) * spread.deviation(link.target)[link.post]
-            shifts = margin_shifts(link, spread.plans[link.target.name], window)
+        if link.pathways and link.target.name in targets.keys() - graded:
+            target = targets[link.target.name]
+            scale, shifts = target.width[link.post], margin_shifts(link, target.plan, window)
             gain = shifts / np.maximum(np.maximum(scale, np.abs(shifts)), np.finfo(float).tiny)
         if np.isnan(gain[looping]).any():
             unsized.append(link.name)

@@ -10,14 +10,15 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from ..build.margin import TIE
+from ..build.threshold import RUNAWAY
 from ..model.expressions import substitute
-from ..model.margin import TIE
+from ..support.brian import subgroup_names
 from . import draws
 from .plan import Plan
-from .reading import inlined, needed_for, random_calls, statements_of
+from .reading import needed_for, random_calls, statements_of
 from .slots import Code
 
-RUNAWAY = 10  # a stable follower stays within this many spans of the real neuron for each spike
 SPIKED = "(_rec_fired > 0)"
 FREE = "(_rec_fired > 0 and not _rec_lost)"
 
@@ -73,9 +74,10 @@ def watch(group: Any, plan: Plan, decay: float) -> Code:
     own = _followed(group, plan)
     real, free = code.let(plan.margin), code.let(substitute(plan.margin, own))
     # Brian2 and compilers rearrange sums, so at a tie only the condition itself gives the sign.
-    holds = code.let(substitute(inlined(group.events["spike"], group.variables), own))
+    holds = code.let(substitute(plan.graded, own))
     signed = code.let(f"_choose({holds}, clip({free}, {TIE}, inf), clip({free}, -inf, 0))")
     able = f"({SPIKED} or not_refractory)" if "lastspike" in group.variables else "True"
+    able += f" and {code.let(substitute(plan.gate, own))}" if plan.gate else ""
     near = f"abs({free} - {real}) <= {RUNAWAY} * _rec_span * _rec_fired"
     code.set(
         _rec_span=f"_choose(abs({real}) > _rec_span, abs({real}), _rec_span)",
@@ -122,7 +124,7 @@ def missed_poisson(inputs: Iterable[Any]) -> Code:
         draw = partial(draws.binomial, code, int(source.N), float(source.rate * source.clock.dt))
         makers = dict.fromkeys(random_calls(statement.expression, source), draw)
         makers |= {"rand": partial(draws.uniform, code), "randn": partial(draws.normal, code)}
-        local = {"i": f"i - {start}", "_source_i": "i", "_offset": str(start), "N": str(stop - start)}
+        local = subgroup_names(start, stop)
         amount = substitute(draws.with_draws(statement.expression, makers), local)
         missed = f"{SPIKED} and not not_refractory and i >= {start} and i < {stop}"
         gap = f"_rec_gap_{statement.target}"

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.expressions import names_in
-from ..model.margin import margin
+from ..build.margin import margin
+from ..build.threshold import REFRACTORY, read_threshold
 from .reading import inlined, own_runners, statements, statements_of
-
-REFRACTORY = frozenset({"lastspike", "not_refractory"})
 
 
 @dataclass(frozen=True)
 class Plan:
     margin: str  # empty if the threshold has none
+    graded: str  # the part of the threshold that the margin measures
+    gate: str  # and the rest
     problem: str
     relevant: frozenset[str]  # the margin depends on these
     changed: frozenset[str]  # a spike changes these
@@ -29,33 +29,20 @@ class Plan:
 
 def plan_for(group: Any) -> Plan:
     variables = group.variables
-    try:
-        distance = margin(inlined(group.events["spike"], variables))
-    except ValueError as error:
-        return Plan("", str(error), frozenset(), frozenset(), (), (), ())
-    flows = [
-        (source, target)
-        for target, expression in _definitions(group)
-        for source in names_in(inlined(expression, variables))
-    ]
-    relevant = _reached(names_in(distance), [(target, source) for source, target in flows])
+    each_step = [(target, inlined(expression, variables)) for target, expression in _definitions(group)]
     written = [statement.target for statement in statements(group.event_codes.get("spike", ""), variables)]
-    reset = tuple(name for name in dict.fromkeys(written) if name in relevant and name in variables)
-    changed = frozenset(_reached({*written, *REFRACTORY}, flows) & set(variables))
-    touched = tuple(sorted((changed & relevant & set(group.equations)) - REFRACTORY))
-    gated = tuple(name for name in group.equations if getattr(variables[name], "conditional_write", None))
-    problem = (
-        "no usable margin: the reset changes nothing that the threshold reads, so the threshold only"
-        " detects a spike that something else makes"
-    )
+    condition = inlined(group.events["spike"], variables)
+    found = read_threshold(condition, each_step, written, group.equations.stochastic_variables)
     return Plan(
-        distance,
-        "" if reset else problem,
-        frozenset(relevant & set(variables)),
-        changed,
-        touched,
-        gated,
-        reset,
+        found.graded and margin(found.graded),
+        found.graded,
+        found.gate,
+        found.problem,
+        found.relevant.intersection(variables),
+        found.changed.intersection(variables),
+        touched=tuple(sorted(found.copied.intersection(group.equations) - REFRACTORY)),
+        gated=tuple(name for name in group.equations if getattr(variables[name], "conditional_write", None)),
+        reset=tuple(name for name in dict.fromkeys(written) if name in found.relevant and name in variables),
     )
 
 
@@ -66,10 +53,3 @@ def _definitions(group: Any) -> Iterable[tuple[str, str]]:
     for runner in own_runners(group):
         if runner is not group.state_updater:
             yield from ((statement.target, statement.value) for statement in statements_of(runner))
-
-
-def _reached(start: Iterable[str], arrows: list[tuple[str, str]]) -> set[str]:
-    found = set(start)
-    while new := {head for tail, head in arrows if tail in found} - found:
-        found |= new
-    return found

@@ -6,15 +6,14 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from brian2 import Function, Subgroup
+from brian2 import Function
 from brian2.core.variables import Subexpression
 from brian2.groups.group import CodeRunner
 from brian2.parsing.statements import parse_statement
 from brian2.synapses.synapses import SummedVariableUpdater
 
+from ..model.equations import increment
 from ..model.expressions import names_in, substitute, tree
-
-PRE, POST = "_presynaptic_idx", "_postsynaptic_idx"
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,8 @@ def statements(code: str, variables: Mapping[str, Any]) -> list[Statement]:
 
 def _statement(target: str, op: str, text: str) -> Statement:
     value = text if op == "=" else f"{target} {op[:-1]} ({text})"
-    match tree(value):
-        case ast.BinOp(ast.Name(name), ast.Add() | ast.Sub() as sign, rest) if name == target:
-            change = rest if isinstance(sign, ast.Add) else ast.UnaryOp(ast.USub(), rest)
-            return Statement(target, ast.unparse(change), adds=True)
-    return Statement(target, value)
+    added = increment((target, value))
+    return Statement(target, value) if added is None else Statement(target, added, adds=True)
 
 
 def statements_of(runner: Any) -> list[Statement]:
@@ -75,11 +71,6 @@ def random_calls(expression: str, runner: Any) -> set[str]:
     called = {node.id for node in ast.walk(tree(expression)) if isinstance(node, ast.Name)}
     found = {name: runner.codeobj.variables.get(name) for name in called}
     return {name for name, value in found.items() if isinstance(value, Function) and not value.stateless}
-
-
-def whole_group(group: Any) -> Any:
-    """The group that a subgroup is part of, and not a weak proxy of it."""
-    return (group.source if isinstance(group, Subgroup) else group).__repr__.__self__
 
 
 def own_runners(group: Any) -> list[Any]:

@@ -5,28 +5,56 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from brian2 import BrianObject, Network, NeuronGroup, SpatialNeuron, Subgroup
+from brian2 import BrianObject, NeuronGroup, SpatialNeuron, Subgroup
 
 from ..model.units import seconds, whole_steps
+from ..support import brian
 from ..support.checks import shown
 from ..trials.table import assemble
 from .audit import Audit, audit
 from .inputs import chosen_neurons, reward_and_stimulus
 from .plan import plan_for
-from .reading import random_calls, whole_group
+from .reading import inlined, random_calls
+from ..support.brian import whole_group
 from .schedule import LAST, Schedule
 from .slots import Slot
 from .spread import Spread
 from .tally import log_of, tally_for, whole_windows
+from .density import Followed
 from .verdict import feedback, record_problems
 from .wiring import hidden_wiring
 
 
 def attach(group: Any, window: Any, neurons: Any = None, trace_tau: Any = 0.04) -> "Recorder":
-    """A recorder of trials from a Brian2 NeuronGroup or subgroup. Add it to your network, and run.
+    """Record trials from a Brian2 group of your own. Add the recorder to your network, and run that.
 
-    `window` and `trace_tau` are times (a plain number is seconds). `neurons` lists indices into `group`;
-    the default is all. The network's spikes and random numbers are the same with it as without.
+    The network's spikes and random numbers are the same with it as without.
+
+    Parameters
+    ----------
+    group : brian2.NeuronGroup or a slice of one
+        Its dt, reset and `run_regularly` code must be final. Synapses may come later.
+    window : time
+        A whole number of steps. A plain number is seconds.
+    neurons : sequence of int, optional
+        Indices into `group`. By default, all.
+    trace_tau : time
+        The time constant that filters spikes into traces.
+
+    Returns
+    -------
+    Recorder
+        After the run, its method `trials(reward)` gives the trials.
+
+    Examples
+    --------
+    >>> import brian2 as b2
+    >>> b2.prefs.codegen.target = "numpy"
+    >>> cells = b2.NeuronGroup(3, "dv/dt = 60*Hz : 1", threshold="v > 1", reset="v = 0", method="euler")
+    >>> recorder = sc.attach(cells, window="20 ms")
+    >>> b2.Network(cells, recorder).run(100 * b2.ms)
+    >>> recorder.trials(lambda spikes: spikes[:, 0]).drive.shape
+    (1, 5, 3)
     """
     whole = whole_group(group) if isinstance(group, Subgroup) else group
     if not isinstance(whole, NeuronGroup) or isinstance(whole, SpatialNeuron):
@@ -81,7 +109,7 @@ class Recorder(BrianObject):
         threshold = group.thresholder["spike"]
         if not threshold.active:
             raise ValueError(f"group {group.name} is inactive; deactivate its recorder too")
-        if plan.margin and (calls := random_calls(plan.margin, threshold)):
+        if plan.margin and (calls := random_calls(inlined(group.events["spike"], group.variables), threshold)):
             plan = replace(plan, margin="", problem=f"no usable margin: the threshold calls {min(calls)}()")
         objects = self._within_windows()
         self._objects = list(dict.fromkeys([*self._objects, *objects]))
@@ -97,18 +125,13 @@ class Recorder(BrianObject):
 
     def _within_windows(self) -> list[Any]:
         """The user's active objects, less those that act only at the start of windows."""
-        # Brian2 does not tell an object which network runs it.
-        networks = [reference().sorted_objects for reference in list(Network.__instances__()) if reference()]
-        objects = max((objects for objects in networks if self in objects), key=len)
+        objects = brian.fellow_objects(self)
         integration = objects.index(self._whole.state_updater)
 
         def between_windows(place: int, item: Any) -> bool:
-            period = item.clock.dt_ / (self._steps * self._dt)
-            return (
-                place < integration
-                and not item.contained_objects
-                and abs(period - max(round(period), 1)) < 1e-9
-            )
+            windows = brian.ticks(item.clock) / (self._steps * self._dt)
+            on_grid = np.all(abs(windows - np.rint(windows)) < 1e-9 * np.maximum(windows, 1))
+            return place < integration and not item.contained_objects and bool(on_grid)
 
         return [
             item
@@ -117,10 +140,21 @@ class Recorder(BrianObject):
         ]
 
     def trials(self, reward: Any = None, stimulus: Any = None, lag: int = 0) -> xr.Dataset:
-        """The trials so far. `reward` is one value a window, or a function of `trace`, `spikes`, `stimulus`.
+        """The trials so far.
 
-        `stimulus` is a whole-number label for each window. With `lag`, the reward for window t is the
-        one given for window t + lag.
+        Parameters
+        ----------
+        reward : array_like or function, optional
+            One value a window, or a function of `trace`, `spikes` and `stimulus`.
+        stimulus : array_like, optional
+            A whole-number label for each window.
+        lag : int
+            The reward for window t is the one given for window t + lag.
+
+        Returns
+        -------
+        xarray.Dataset
+            Trials, for `estimate`.
         """
         if not self._objects:
             raise ValueError("the recorder has not run; add it to your Network and call run first")
@@ -143,7 +177,7 @@ class Recorder(BrianObject):
             echo = np.full(len(indices), np.nan)
         else:
             arrays["connections"], echo, looped = feedback(
-                self._objects, self._whole, self._start, self._neurons, self._spread, window
+                self._objects, Followed(self._whole, self._start, self._neurons, peak, spikes), self._spread, window
             )
             reasons.append(looped)
         arrays["threshold"] = np.zeros(len(indices))

@@ -9,9 +9,11 @@ from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
 from brian2.core.variables import ArrayVariable, Constant
 
 from ..model.expressions import NUMPY, evaluate, names_in, tree
+from ..support.brian import is_regular, positions
 from .plan import Plan
-from .reading import POST, Statement, own_runners, statements_of
-from .wiring import Link, positions
+from .reading import Statement, own_runners, statements_of
+from ..support.brian import POST
+from .wiring import Link
 
 NUDGE = 1e-3  # the share of a typical kick that the dynamics are linearised over
 
@@ -38,7 +40,6 @@ def _scope(runners: list[Any], size: int) -> dict[str, Any]:
         **NUMPY,
         "rand": lambda: np.random.default_rng(0).random(size),
         "randn": lambda: np.random.default_rng(0).standard_normal(size),
-        "poisson": lambda mean: mean,
     }
     for runner in runners:
         for name, variable in runner.codeobj.variables.items() if runner.codeobj else ():
@@ -68,7 +69,7 @@ def _kicks(pathway: Any, size: int) -> dict[str, Any]:
 
 def _response(group: Any, plan: Plan, name: str, size: float, window: float) -> np.ndarray:
     """Each neuron's peak change of margin for a unit kick to `name`, linearised at its threshold."""
-    runners = [r for r in own_runners(group) if r.active and r.clock.dt_ < window]
+    runners = [r for r in own_runners(group) if r.active and is_regular(r.clock) and r.clock.dt_ < window]
     code = [s for runner in runners for s in statements_of(runner) if s.target != "not_refractory"]
     base = _scope([*runners, group.thresholder["spike"]], len(group)) | {"not_refractory": np.True_}
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
+from ..support.brian import event_list
 from . import follower
 from .audit import LIFTED, Audit
 from .plan import Plan
@@ -58,7 +59,7 @@ class Schedule:
         group, dt = self._group, float(self._group.clock.dt_)
         decay = math.exp(-dt / trace_tau)
         followed = tally.variables["_followedspace"] if some else None
-        spiking = group.variables["_spikespace"]
+        spiking = event_list(group, "spike")
         if not plan.margin:
             plan, found = replace(plan, touched=(), reset=()), Audit()
 
@@ -75,4 +76,4 @@ class Schedule:
         for sign, slot in self._reset.items():
             put(slot, follower.around_reset(group, plan, sign), spiking)
         put(self._count, follower.count_step(), None)
-        put(self._clear, follower.new_window(plan), tally.variables["_closespace"])
+        put(self._clear, follower.new_window(plan), event_list(tally, "close"))

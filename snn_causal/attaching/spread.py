@@ -6,14 +6,16 @@ import numpy as np
 from brian2 import NeuronGroup, Synapses
 from brian2.core.variables import Variables
 
+from ..support.brian import Stored
 from .plan import Plan, plan_for
-from .reading import random_calls, whole_group
+from .reading import random_calls
+from ..support.brian import whole_group
 from .slots import Code, Slot
 
 SUMS = ("steps", "sum", "squares")
 
 
-class Spread(Slot):
+class Spread(Slot, Stored):
     """Running sums over the steps on which a neuron is not refractory."""
 
     def __init__(self, name: str, clock: Any) -> None:
@@ -43,14 +45,7 @@ class Spread(Slot):
             sums = {f"_rec_{name}": self.variables[f"{group.name}_{name}"] for name in SUMS}
             self.fill(code, group, sums, namespace)
 
-    def deviation(self, group: Any) -> np.ndarray:
-        steps, total, squares = (self.variables[f"{group.name}_{name}"].get_value() for name in SUMS)
+    def deviation(self, group: str) -> np.ndarray:
+        steps, total, squares = (self.variables[f"{group}_{name}"].get_value() for name in SUMS)
         steps = np.maximum(steps, 1)
         return np.sqrt(np.maximum(squares / steps - (total / steps) ** 2, 0))
-
-    def _full_state(self) -> dict[str, np.ndarray]:
-        return {name: variable.get_value().copy() for name, variable in self.variables.items()}
-
-    def _restore_from_full_state(self, state: dict[str, np.ndarray]) -> None:
-        for name, variable in self.variables.items():
-            variable.set_value(state.get(name, 0))

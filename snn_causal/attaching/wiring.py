@@ -10,7 +10,8 @@ from brian2.core.variables import ArrayVariable
 from brian2.groups.group import CodeRunner
 
 from ..model.expressions import names_in
-from .reading import POST, PRE, inlined, statements_of, whole_group
+from .reading import inlined, statements_of
+from ..support.brian import POST, PRE, whole_group, positions, synapse_ends, linked_names
 
 
 @dataclass(frozen=True)
@@ -39,18 +40,10 @@ def hidden_wiring(objects: list[Any]) -> str:
     return ""
 
 
-def positions(owner: Any, name: str) -> Any:
-    """The index that spreads the values of a variable over the neurons or synapses of `owner`."""
-    index = owner.variables.indices[name]
-    if index in ("_idx", "0"):
-        return slice(None) if index == "_idx" else 0
-    return owner.variables[index].get_value()[positions(owner, index)]
-
-
 def links(objects: list[Any]) -> Iterator[Link]:
     for item in objects:
         if isinstance(item, Synapses):
-            target, post = whole_group(item.target), item.variables["_synaptic_post"].get_value()
+            target, post = whole_group(item.target), synapse_ends(item)[1]
             yield from _synaptic(item, [o for o in objects if o in item.contained_objects], target, post)
         elif any(_linked(item)):
             target, post = item, np.arange(len(item))
@@ -61,7 +54,7 @@ def links(objects: list[Any]) -> Iterator[Link]:
 
 def _linked(item: Any) -> Iterator[tuple[str, Any]]:
     """The linked variables that spikes could change, each with the group that holds it."""
-    for name in sorted(getattr(item, "_linked_variables", ())):
+    for name in linked_names(item):
         for part in sorted(names_in(inlined(name, item.variables))):
             found = item.variables.get(part)
             if isinstance(found, ArrayVariable) and not (found.constant or found.scalar):
@@ -69,7 +62,7 @@ def _linked(item: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _synaptic(synapses: Any, runners: list[Any], target: Any, post: np.ndarray) -> Iterator[Link]:
-    source, pre = whole_group(synapses.source), synapses.variables["_synaptic_pre"].get_value()
+    source, pre = whole_group(synapses.source), synapse_ends(synapses)[0]
 
     def writing(side: str) -> list[Any]:
         return [

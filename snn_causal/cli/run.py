@@ -79,9 +79,10 @@ def run(
 
 def _sample(network: "Network", seed: int) -> Any:
     """The neurons to keep when the user names none: None for all, or a few where replay is costly."""
+    from ..build.model import Model
     from ..simulation.sample import affordable_neurons
 
-    chosen = affordable_neurons(network, abs(seed))
+    chosen = affordable_neurons(Model(network), abs(seed))
     if chosen is not None:
         typer.echo(
             f"Replay is costly here, so this is a seeded sample of {len(chosen)} of the {network.size:,}"

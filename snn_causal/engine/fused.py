@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..build.schedule import Key
 from ..support.native import REALS, Call
 from ..support.threads import in_parallel
 from .kernel import KEEP, LIVE, REWIND, Packed, Spans, Tiles, kernel
-from .lanes import Arrays, Key, Lanes
+from .lanes import Arrays, Lanes
 from .layout import Layout, aligned, stride
 from .program import program
 from .rows import Rows
@@ -44,11 +45,10 @@ class _Request(NamedTuple):
 class FusedEngine:
     def __init__(self, lanes: Lanes, threads: int) -> None:
         self.lanes, self.threads = lanes, threads
-        self.program = program(lanes)
-        self.units = self.program.units
+        self.program = program(lanes.schedule)
         self.layout = Layout(lanes, self.program, threads)
         self.cells = aligned((self.layout.tiles, self.layout.cells), lanes.dtype)
-        self._kernel = kernel(lanes.schedule, self.program)
+        self._kernel = kernel(lanes.schedule)
         self._noise = aligned((self.layout.tiles, self.layout.noise), lanes.dtype)
         self._drawn = np.full((self.layout.tiles, len(self.layout.groups) + LINE), -1)
         self._reached = np.zeros((self.layout.tiles, LINE), np.int64)

@@ -1,17 +1,16 @@
 """The fused engine's compiled loop over tiles and windows."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from ..model.schedule import Schedule
+from ..build.schedule import Schedule
 from ..support.native import Dense, Native
 from .emit import emit_steps
-from .program import Program
+from .program import Program, program
 from .scope import Frame, Scope
 from .simd import WIDTH, Value, Variable, emitted, loop, when
 
 LIVE, KEEP, REWIND = range(3)  # run on; also keep each window's starting state; run kept windows again
-_kernels: dict[str, Native] = {}
 _run_tile: Any = None  # each compiled copy of `_advance` has its own
 
 
@@ -69,7 +68,7 @@ def _exchange(frame: Frame, packed: Any, tile: Value, window: Value, inward: boo
 
 
 def _emit_tile(
-    schedule: Schedule, program: Program, tile: Value, first: Value, tiles: Any, spans: Any, copies: Any
+    program: Program, tile: Value, first: Value, tiles: Any, spans: Any, copies: Any
 ) -> None:
     """Emit one tile's way through the spans. The records hold `Array`s and `Value`s here."""
     kept, fed, tapped = copies
@@ -88,16 +87,15 @@ def _emit_tile(
                         frame, kept, tile, (step - spans.first_kept) // tiles.window_steps, mode == REWIND
                     )
             _exchange(frame, fed, tile, span * spans.steps // tiles.window_steps, inward=True)
-        emit_steps(Scope(schedule, program, frame, step), spans.steps, rewinding)
+        emit_steps(Scope(program, frame, step), spans.steps, rewinding)
         _exchange(frame, tapped, tile, span, inward=False)
         start.set(step + spans.steps)
     with when(rewinding ^ 1):
         reached.store(start.get())
 
 
-def kernel(schedule: Schedule, program: Program) -> Native:
+@lru_cache(maxsize=256)
+def kernel(schedule: Schedule) -> Native:
     """The loop that runs one schedule. Its items are tiles."""
-    if schedule.text not in _kernels:
-        run_tile = emitted(partial(_emit_tile, schedule, program))
-        _kernels[schedule.text] = Native(_advance, {}, repr((schedule, program)), _run_tile=run_tile)
-    return _kernels[schedule.text]
+    run_tile = emitted(partial(_emit_tile, program(schedule)))
+    return Native(_advance, {}, schedule.text, _run_tile=run_tile)

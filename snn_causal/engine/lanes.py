@@ -44,9 +44,12 @@ class Lanes:
         statements = [*(group.reset if after_reset else ()), ("_value", expression)]
         return np.broadcast_to(run(statements, self.starting_values(group))["_value"], (self.count, self.sizes[group.name]))
 
-    def span(self, layer: Group) -> np.ndarray:
-        """Each neuron's distance from its reset to its threshold, over (lane, neuron)."""
-        return np.abs(self.at_start(layer, layer.drive.level, after_reset=True) - self.at_start(layer, layer.drive.bar))
+    def slope(self, group: Group, name: str, **changes: Any) -> np.ndarray:
+        """The factor by which one step multiplies a small change of a variable, from the starting state."""
+        state = self.starting_values(group) | changes
+        nudge = 1e-6 * np.maximum(np.abs(state[name]), 1e-3)
+        low, high = (run(group.update, {**state, name: state[name] + step})[name] for step in (0, nudge))
+        return np.real(high - low) / nudge
 
 
 def _stacked(arrays: list[np.ndarray], of_lane: np.ndarray) -> np.ndarray:

@@ -5,9 +5,11 @@ add up to 1/λ times that. What matters is the sum beside the range in which the
 potential held in volts, the few millivolts from reset to threshold.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from ..build.schedule import Group
+from ..build.schedule import Group, Key
 from ..model.expressions import names_in, run
 from .lanes import Lanes
 
@@ -15,6 +17,7 @@ ROUNDING = 2.0**-24
 OF_SPAN = 1.5e-4  # the error allowed in a variable that a threshold reads, as a share of the span from reset
 OF_SIZE = 5e-4  # and in any other, as a share of itself
 SMALLEST_JUMP = 2e-4  # of a variable's size; rounding biases a smaller one by over 0.03%
+SMALLEST_WEIGHT = 2e-5  # and 0.3% for the synapses, whose sums of many are rounded only once
 SAMPLED = 64  # synapses of each projection
 
 
@@ -28,38 +31,40 @@ def needs_float64(lanes: Lanes) -> np.ndarray:
     return needed
 
 
-def _tests(lanes: Lanes, group: Group) -> list[np.ndarray]:
+def _tests(lanes: Lanes, group: Group) -> Iterator[np.ndarray]:
     start = lanes.starting_values(group)
-    if group.ends:
-        start = {name: value[:, :SAMPLED] if np.ndim(value) else value for name, value in start.items()}
+    sample = {}
+    if group.ends:  # a few synapses, with their neurons at 0
+        sample = {name: value[:, :SAMPLED] for name, value in start.items() if np.ndim(value)}
         read = {name for _, value in group.update for name in names_in(value)}
-        start |= {name: 0.0 for name in read if group.key(name)[0] != group.name}
-    after_reset, tests = run(group.reset, start), []
-    span = lanes.span(group) if group.kind == "layer" else np.nan
-    in_level = names_in(group.drive.level) | names_in(group.drive.bar)
-    bar = abs(run([("_bar", group.drive.bar)], start)["_bar"])
+        sample |= {name: 0.0 for name in read if group.key(name)[0] != group.name}
+        start |= sample
+    after_reset = run(group.reset, start)
+    bar = lanes.at_start(group, group.drive.bar) if group.kind == "layer" else 0
+    span = abs(run([("_level", group.drive.level)], after_reset)["_level"] - bar)
     for name in (equation.name for equation in group.equations):
-        size = np.maximum(abs(start[name]), abs(after_reset[name]))
-        leak = _leak(group, start, name)
-        tests.append(ROUNDING > OF_SIZE * leak)
-        if name in in_level:
-            tests.append((ROUNDING * np.maximum(size, bar) > OF_SPAN * span * leak) & (span > 0))
+        leak = abs(lanes.slope(group, name, **sample) - 1)
+        yield leak * OF_SIZE < ROUNDING
+        if name in names_in(group.drive.level):
+            size = np.maximum(np.maximum(abs(start[name]), abs(after_reset[name])), abs(bar))
+            yield (leak * span * OF_SPAN < ROUNDING * size) & (span > 0)
     for name in dict(group.reset).keys() & start.keys():
-        jump = abs(after_reset[name] - start[name])
-        tests.append((jump > 0) & (jump < SMALLEST_JUMP * abs(start[name])))
-    for inbox in (each for each in group.variables if each.role == "inbox"):
-        for pathway in lanes.schedule.pathways:
-            if (group.name, inbox.name) in (place[1:] for place in pathway.written):
-                weight = abs(lanes.values[pathway.ends.synapse, "weight"][:, :SAMPLED]).max(initial=0)
-                same_unit = lanes.schedule.variables[pathway.ends.synapse, "weight"].dims == inbox.dims
-                tests.append(same_unit & (weight > 0) & (weight < SMALLEST_JUMP / 10 * abs(start[inbox.of])))
+        yield _is_lost(after_reset[name] - start[name], start[name], SMALLEST_JUMP)
+    for inbox in (variable for variable in group.variables if variable.role == "inbox"):
+        for weight in _weights_into(lanes, (group.name, inbox.name)):
+            yield _is_lost(weight, start[inbox.of], SMALLEST_WEIGHT)
     if group.kind == "layer":
-        tests.append(ROUNDING > OF_SIZE * lanes.dt / start["trace_tau"])
-    return tests
+        yield lanes.dt / start["trace_tau"] * OF_SIZE < ROUNDING
 
 
-def _leak(group: Group, start: dict[str, np.ndarray], name: str) -> np.ndarray:
-    """The share of a small change of the variable that one step takes away."""
-    nudge = 1e-6 * np.maximum(np.abs(start[name]), 1e-3)
-    low, high = (run(group.update, {**start, name: start[name] + change})[name] for change in (0, nudge))
-    return np.abs((high - low) / nudge - 1)
+def _is_lost(jump: np.ndarray, size: np.ndarray, share: float) -> np.ndarray:
+    return (jump != 0) & (abs(jump) < share * abs(size))
+
+
+def _weights_into(lanes: Lanes, inbox: Key) -> Iterator[np.ndarray]:
+    """A large weight of each projection that adds its weights to this inbox."""
+    variables = lanes.schedule.variables
+    for pathway in lanes.schedule.pathways:
+        weight = pathway.ends.synapse, "weight"
+        if inbox in (place[1:] for place in pathway.written) and variables[weight].dims == variables[inbox].dims:
+            yield abs(lanes.values[weight][:, :SAMPLED]).max(initial=0)

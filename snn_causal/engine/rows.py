@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..build.schedule import Key
 from ..model.expressions import evaluate, names_in, tree
 from ..support.native import Call
 from .arithmetic import Traced, given
-from .lanes import Arrays, Key, Lanes
+from .lanes import Arrays, Lanes
 from .program import Program
 
 
@@ -22,7 +23,7 @@ class Rows:
             start = {
                 name: np.atleast_2d(value)[:, None] for name, value in lanes.starting_values(group).items()
             }
-            self._names[group.name] = {"no_drive": np.nan, **program.units, **start}
+            self._names[group.name] = start
         self._formulas: dict[Any, dict[Key, Traced]] = {}
 
     def at_start(self) -> dict[Key, np.ndarray]:
@@ -32,7 +33,7 @@ class Rows:
             rows |= {(group, name): names[name] for name in code.state if name in names}
             for row, text in code.fixed.items():
                 with np.errstate(all="ignore"):
-                    rows[group, row] = np.array(evaluate(tree(text), names), ndmin=3)
+                    rows[group, row] = np.array(np.real(evaluate(tree(text), names)), ndmin=3)
                 if not names_in(text) & {"no_drive", "inf"} and not np.isfinite(rows[group, row]).all():
                     culprits = ", ".join(sorted(names_in(text)))
                     raise ValueError(

@@ -31,7 +31,7 @@ def saved_state(engine: FusedEngine) -> dict[str, np.ndarray]:
 def load_state(engine: FusedEngine, state: Mapping[str, np.ndarray], windows: int) -> None:
     """Carry on from `saved_state`, which was taken after so many windows."""
     engine.step = windows * engine.lanes.steps
-    engine.write({key: state[".".join(key)][:, None] for key in engine.program.state_keys})
+    engine.write({key: state[".".join(key)][:, None] for key in engine.program.state_keys if ".".join(key) in state})
     for name, ring, _ in _queues(engine):
         for tile, slot in np.ndindex(ring.shape[:2]):
             first = tile * engine.layout.per_tile

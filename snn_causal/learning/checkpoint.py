@@ -122,7 +122,7 @@ def _restore(stored: xr.Dataset, history: History, path: Path) -> None:
     history.interval = whole(f"{path}: interval", progress["interval"].item(), history.interval)
     if learner.index > learner.run.windows:
         asked, reached = (
-            windows * learner.network.window for windows in (learner.run.windows, learner.index)
+            windows * learner.model.window for windows in (learner.run.windows, learner.index)
         )
         raise ValueError(f"duration is {asked:g} s, but {path} has reached {reached:g} s; give at least that")
     learner.rate = progress["rate"]

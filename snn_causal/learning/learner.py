@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ..build.model import Model
 from ..model.network import Network
 from ..simulation.run import Run
 from ..support.checks import require_memory, shown, whole
@@ -55,17 +56,17 @@ class Learner:
         for some in self.weights:
             if not ((some.values >= some.bounds[0]) & (some.values <= some.bounds[1])).all():
                 raise ValueError(f"{some.name} starts with weights outside {some.bounds}; keep them within")
-        prepared = [self._prepared(network) for network in networks]
+        prepared = [Model(self._prepared(network)) for network in networks]
         self.run = Run(prepared, duration, runs * self._shape[1], **running)
         reads = [*self.rule.reads, *(name for some in self.weights for name in some.reads)]
         self._observer = Observer(self.run, self._shape, reads)
-        self.network, self.engine = self.run.network, self._observer.engine
+        self.model, self.engine = self.run.model, self._observer.engine
         self.index = 0  # of the next window
         self.clock = np.zeros(self.runs, np.int64)  # each run's window, which on a tape goes ahead of `index`
         self.task.state = arrays_from(self.task.start, self.task.start(self.runs))
-        self.rule.state = arrays_from(self.rule.start, self.rule.start(self.runs, self.network.size))
+        self.rule.state = arrays_from(self.rule.start, self.rule.start(self.runs, self.model.size))
         self.waiting: deque[dict[str, np.ndarray]] = deque()  # windows whose reward has not arrived
-        self.stops = Stops(self.runs, self.weights, self.network.window, self.clock)
+        self.stops = Stops(self.runs, self.weights, self.model.window, self.clock)
         self._updates = Updates(self.weights, self.stops)
         self.rate, self.decay = np.zeros(self.runs), math.inf
         self.sign = np.repeat([1.0 if n.goal == "maximize" else -1.0 for n in networks], runs)
@@ -80,7 +81,7 @@ class Learner:
             and vars(task).keys() == {"network", "state"}
             and task.batch == 1
             and is_tapeable(rule.prepare, rule.feed, rule.moved, rule.changes)
-            and not self.network.reward_lag
+            and not self.model.reward_lag
             # A few very wide runs go faster a window at a time, when threads can share a lane.
             and len(engine.lane_blocks()) >= min(engine.workers(1), engine.layout.tiles)
         )
@@ -122,12 +123,12 @@ class Learner:
     def _step(self, ahead: range) -> tuple[Window, np.ndarray, list[np.ndarray]]:
         """The first of these windows, in such a way that a tape can go on through the others."""
         task, rule, pace = self.task, self.rule, np.empty(self.runs)
-        _open_window(self.clock, pace, self.rate, self.sign, self.network.window, self.decay)
+        _open_window(self.clock, pace, self.rate, self.sign, self.model.window, self.decay)
         window = now = self._observe(pace, ahead)
         reward = arrived = self._reward(window, ahead)
         if (moved := rule.moved(window, self.weights)) is not None:
             return now, reward, self._updates.apply(rule.moved, moved, self._ones)
-        if lag := self.network.reward_lag:
+        if lag := self.model.reward_lag:
             self.waiting.append({**window.copy().arrays(), "reward": reward.copy()})
             if len(self.waiting) <= lag:
                 return now, reward, [np.zeros_like(some.by_run()) for some in self.weights]
@@ -140,7 +141,7 @@ class Learner:
 
     def _observe(self, pace: np.ndarray, ahead: range) -> Window:
         observer, showing = self._observer, arrays_from(self.task.show, self.task.show(self.index))
-        labels = self._now(observer.simulation.labels(ahead)) if self.network.stimulus.count else None
+        labels = self._now(observer.simulation.labels(ahead)) if self.model.stimulus.count else None
         feed = observer.feed_from(self.task.show, {name: a for name, a in showing.items() if "." in name})
         by_run = None if labels is None else labels.reshape(self._shape)
         feed |= observer.feed_from(self.rule.feed, self.rule.feed(by_run, pace))

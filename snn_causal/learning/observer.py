@@ -7,6 +7,7 @@ import numpy as np
 
 from ..engine import Key
 from ..engine.fused import WORTH_A_THREAD, FusedEngine
+from ..model.expressions import names_in
 from ..simulation.batch import Batch
 from ..simulation.run import Run
 from ..support.checks import choice
@@ -43,6 +44,7 @@ class Observer:
         for name, values in arrays_from(method, parameters).items():
             if (key := _key(name)) not in known:
                 choice(f"{method_name(method)}: parameter", name, sorted(map(".".join, known)))
+            self._refuse_in_fixed_threshold(method, key)
             # An axis that is broadcast stays so, since a copy of weights for each showing would be large.
             batch, width = (1, 1, *getattr(values, "shape", (0, 0)))[-2:]
             own = (runs, 1 if batch == 1 else showings, 1 if width == 1 else self._sizes[key[0]])
@@ -51,6 +53,13 @@ class Observer:
                 array = np.broadcast_to(array, (*self._shape, own[2]))
             feed[key] = array.reshape(self.simulation.lanes.count, 1, own[2])
         return feed
+
+    def _refuse_in_fixed_threshold(self, method: Method, key: Key) -> None:
+        if key[1] in names_in(self.simulation.lanes.schedule.by_name[key[0]].drive.bar):
+            raise ValueError(
+                f"{method_name(method)} sets {'.'.join(key)}, but margins are measured from its first value;"
+                f" move it to the other side of the threshold, as in 'v - {key[1]} > 0'"
+            )
 
     def observe(self, feed: dict[Key, np.ndarray], labels: np.ndarray | None) -> dict[str, np.ndarray]:
         """Run the next window, with stimuli over (lane, 1), and give its arrays over (run, batch, ...)."""
@@ -76,7 +85,7 @@ class Observer:
         arrays = {name: simulation.blank(name, 1) for name in sorted(names)}
         tap, averaging = simulation.filling(arrays)
         if (labels := feed.pop("stimulus", None)) is not None:
-            tables = simulation.network.stimulus_tables
+            tables = simulation.model.stimulus_tables
             feed = {key: rows_of(table, labels) for key, table in tables.items()} | feed
             arrays["stimulus"] = labels
         read = {key: np.empty(shape, simulation.run.dtype) for key, shape in self._reads.items()}

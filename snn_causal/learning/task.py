@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.assembly import schedule
+from ..build.model import Model
 from ..model.network import Network
 from ..model.reward import SUMMARIES, Expression, reward_job
 from ..model.units import as_quantity
@@ -70,13 +70,13 @@ class Task:
     def weights(self, networks: list[Network], runs: int) -> list[Weights]:
         """What learns, for `runs` runs of each of the networks, which differ only in numbers."""
         network = networks[0]
-        projections = {p.name: p for p in network.projections if not p.plasticity or p.plasticity.frozen}
-        plan = schedule(network)
+        projections = {p.name: p for p in network.projections if not p.changes_own_weights}
+        changing = Model(network).schedule.changing
         layers = [
             layer.name
             for layer in network.layers
             if "w" in layer.values
-            and "w" not in plan.written(plan.by_name[layer.name])
+            and (layer.name, "w") not in changing
             and (layer.name, "w") not in network.stimulus_tables
         ]
         chosen = network.learning.weights or dict.fromkeys(projections if network.projections else layers)

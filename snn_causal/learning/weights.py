@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from ..build.model import Model
 from ..model.network import Network
 from ..model.plasticity import Plasticity
 from ..model.projection import Projection
@@ -160,7 +161,7 @@ def _slope(network: Network, name: str, bounds: tuple[float, float]) -> np.ndarr
         quiet.set({f"{name}.w": Quantity(np.array(w), dims)}) for w in bounds[0] + places * np.ptp(bounds)
     ]
     duration = max(_NEURON_SECONDS / network.size, 200 * network.window)
-    spikes = record(Run(grid, duration, 1, seed=0))["spikes"][..., network.slices[name]]
+    spikes = record(Run([Model(each) for each in grid], duration, 1, seed=0))["spikes"][..., network.slices[name]]
     shift = -np.expm1(-network.window / network.trace_tau) / network.window
     fits = [
         Polynomial.fit(places, rates, _DEGREE, domain=[-1, 1])
@@ -186,13 +187,15 @@ class Synaptic(Weights):
         self._sizes = tuple(network.groups[name].size for name in (projection.source, projection.target))
 
     def with_plasticity(self, network: Network, plasticity: Plasticity) -> Network:
-        projections = [
-            replace(p, plasticity=plasticity) if p.name == self.name else p for p in network.projections
-        ]
+        """The network with this added to whatever plasticity the projection has."""
+        projections = list(network.projections)
+        place = [each.name for each in projections].index(self.name)
+        own = projections[place].plasticity
+        projections[place] = replace(projections[place], plasticity=own.joined(plasticity) if own else plasticity)
         return replace(network, projections=projections)
 
     def prepare(self, network: Network) -> Network:
-        if self.projection.plasticity and not self.projection.plasticity.frozen:
+        if self.projection.changes_own_weights:
             raise ValueError(f"{self.name} has a plasticity of its own; leave it out of learning.weights")
         return self.with_plasticity(network, Plasticity())
 

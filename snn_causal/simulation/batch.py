@@ -3,22 +3,19 @@
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ..build.model import Model
+from ..build.schedule import COMMON, Group
 from ..engine import Key, Lanes, start
 from ..engine.arithmetic import fold, given
 from ..engine.noise import draws, stream
-from ..model.expressions import run as run_statements
-from ..model.network import Network
 from ..model.reward import BLOCK_CELLS, SUMMARIES, Expression, block_windows, evaluate_reward, reads
-from ..model.schedule import COMMON
 from ..support.native import Call
 from ..support.threads import in_parallel
-
-if TYPE_CHECKING:
-    from .run import Run
+from .run import Run
 
 Summaries = dict[str, np.ndarray]
 VARIABLES = {
@@ -40,29 +37,29 @@ def finite(rewards: np.ndarray) -> np.ndarray:
     return rewards
 
 
-def window_summaries(network: Network) -> list[str]:
+def window_summaries(model: Model) -> list[str]:
     """The summaries with one value a window that this network has."""
     return [
         "common_noise",
-        *["stimulus"] * bool(network.stimulus.count),
-        *["shared_spikes"] * bool(network.inputs),
+        *["stimulus"] * bool(model.stimulus.count),
+        *["shared_spikes"] * bool(model.inputs),
     ]
 
 
 class Batch:
     """Some of a run's lanes in one engine, with their stimuli and rewards."""
 
-    def __init__(self, run: "Run", lanes: range, threads: int) -> None:
-        self.run, self.network, self.span = run, run.network, slice(lanes.start, lanes.stop)
-        self.networks = [run.networks[lane // run.replicates] for lane in lanes]
-        self.lanes = Lanes(self.networks, np.array(lanes) % run.replicates, run.seed, run.dtype)
+    def __init__(self, run: Run, lanes: range, threads: int) -> None:
+        self.run, self.model, self.span = run, run.model, slice(lanes.start, lanes.stop)
+        self.models = [run.models[lane // run.replicates] for lane in lanes]
+        self.lanes = Lanes(self.models, np.array(lanes) % run.replicates, run.seed, run.dtype)
         self.engine = start(run.engine, self.lanes, threads)
         self.threads = threads
         self._drawn: dict[str, tuple[range, np.ndarray]] = {}
-        rewards = {id(network.reward): network.reward for network in self.networks}.values()
+        rewards = {id(model.reward): model.reward for model in self.models}.values()
         asked = {name for reward in rewards for name in reads(reward)}
         self.rewarded = [
-            name for name in ("trace", "spikes", *window_summaries(self.network)) if name in asked
+            name for name in ("trace", "spikes", *window_summaries(self.model)) if name in asked
         ]
 
     def draws(self, kind: str, name: str, windows: range) -> np.ndarray:
@@ -76,7 +73,7 @@ class Batch:
 
     def labels(self, windows: range) -> np.ndarray:
         """Which stimulus is shown, over (lane, window)."""
-        stimulus = self.network.stimulus
+        stimulus = self.model.stimulus
         showings = np.arange(windows.start, windows.stop) // stimulus.hold
         if stimulus.order == "cycle":
             return np.broadcast_to(showings % stimulus.count, (self.lanes.count, len(windows)))
@@ -86,18 +83,18 @@ class Batch:
         return (uniform.astype(float) * stimulus.count).astype(np.intp)
 
     def stimulus_feed(self, labels: Any) -> dict[Key, np.ndarray]:
-        tables = self.network.stimulus_tables
+        tables = self.model.stimulus_tables
         return {key: table.reshape(len(table), -1).take(labels, axis=0) for key, table in tables.items()}
 
     def by_layer(self, variable: str, array: np.ndarray) -> dict[Key, np.ndarray]:
         """Views of an array over the network's neurons, for the layers that have the variable."""
         known = self.lanes.schedule.variables
-        slices = self.network.slices.items()
+        slices = self.model.slices.items()
         return {(name, variable): array[..., part] for name, part in slices if (name, variable) in known}
 
     def blank(self, name: str, windows: int) -> np.ndarray:
-        dtype = spike_dtype(self.network) if name == "spikes" else self.run.dtype
-        return np.zeros((self.lanes.count, windows, self.network.size)[: 2 + (name in VARIABLES)], dtype)
+        dtype = spike_dtype(self.model) if name == "spikes" else self.run.dtype
+        return np.zeros((self.lanes.count, windows, self.model.size)[: 2 + (name in VARIABLES)], dtype)
 
     def taps(self, summaries: Summaries) -> dict[Key, np.ndarray]:
         """The engine's variables that fill these arrays."""
@@ -111,12 +108,12 @@ class Batch:
 
     def filling(self, summaries: Summaries) -> tuple[dict[Key, np.ndarray], list[Call]]:
         """The `taps` with those for `shared_spikes`, and the calls that then average it over the inputs."""
-        tap, inputs, averaging = self.taps(summaries), self.network.inputs, list[Call]()
+        tap, inputs, averaging = self.taps(summaries), self.model.inputs, list[Call]()
         if (mean := summaries.get("shared_spikes")) is not None:
-            ends = np.cumsum([source.size for source in inputs])
+            ends = np.cumsum(list(inputs.values()))
             counts = np.empty((*mean.shape, ends[-1]), self.run.dtype)
-            for source, end in zip(inputs, ends, strict=True):
-                tap[source.name, "shared_count"] = counts[..., end - source.size : end]
+            for (source, size), end in zip(inputs.items(), ends, strict=True):
+                tap[source, "shared_count"] = counts[..., end - size : end]
             averaged = fold("mean", given("counts", ends[-1]))
             averaged.array({"counts": counts}, len(mean), averaging.append, mean[..., None])
         return tap, averaging
@@ -134,7 +131,7 @@ class Batch:
         made |= {
             name: self.blank(name, len(windows)) for name in names if name in MEASURED and name not in made
         }
-        if self.network.stimulus.count and "stimulus" not in made:
+        if self.model.stimulus.count and "stimulus" not in made:
             made["stimulus"] = self.labels(windows)
         (tap, averaging), feed = self.filling(made), self.stimulus_feed(made.get("stimulus"))
         self.engine.advance(len(windows), tap, feed, keep=keep, progress=progress)
@@ -146,7 +143,7 @@ class Batch:
     def reward_groups(self) -> list[tuple[Any, slice]]:
         """Each reward, with a stretch of lanes that share it."""
         groups, first = [], 0
-        for reward, members in groupby(network.reward for network in self.networks):
+        for reward, members in groupby(model.reward for model in self.models):
             groups.append((reward, slice(first, first := first + len(list(members)))))
         return groups
 
@@ -157,7 +154,7 @@ class Batch:
 
     @cached_property
     def _reward_noise(self) -> np.ndarray:
-        return np.array([[network.reward_noise] for network in self.networks])
+        return np.array([[model.reward_noise] for model in self.models])
 
     def reward_noise(self, windows: range) -> np.ndarray | None:
         """Over (lane, window), if any lane has it."""
@@ -168,8 +165,8 @@ class Batch:
     def rewards(self, summaries: Summaries, windows: range, out: np.ndarray) -> None:
         """Fill `out` with each window's reward and its noise."""
         available = {name: array for name, array in summaries.items() if name in SUMMARIES}
-        height = max(REWARD_CELLS // (len(windows) * self.network.size), 1)
-        length = block_windows(self.network.size) * (REWARD_CELLS // BLOCK_CELLS)
+        height = max(REWARD_CELLS // (len(windows) * self.model.size), 1)
+        length = block_windows(self.model.size) * (REWARD_CELLS // BLOCK_CELLS)
         jobs = [
             (reward, (slice(lane, min(lane + height, lanes.stop)), slice(window, window + length)))
             for reward, lanes in self.reward_groups
@@ -187,28 +184,24 @@ class Batch:
         if (noise := self.reward_noise(windows)) is not None:
             out += noise
 
-    def per_neuron(self, expression: Callable[[Any], str], after_reset: bool = False) -> np.ndarray:
-        """An expression of each layer's group over (lane, neuron), in the starting state."""
-        values = np.empty((self.lanes.count, self.network.size))
-        for name, part in self.network.slices.items():
-            group = self.lanes.schedule.by_name[name]
-            statements = [*(group.reset if after_reset else ()), ("_value", expression(group))]
-            values[:, part] = run_statements(
-                statements, {**self.engine.units, **self.lanes.starting_values(group)}
-            )["_value"]
+    def per_neuron(self, of_layer: Callable[[Group], Any]) -> np.ndarray:
+        """A value that each layer gives over (lane, element), over (lane, neuron)."""
+        values = np.empty((self.lanes.count, self.model.size))
+        for name, part in self.model.slices.items():
+            values[:, part] = of_layer(self.lanes.schedule.by_name[name])
         return values
 
     def spans(self) -> np.ndarray:
         """Each neuron's distance from its reset to its threshold, over (lane, neuron)."""
-        return np.abs(self.per_neuron(lambda group: group.level, after_reset=True) - self.thresholds())
+        after_reset = self.per_neuron(lambda layer: self.lanes.at_start(layer, layer.drive.level, after_reset=True))
+        return np.abs(after_reset - self.thresholds())
 
     def thresholds(self) -> np.ndarray:
         """As the engine rounds them, so that a drive exceeds its threshold exactly at a spike."""
-        bars = self.per_neuron(lambda group: group.bar).astype(self.run.dtype)
-        layers, groups = self.network.layers, self.lanes.schedule.by_name
-        inclusive = np.repeat([groups[one.name].inclusive for one in layers], [one.size for one in layers])
+        bars = self.per_neuron(lambda layer: self.lanes.at_start(layer, layer.drive.bar)).astype(self.run.dtype)
+        inclusive = self.per_neuron(lambda layer: layer.drive.inclusive)
         return np.where(inclusive, np.nextafter(bars, bars.dtype.type(-np.inf)), bars).astype(float)
 
 
-def spike_dtype(network: Network) -> np.dtype:
-    return np.dtype(np.int16 if network.steps < 2**15 else np.int32)
+def spike_dtype(model: Model) -> np.dtype:
+    return np.dtype(np.int16 if model.steps < 2**15 else np.int32)

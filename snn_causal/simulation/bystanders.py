@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .batch import Batch
+from .division import each_batch
 from .run import Run
 
 PILOT_WINDOWS = 512
@@ -13,16 +14,16 @@ ALIKE = 0.7  # the size of correlation between two drives from which a bystander
 
 
 def closest_left_out(run: Run, chosen: np.ndarray) -> np.ndarray:
-    """Over (network, chosen neuron): the neuron left out whose drive is most like its own, or −1 for none.
+    """Over (model, chosen neuron): the neuron left out whose drive is most like its own, or −1 for none.
 
     The first windows of replicate 0 decide, so the choice depends neither on threads nor on other replicates.
     """
-    closest = np.full((len(run.networks), len(chosen)), -1)
-    others = np.setdiff1d(np.arange(run.network.size), chosen)
+    closest = np.full((len(run.models), len(chosen)), -1)
+    others = np.setdiff1d(np.arange(run.model.size), chosen)
     if not others.size:
         return closest
     pilot = copy.copy(run)
-    pilot.replicates, pilot.lanes, pilot.windows = 1, len(run.networks), min(run.windows, PILOT_WINDOWS)
+    pilot.replicates, pilot.lanes, pilot.windows = 1, len(run.models), min(run.windows, PILOT_WINDOWS)
 
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         drives = np.concatenate([batch.advance(windows, ["drive"])["drive"] for windows in chunks], axis=1)
@@ -31,7 +32,7 @@ def closest_left_out(run: Run, chosen: np.ndarray) -> np.ndarray:
             likeness = np.abs(standard[:, chosen].T @ standard[:, others])
             closest[lane] = np.where(likeness.max(axis=1) > ALIKE, others[likeness.argmax(axis=1)], -1)
 
-    pilot.each_batch(work)
+    each_batch(pilot, work)
     return closest
 
 

@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from ..model.graph import Graph
-from ..model.network import Network
+from ..build.model import Model
 
 AFFORDABLE = 10_000  # neurons that the replays of all chosen neurons may reach between them
 FEWEST = 8
 
 
-def affordable_count(network: Network) -> int:
+def affordable_count(model: Model) -> int:
     """How many neurons may each have replays of their own without being asked for."""
-    return max(AFFORDABLE // network.size, FEWEST)
+    return max(AFFORDABLE // model.size, FEWEST)
 
 
-def affordable_neurons(network: Network, seed: int) -> np.ndarray | None:
+def affordable_neurons(model: Model, seed: int) -> np.ndarray | None:
     """A seeded sample of the network's neurons, or None where all can be replayed.
 
     Each neuron that reaches others needs replays of its own, of the whole network.
     """
-    senders = len(np.unique(Graph(network).edges[:, 0]))
-    count = affordable_count(network)
+    source, target = model.graph.edges.T
+    senders = np.count_nonzero(np.bincount(source[source != target]))
+    count = affordable_count(model)
     if senders <= count:
         return None
-    return np.sort(np.random.default_rng(seed).choice(network.size, count, replace=False))
+    return np.sort(np.random.default_rng(seed).choice(model.size, count, replace=False))

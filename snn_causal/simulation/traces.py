@@ -5,27 +5,22 @@ from collections.abc import Callable
 import numpy as np
 import xarray as xr
 
-from ..model.assembly import schedule
 from ..model.expressions import names_in
 from ..model.expressions import run as run_statements
 from ..support.checks import choice
 from ..trials.table import DIMENSIONS
 from .batch import Batch
+from .division import each_batch
 from .run import Run
 
 
 def record_traces(run: Run, neurons: np.ndarray, named: list[str]) -> xr.Dataset:
     """As each step ends: `v` (the thresholded quantity), `u` (its free copy), `s`, `spike` and `named`."""
-    plan = schedule(run.network)
-    known = {
-        equation.name
-        for layer in run.network.layers
-        for equation in layer.neuron.parsed
-        if equation.name in plan.written(plan.by_name[layer.name])
-    }
+    schedule = run.model.schedule
+    known = {name for layer, name in schedule.changing if layer in run.model.slices and schedule.variables[layer, name].role == "own"}
     for name in named:
         choice("traces: variable", name, sorted(known - {"spike", *DIMENSIONS}))
-    steps = run.network.steps
+    steps = run.model.steps
     shape = (run.lanes, run.windows * steps, len(neurons))
     arrays = {
         name: np.empty(shape, bool if name == "spike" else run.dtype)
@@ -38,45 +33,42 @@ def record_traces(run: Run, neurons: np.ndarray, named: list[str]) -> xr.Dataset
                 arrays[name][batch.span, windows.start * steps : windows.stop * steps] = values[..., neurons]
             report(0)
 
-    run.each_batch(work, each_step=True)
-    time = ("time", np.arange(shape[1]) * run.network.dt, {"units": "s"})
+    each_batch(run, work, each_step=True)
+    time = ("time", np.arange(shape[1]) * run.model.dt, {"units": "s"})
     return xr.Dataset(
         {name: (("replicate", "time", "neuron"), a) for name, a in arrays.items()}, {"time": time}
     )
 
 
 def _chunk(batch: Batch, windows: range, named: list[str]) -> dict[str, np.ndarray]:
-    network, plan = batch.network, batch.lanes.schedule
-    length = len(windows) * network.steps
+    model, schedule = batch.model, batch.lanes.schedule
+    length = len(windows) * model.steps
     made = {name: batch.blank("trace", length) for name in ("v", "u", "s", "spike")}
     tap = batch.by_layer("spike_trace", made["s"]) | batch.by_layer("spike_count", made["spike"])
-    groups = [plan.by_name[name] for name in network.slices]
+    groups = [schedule.by_name[name] for name in model.slices]
     for group in groups:
-        needed = names_in(group.level) | names_in(group.free_level)
-        if needed & {draw.name for draw in group.draws}:
+        needed = names_in(group.drive.level) | names_in(group.drive.free_level)
+        if needed & {draw.name for draw in (*group.draws, *group.common_draws)}:
             raise ValueError(f"{group.name} has a random threshold, so it has no trace v; drop traces=True")
-        for name in sorted(needed.union(named).intersection(plan.written(group))):
+        for name in sorted(needed.union(named).intersection(schedule.state(group))):
             tap[group.name, name] = np.empty(
                 (batch.lanes.count, length, batch.lanes.sizes[group.name]), batch.run.dtype
             )
-    feed = batch.stimulus_feed(batch.labels(windows) if network.stimulus.count else None)
+    feed = batch.stimulus_feed(batch.labels(windows) if model.stimulus.count else None)
     batch.engine.advance(len(windows), tap, feed, each_step=True)
-    stepwise = tap | {key: values.repeat(network.steps, axis=1) for key, values in feed.items()}
+    stepwise = tap | {key: values.repeat(model.steps, axis=1) for key, values in feed.items()}
     for group in groups:
         start = batch.lanes.starting_values(group)
-        names = {
-            **batch.engine.units,
-            **{name: np.atleast_2d(value)[:, None] for name, value in start.items()},
-        }
-        names["t"] = (windows.start * network.steps + np.arange(length)[:, None]) * network.dt
+        names = {name: np.atleast_2d(value)[:, None] for name, value in start.items()}
+        names["t"] = (windows.start * model.steps + np.arange(length)[:, None]) * model.dt
         names |= {name: values for (owner, name), values in stepwise.items() if owner == group.name}
-        levels = run_statements([("_v", group.level), ("_u", group.free_level)], names)
+        levels = run_statements([("_v", group.drive.level), ("_u", group.drive.free_level)], names)
         for name in "vu":
-            made[name][..., network.slices[group.name]] = levels[f"_{name}"]
-    counts = made["spike"].reshape(batch.lanes.count, len(windows), network.steps, -1)
+            made[name][..., model.slices[group.name]] = levels[f"_{name}"]
+    counts = made["spike"].reshape(batch.lanes.count, len(windows), model.steps, -1)
     made["spike"] = np.diff(counts, axis=2, prepend=0).reshape(made["spike"].shape) > 0
     for name in named:  # NaN in layers that lack it
         made[name] = np.full_like(made["s"], np.nan)
-        for layer, part in network.slices.items():
+        for layer, part in model.slices.items():
             made[name][..., part] = tap.get((layer, name), np.nan)
     return made

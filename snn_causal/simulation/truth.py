@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..model.graph import Graph
+from ..build.model import Model
 from ..model.network import Network
 from ..model.reward import Expression, block_windows, evaluate_reward
 from ..support.checks import number, require_memory
@@ -15,8 +15,10 @@ from ..support.progress import progress_bar
 from ..support.provenance import versions
 from ..support.threads import in_parallel
 from .batch import Batch, Summaries, finite
+from .division import each_batch
+from .problems import drive_problems
 from .replay import Arm, Round, replay, rounds
-from .run import Run
+from .run import Run, as_network
 
 BAND = 0.02  # of the distance from reset to threshold
 CLUSTERS = 100  # runs of windows whose means give the standard error
@@ -38,14 +40,35 @@ def true_effect(
     threads: int | None = None,
     progress: bool = True,
 ) -> xr.Dataset:
-    """Replay windows with and without each neuron's spike, and let all else respond.
+    """Measure what a spike does to the reward, by running each window again with and without it.
 
-    `at_threshold`, which the discontinuity estimates, puts the first spike at the drive's peak, in
-    windows whose drive is within `band` of the threshold. `average` puts one spike at a random step of
-    any window. `sample` is the share of windows used for `average`, and 50 times it the share of those
-    in the band; by default it is 1 unless there are more neurons than steps in a window.
+    Both arms start from the same state and see the same noise, and all else responds. In the control arm the
+    neuron has no spike. `at_threshold`, which the discontinuity estimates, puts its first spike at the drive's
+    peak, in windows whose drive is near the threshold. `average` puts one spike at a random step of any window.
+
+    Parameters
+    ----------
+    network, duration, replicates, seed, engine, neurons, precision, threads, progress
+        As for `simulate`.
+    band : float, optional
+        How near the threshold a drive must be. By default, 2% of the distance from reset.
+    sample : float, optional
+        The share of windows used for `average`; 50 times it is the share used of those in the band. By
+        default it is 1, unless there are more neurons than steps in a window.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over `neuron`: `at_threshold` and `average`, each with its `_se` and its count `n_`, and `band`. Where
+        `at_threshold` is NaN, `problem` says why.
+
+    Examples
+    --------
+    >>> truth = sc.true_effect(sc.presets.two_neuron(), duration=100, progress=False)
+    >>> truth.at_threshold.values.round()
+    array([ 6., -4.])
     """
-    run = Run([network], duration, replicates, seed, engine, precision, threads)
+    run = Run([Model(as_network(network))], duration, replicates, seed, engine, precision, threads)
     with progress_bar("replaying", run.lanes * run.windows, progress) as advance:
         results = true_effects(run, neurons, band, sample, advance)
     variables = {name: ("neuron", values[0]) for name, values in results.items()}
@@ -59,9 +82,9 @@ def true_effects(
     sample: float | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> dict[str, np.ndarray]:
-    """The variables of `true_effect`, over (network, neuron)."""
-    network, chosen = run.network, run.neurons(neurons)
-    share = min(network.steps / len(chosen), 1.0) if sample is None else number("sample", sample, 1e-9, 1)
+    """The variables of `true_effect`, over (model, neuron)."""
+    model, chosen = run.model, run.neurons(neurons)
+    share = min(model.steps / len(chosen), 1.0) if sample is None else number("sample", sample, 1e-9, 1)
     band = band if band is None else number("band", band, 0)
     clusters = _clusters(run)
     shape = (run.lanes, clusters.max() + 1, len(chosen))
@@ -70,8 +93,7 @@ def true_effects(
     )
     totals = {effect: np.zeros((2, *shape)) for effect in EFFECTS}  # sums and counts
     bands = np.empty((run.lanes, len(chosen)))
-    graph = Graph(network)
-    turns, cyclic = rounds(graph, chosen), graph.on_cycle()
+    all_rounds, cyclic = rounds(model.graph, chosen, model.size), model.graph.on_cycle
 
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         threshold, distance = batch.thresholds(), batch.spans()
@@ -79,34 +101,37 @@ def true_effects(
         bands[batch.span] = width[:, chosen]
         for windows in chunks:
             chunk = _Chunk(batch, windows, threshold, width, share)
-            for turn in turns:
-                for effect, (lane, window, member), change in chunk.changes(turn, cyclic[turn.neurons]):
-                    place = (batch.span.start + lane, clusters[windows.start + window], turn.places[member])
+            for together in all_rounds:
+                for effect, (lane, window, member), change in chunk.changes(together, cyclic[together.neurons]):
+                    place = (batch.span.start + lane, clusters[windows.start + window], together.places[member])
                     flat = np.ravel_multi_index(place, shape)
                     np.add.at(totals[effect][0].reshape(-1), flat, change)  # in window order
                     np.add.at(totals[effect][1].reshape(-1), flat, 1.0)
                 report(0)
             report(batch.lanes.count * len(windows))
 
-    run.each_batch(work, progress, replaying=True)
+    each_batch(run, work, progress, replaying=True)
     results: dict[str, np.ndarray] = {}
     for effect, total in totals.items():
-        mean, error, count = _mean_and_error(*total.reshape(2, len(run.networks), -1, len(chosen)))
+        mean, error, count = _mean_and_error(*total.reshape(2, len(run.models), -1, len(chosen)))
         results |= {effect: mean, f"{effect}_se": error, f"n_{effect}": count}
     empty = "no window came within the band of the threshold; run longer, or widen the band"
-    problem = np.where(results["n_at_threshold"] == 0, empty, "")
-    return results | {"band": bands[:: run.replicates], "problem": problem}
+    unusable = drive_problems(model)[chosen]
+    problem = np.where(unusable != "", unusable, np.where(results["n_at_threshold"] == 0, empty, ""))
+    for name in ("at_threshold", "at_threshold_se"):
+        results[name] = np.where(unusable != "", np.nan, results[name])
+    return results | {"band": bands[:: run.replicates], "problem": problem.astype(str)}
 
 
 def _clusters(run: Run) -> np.ndarray:
     """Each window's cluster in its replicate. Neighbours are alike, so clusters outlast the trace."""
-    memory = 10 * run.network.trace_tau / run.network.window
+    memory = 10 * run.model.trace_tau / run.model.window
     count = int(max(min(-(-CLUSTERS // run.replicates), run.windows / max(memory, 1)), 1))
     return np.arange(run.windows) * count // run.windows
 
 
 def _mean_and_error(sums: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From sums and counts over (network, cluster, neuron)."""
+    """From sums and counts over (model, cluster, neuron)."""
     count, used = counts.sum(axis=1), (counts > 0).sum(axis=1)
     with np.errstate(all="ignore"):
         mean = sums.cumsum(axis=1)[:, -1] / count
@@ -130,7 +155,7 @@ class _Chunk:
         lottery = batch.draws("uniform", "sample", windows)[..., None]
         self.sampled, self.sampled_near = lottery < share, lottery < share * RARITY
         self.step = (
-            np.floor(batch.draws("uniform", "step", windows)[..., None] * float(batch.network.steps)) + 1
+            np.floor(batch.draws("uniform", "step", windows)[..., None] * float(batch.model.steps)) + 1
         )
         self.near = self._in_band(self.base["drive"], slice(None))
 
@@ -138,11 +163,11 @@ class _Chunk:
         return (drive > self.low[..., neurons]) & (drive < self.high[..., neurons]) & self.sampled_near
 
     def changes(
-        self, turn: Round, cyclic: np.ndarray
+        self, together: Round, cyclic: np.ndarray
     ) -> list[tuple[str, tuple[np.ndarray, ...], np.ndarray]]:
         """For each effect: the (lane, window, member) that were replayed, and the reward's change in each."""
-        batch, base, neurons = self.batch, self.base, turn.neurons
-        names, steps = batch.rewarded, batch.network.steps
+        batch, base, neurons = self.batch, self.base, together.neurons
+        names, steps = batch.rewarded, batch.model.steps
         near = self.near.take(neurons, axis=2)
         if cyclic.any():  # after a spike with an echo, only the control arm knows the drive
             near |= (base["spikes"].take(neurons, axis=2) > 0) & cyclic & self.sampled_near
@@ -161,13 +186,13 @@ class _Chunk:
         changes = []
         for effect, (used, arm) in zip(EFFECTS, arms, strict=True):
             where = np.unravel_index(np.flatnonzero(np.broadcast_to(used, near.shape)), near.shape)
-            changes.append((effect, where, self._differences(turn, where, arm, control)))
+            changes.append((effect, where, self._differences(together, where, arm, control)))
         return changes
 
-    def _differences(self, turn: Round, where: tuple[np.ndarray, ...], arm: Arm, control: Arm) -> np.ndarray:
+    def _differences(self, together: Round, where: tuple[np.ndarray, ...], arm: Arm, control: Arm) -> np.ndarray:
         """Both arms' rewards see blocks of one shape, so no change gives a difference of exactly 0."""
         batch, result = self.batch, np.empty(len(where[0]))
-        size, jobs = 4 * block_windows(batch.network.size), []
+        size, jobs = 4 * block_windows(batch.model.size), []
         for reward, lanes in batch.reward_groups:
             # A function's rounding may depend on its block, so a block holds one lane's windows.
             edges = (
@@ -182,24 +207,24 @@ class _Chunk:
             reward, part = job
             pairs = [index[part] for index in where]
             spike, none = (
-                evaluate_reward(reward, self._composed(turn, pairs, one)) for one in (arm, control)
+                evaluate_reward(reward, self._composed(together, pairs, one)) for one in (arm, control)
             )
             result[part] = finite(spike[0] - none[0])
 
         in_parallel(subtract, jobs, batch.reward_threads)
         return result
 
-    def _composed(self, turn: Round, pairs: list[np.ndarray], arm: Arm) -> Summaries:
+    def _composed(self, together: Round, pairs: list[np.ndarray], arm: Arm) -> Summaries:
         """Each window as it was, but for what one member of the round reaches."""
         lane, window, member = pairs
         composed = {}
         for name in self.batch.rewarded or ["spikes"]:
-            if name in arm.summaries and len(turn.neurons) == 1:
+            if name in arm.summaries and len(together.neurons) == 1:
                 rows = arm.summaries[name][lane, arm.place[window]]
             else:
                 rows = self.base[name][lane, window]
-            if name in arm.summaries and len(turn.neurons) > 1:
-                reach = turn.reach[member]
+            if name in arm.summaries and len(together.neurons) > 1:
+                reach = together.reach[member]
                 changed = arm.summaries[name][lane[:, None], arm.place[window][:, None], reach]
                 rows[np.arange(len(rows))[:, None], reach] = changed
             composed[name] = rows[None]

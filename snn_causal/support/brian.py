@@ -13,6 +13,10 @@ from importlib import import_module
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
+
+PRE, POST = "_presynaptic_idx", "_postsynaptic_idx"  # the indices of a synapse's neurons' variables
+
 
 def brian2() -> Any:
     """The `brian2` module.
@@ -89,3 +93,66 @@ def snapshot(network: Any) -> list[tuple[Any, Any]]:
 def restore(states: list[tuple[Any, Any]]) -> None:
     for part, state in states:
         part._restore_from_full_state(state)
+
+
+class Stored:
+    """A base for objects whose `variables` Brian2's `store` and `restore` are to cover."""
+
+    variables: Any
+
+    def _full_state(self) -> dict[str, np.ndarray]:
+        return {name: variable.get_value().copy() for name, variable in self.variables.items()}
+
+    def _restore_from_full_state(self, state: dict[str, np.ndarray]) -> None:
+        for name, variable in self.variables.items():
+            variable.set_value(state.get(name, 0))
+
+
+def fellow_objects(item: Any) -> list[Any]:
+    """The objects of the network that runs this one, in order. Brian2 does not tell an object its network."""
+    networks = [reference() for reference in list(brian2().Network.__instances__())]
+    return max((each.sorted_objects for each in networks if each and item in each.sorted_objects), key=len)
+
+
+def whole_group(group: Any) -> Any:
+    """The group that a subgroup is part of, and not a weak proxy of it."""
+    return (group.source if isinstance(group, brian2().Subgroup) else group).__repr__.__self__
+
+
+def subgroup_names(start: int, stop: int) -> dict[str, str]:
+    """What the indices in a subgroup's code are, in the whole group's terms."""
+    return {"i": f"i - {start}", "_source_i": "i", "_offset": str(start), "N": str(stop - start)}
+
+
+def positions(owner: Any, name: str) -> Any:
+    """The index that spreads the values of a variable over the neurons or synapses of `owner`."""
+    index = owner.variables.indices[name]
+    if index in ("_idx", "0"):
+        return slice(None) if index == "_idx" else 0
+    return owner.variables[index].get_value()[positions(owner, index)]
+
+
+def synapse_ends(synapses: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each synapse's source and target, counted in their whole groups."""
+    return synapses.variables["_synaptic_pre"].get_value(), synapses.variables["_synaptic_post"].get_value()
+
+
+def linked_names(item: Any) -> list[str]:
+    """The variables of a group that are linked to another's."""
+    return sorted(getattr(item, "_linked_variables", ()))
+
+
+def event_list(group: Any, event: str) -> Any:
+    """The variable that lists the neurons with this event, and ends with their count."""
+    return group.variables[f"_{event}space"]
+
+
+def is_regular(clock: Any) -> bool:
+    """Whether a clock has a dt. That of `run_at` has a list of times."""
+    return isinstance(clock, brian2().Clock)
+
+
+def ticks(clock: Any) -> np.ndarray:
+    """A clock's dt, of which all its times are multiples, or else those times, in seconds."""
+    times = np.atleast_1d(clock.dt_ if is_regular(clock) else clock.variables["times"].get_value())
+    return times[np.isfinite(times)]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..build.model import Model
 from ..estimators import estimate_arrays
 from ..model.network import Network
-from ..simulation.record import record, with_eligibility
+from ..simulation.record import record, recordable
 from ..simulation.run import Run, lane_groups
 from ..simulation.truth import true_effects
 from ..support.cancelling import stop_if_cancelled
@@ -57,7 +58,7 @@ def _blocks(plan: Plan, task: Task, points: np.ndarray, threads: int, tick: Tick
     networks = plan.networks(places)
     duration = plan.settings(places[0])["duration"]
     running = {"duration": duration, "seed": plan.seed, "precision": plan.precision, "threads": threads}
-    groups = lane_groups(networks, plan.precision, plan.engine)
+    groups = lane_groups([Model(network) for network in networks], plan.precision, plan.engine)
     if not plan.learning:
         run = partial(Run, replicates=plan.replicates, engine=plan.engine, **running)
         for group in groups:
@@ -77,13 +78,13 @@ def _scaled(tick: Tick, factor: float) -> Tick:
 
 
 def _measured(
-    plan: Plan, task: Task, networks: list[Network], run: Callable[[list[Network]], Run], tick: Tick
+    plan: Plan, task: Task, networks: list[Network], run: Callable[[list[Model]], Run], tick: Tick
 ) -> dict[str, Arrays]:
     found, steps = {}, networks[0].steps * networks[0].size
     if task.measures != (TRUTH,):
-        found = _from_trials(plan, task, run(list(map(with_eligibility, networks))), _scaled(tick, steps))
+        found = _from_trials(plan, task, run(list(map(recordable, networks))), _scaled(tick, steps))
     if TRUTH in task.measures:
-        truth = true_effects(run(networks), task.shape.chosen, progress=_scaled(tick, REPLAY_COST * steps))
+        truth = true_effects(run(list(map(Model, networks))), task.shape.chosen, progress=_scaled(tick, REPLAY_COST * steps))
         found[TRUTH] = {name: truth[name][:, None] for name in TRUTHS}
         found[TRUTH]["truth_problem"] = truth["problem"][:, None]
     return found
@@ -96,13 +97,13 @@ def _from_trials(plan: Plan, task: Task, run: Run, tick: Tick) -> dict[str, Arra
         trials[name] = trials[name].repeat(plan.replicates // pooled, axis=0)
     found = {}
     if ACTIVITY in task.measures:
-        found[ACTIVITY] = _activity(trials, pooled, run.network.window)
+        found[ACTIVITY] = _activity(trials, pooled, run.model.window)
     for measure in task.measures:
         if options := plan.estimators.get(measure):
             found[measure] = estimate_arrays(
                 trials, options, group=pooled, neurons=task.shape.neurons, threads=run.threads
             )
-    shape = (len(run.networks), plan.replicates // pooled, -1)
+    shape = (len(run.models), plan.replicates // pooled, -1)
     return {key: {name: a.reshape(shape) for name, a in arrays.items()} for key, arrays in found.items()}
 
 

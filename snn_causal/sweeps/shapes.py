@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.lanes import sharing_key
+from ..build.model import Model
 from ..model.network import Network
-from ..model.plasticity import eligibility
 from ..model.reward import Expression, evaluate_reward
 from ..simulation.batch import window_summaries
-from ..simulation.record import with_eligibility
+from ..simulation.record import has_eligibility, recordable
 from ..simulation.run import Run, count_windows
 from ..simulation.sample import affordable_neurons
 from .learning import checked_rule, learner
@@ -66,19 +65,20 @@ def _likeness(plan: Plan, place: tuple[int, ...]) -> tuple[Any, ...]:
     """Points that agree in this can share a task."""
     whole_run = {"model", "duration", *plan.learning} - {"rate"}
     values = (at for axis, at in zip(plan.axes, place, strict=True) if whole_run & axis.settings(at).keys())
-    return sharing_key(_checked(plan, place)[0]), *values
+    return Model(_checked(plan, place)[0]).sharing_key, *values
 
 
 def _checked(plan: Plan, place: tuple[int, ...]) -> tuple[Network, int]:
     try:
         network = plan.network(place)
+        model = Model(network)
         if isinstance(network.reward, Expression):
-            summaries = dict.fromkeys(window_summaries(network), np.zeros((1, 1)))
+            summaries = dict.fromkeys(window_summaries(model), np.zeros((1, 1)))
             summaries |= dict.fromkeys(("trace", "spikes"), np.zeros((1, 1, network.size)))
             evaluate_reward(network.reward, summaries)
         if plan.learning:
             checked_rule(plan.learning_at(place))
-        return network, count_windows(network, plan.settings(place)["duration"])
+        return network, count_windows(model, plan.settings(place)["duration"])
     except (ValueError, TypeError) as error:
         point = ", ".join(axis.at(at) for axis, at in zip(plan.axes, place, strict=True))
         raise type(error)(f"at {point}: {error}" if point else str(error)) from None
@@ -86,13 +86,10 @@ def _checked(plan: Plan, place: tuple[int, ...]) -> tuple[Network, int]:
 
 def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
     network, windows = _checked(plan, corner)
-    if any(options.method == "rstdp" for options in plan.estimators.values()) and not any(
-        projection.plasticity == eligibility(summed=True)
-        for projection in with_eligibility(network).projections
-    ):
+    if any(options.method == "rstdp" for options in plan.estimators.values()) and not has_eligibility(recordable(network)):
         raise ValueError(f"method 'rstdp' needs spiking input, and {network.name} has none; drop the method")
     duration = plan.settings(corner)["duration"]
-    run = Run([network], duration, plan.replicates, plan.seed, plan.engine, plan.precision)
+    run = Run([Model(network)], duration, plan.replicates, plan.seed, plan.engine, plan.precision)
     steps = run.lanes * windows * network.steps * network.size
     if plan.learning:
         learning = learner(
@@ -106,7 +103,7 @@ def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
         owners = np.array([some.name for some in learning.weights for _ in range(some.values[0].size)], str)
         cells = run.lanes * max(len(owners), network.size) * HISTORY
         return Shape(points, None, False, np.arange(len(owners)), owners, windows, cells, steps)
-    chosen = affordable_neurons(network, plan.seed) if plan.neurons is None else plan.neurons
+    chosen = affordable_neurons(run.model, plan.seed) if plan.neurons is None else plan.neurons
     neurons = run.neurons(chosen)
     return Shape(
         points,
