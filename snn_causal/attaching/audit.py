@@ -10,10 +10,10 @@ from brian2.groups.group import CodeRunner
 from brian2.groups.neurongroup import Resetter
 
 from ..model.expressions import names_in
-from .draws import IMITATED
-from .plan import Plan
-from .reading import Statement, needed_for, random_calls, statements_of
 from ..support.brian import POST, PRE, whole_group
+from .draws import IMITATED
+from .plan import FollowerPlan
+from .reading import Assignment, needed_for, random_calls, statements_of
 
 LIFTED = (-1e9, -0.5)  # the orders, in the synapses slot, between which refractoriness can be lifted
 
@@ -25,7 +25,7 @@ class Audit:
     lift: bool = False  # whether refractory neurons miss synaptic input, and lifting is safe
 
 
-def audit(group: Any, plan: Plan, mirrored: list[Any], others: list[Any]) -> Audit:
+def audit(group: Any, plan: FollowerPlan, mirrored: list[Any], others: list[Any]) -> Audit:
     """`mirrored` runners are applied to the follower as well; `others` are the rest of the network."""
     result = Audit([(range(len(group)), reason) for reason in _noise_problems(group, plan, mirrored)])
     runners = [other for other in others if isinstance(other, CodeRunner)]
@@ -72,7 +72,7 @@ def _is_lifted(other: Any) -> bool:
     return other.when == "synapses" and LIFTED[0] <= other.order <= LIFTED[1]
 
 
-def _blind_to_lift(group: Any, plan: Plan, other: Any) -> bool:
+def _blind_to_lift(group: Any, plan: FollowerPlan, other: Any) -> bool:
     """Whether an object does and draws just the same while refractoriness is lifted."""
     if not isinstance(other, CodeRunner):
         return False
@@ -85,7 +85,7 @@ def _blind_to_lift(group: Any, plan: Plan, other: Any) -> bool:
     return True
 
 
-def _noise_problems(group: Any, plan: Plan, mirrored: list[Any]) -> Iterator[str]:
+def _noise_problems(group: Any, plan: FollowerPlan, mirrored: list[Any]) -> Iterator[str]:
     scaled = "the noise on {} depends on a variable that the spike changes, so it can't be followed"
     for name, expression in group.equations.get_substituted_expressions():
         if name in plan.touched and expression.stochastic_variables:
@@ -104,10 +104,10 @@ def _noise_problems(group: Any, plan: Plan, mirrored: list[Any]) -> Iterator[str
                     yield scaled.format(statement.target)
 
 
-def _state_dependence(group: Any, plan: Plan, runners: list[Any]) -> Iterator[tuple[range, str]]:
+def _state_dependence(group: Any, plan: FollowerPlan, runners: list[Any]) -> Iterator[tuple[range, str]]:
     """Input, from the runners of one object, that would have been different without the spike."""
     variables = runners[0].group.variables
-    code: list[tuple[Any, Statement]] = [(runner, s) for runner in runners for s in statements_of(runner)]
+    code: list[tuple[Any, Assignment]] = [(runner, s) for runner in runners for s in statements_of(runner)]
 
     def key(name: str) -> Any:
         return (id(variables[name]), variables.indices[name]) if name in variables else name

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .plan import Plan
+from .plan import FollowerPlan
 from .spread import Spread
 
 POPULATION = 10  # neurons from which the others' spikes show the network's state in the same window
@@ -24,7 +24,7 @@ class Followed(NamedTuple):
 class Target(NamedTuple):
     """A group that could pass an echo on."""
 
-    plan: Plan
+    plan: FollowerPlan
     width: np.ndarray  # for each neuron, one over the density
 
 

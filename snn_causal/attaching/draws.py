@@ -11,23 +11,23 @@ from typing import Any
 import numpy as np
 from scipy.stats import binom
 
-from .slots import Code
+from .slots import Script
 
 MULTIPLIER, MODULUS = 48271, 2**31 - 1  # the "minimal standard" generator; its products fit in int64
 IMITATED = frozenset({"rand", "randn"})
 
 
-def uniform(code: Code) -> str:
+def uniform(code: Script) -> str:
     """A new draw, strictly between 0 and 1."""
     code.set(_rec_stream=f"(_rec_stream * {MULTIPLIER}) % {MODULUS}")
     return code.let(f"_rec_stream * {1 / MODULUS!r}")
 
 
-def normal(code: Code) -> str:
+def normal(code: Script) -> str:
     return code.let(f"sqrt(-2 * log({uniform(code)})) * cos({2 * np.pi!r} * {uniform(code)})")
 
 
-def binomial(code: Code, inputs: int, chance: float) -> str:
+def binomial(code: Script, inputs: int, chance: float) -> str:
     """As PoissonInput draws it: from a normal distribution where both outcomes are common."""
     mean = inputs * chance
     if min(mean, inputs - mean) > 5:

@@ -18,13 +18,19 @@ CELLS = 2**22  # neurons times network size, in one batch
 
 
 def echoes(
-    found: list[Link], labels: dict[str, np.ndarray], neurons: np.ndarray, targets: dict[str, Target], window: float
+    found: list[Link],
+    labels: dict[str, np.ndarray],
+    neurons: np.ndarray,
+    targets: dict[str, Target],
+    window: float,
 ) -> tuple[np.ndarray, list[str]]:
     """The echo of each of `neurons`, and the links on their loops that had to be counted at a gain of 1."""
     size = sum(map(len, labels.values()))
     ends = [(labels[link.source.name][link.pre], labels[link.target.name][link.post]) for link in found]
     nothing = sparse.csr_array((size, size), dtype=np.float32)
-    component = Graph(np.concatenate([np.empty((0, 2), np.int32), *map(np.column_stack, ends)]), size).components
+    component = Graph(
+        np.concatenate([np.empty((0, 2), np.int32), *map(np.column_stack, ends)]), size
+    ).components
     asked = np.isin(component, component[neurons])
     on_loops = [asked[pre] & (component[pre] == component[post]) for pre, post in ends]
     graded = {  # these groups pass on more than their spikes

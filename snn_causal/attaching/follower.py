@@ -15,15 +15,15 @@ from ..build.threshold import RUNAWAY
 from ..model.expressions import substitute
 from ..support.brian import subgroup_names
 from . import draws
-from .plan import Plan
+from .plan import FollowerPlan
 from .reading import needed_for, random_calls, statements_of
-from .slots import Code
+from .slots import Script
 
 SPIKED = "(_rec_fired > 0)"
 FREE = "(_rec_fired > 0 and not _rec_lost)"
 
 
-def _followed(group: Any, plan: Plan) -> dict[str, str]:
+def _followed(group: Any, plan: FollowerPlan) -> dict[str, str]:
     """The follower's value of each variable in which it differs from the real neuron."""
     values = {}
     for name in plan.touched:
@@ -40,12 +40,12 @@ def _number(group: Any, name: str, value: str = "") -> str:
     return ("int({})" if group.variables[name].is_boolean else "{}").format(value or name)
 
 
-def step(group: Any, plan: Plan, runners: Iterable[Any]) -> Code:
+def step(group: Any, plan: FollowerPlan, runners: Iterable[Any]) -> Script:
     """Just before `runners`: apply their statements to both states, and keep the difference.
 
     Both get the same draws. Those cancel, except where the real neuron is refractory and drops them.
     """
-    code, real, free = Code(), dict[str, str](), _followed(group, plan)
+    code, real, free = Script(), dict[str, str](), _followed(group, plan)
     for runner in runners:
         for statement in needed_for([*plan.touched, "not_refractory"], statements_of(runner)):
             target = statement.target
@@ -63,12 +63,12 @@ def step(group: Any, plan: Plan, runners: Iterable[Any]) -> Code:
         if name in real
     }
     final = {f"_rec_gap_{name}": code.let(f"_choose({FREE}, {gap}, 0)") for name, gap in gaps.items()}
-    return code.set(**final) if final else Code()
+    return code.set(**final) if final else Script()
 
 
-def watch(group: Any, plan: Plan, decay: float) -> Code:
+def watch(group: Any, plan: FollowerPlan, decay: float) -> Script:
     """Just before the threshold: the peak of the follower's margin."""
-    code = Code().set(_rec_trace=f"_rec_trace * {decay!r}")
+    code = Script().set(_rec_trace=f"_rec_trace * {decay!r}")
     if not plan.margin:
         return code
     own = _followed(group, plan)
@@ -89,16 +89,16 @@ def watch(group: Any, plan: Plan, decay: float) -> Code:
     return code
 
 
-def count_spike(decay: float, dt: float) -> Code:
-    return Code().set(_rec_fired="_rec_fired + 1", _rec_trace=f"_rec_trace + {(1 - decay) / dt!r}")
+def count_spike(decay: float, dt: float) -> Script:
+    return Script().set(_rec_fired="_rec_fired + 1", _rec_trace=f"_rec_trace + {(1 - decay) / dt!r}")
 
 
-def around_reset(group: Any, plan: Plan, sign: str) -> Code:
+def around_reset(group: Any, plan: FollowerPlan, sign: str) -> Script:
     """Before the reset add the real state to the gap, and after it subtract: the follower stays put."""
-    return Code().set(**{f"_rec_gap_{n}": f"_rec_gap_{n} {sign} {_number(group, n)}" for n in plan.reset})
+    return Script().set(**{f"_rec_gap_{n}": f"_rec_gap_{n} {sign} {_number(group, n)}" for n in plan.reset})
 
 
-def lift(plan: Plan) -> tuple[Code, Code, Code, Code]:
+def lift(plan: FollowerPlan) -> tuple[Script, Script, Script, Script]:
     """Let synapses write to refractory neurons, hand what arrives to the follower, and undo it.
 
     The four stages are apart so that several recorders can share a neuron.
@@ -109,15 +109,15 @@ def lift(plan: Plan) -> tuple[Code, Code, Code, Code]:
         for name in plan.starved
     }
     # No temporaries here: one of the default precision could round the user's variable.
-    save = Code("_rec_was_free = not_refractory", *(f"_rec_kept_{name} = {name}" for name in plan.gated))
+    save = Script("_rec_was_free = not_refractory", *(f"_rec_kept_{name} = {name}" for name in plan.gated))
     undone = (f"{name} = _choose(_rec_was_free, {name}, _rec_kept_{name})" for name in plan.gated)
-    undo = Code(*undone, "not_refractory = _rec_was_free")
-    return save, Code("not_refractory = True"), Code().set(**arrived), undo
+    undo = Script(*undone, "not_refractory = _rec_was_free")
+    return save, Script("not_refractory = True"), Script().set(**arrived), undo
 
 
-def missed_poisson(inputs: Iterable[Any]) -> Code:
+def missed_poisson(inputs: Iterable[Any]) -> Script:
     """What each PoissonInput would have brought a neuron that is refractory from this window's spike."""
-    code = Code()
+    code = Script()
     for source in inputs:
         (statement,) = statements_of(source)
         start, stop = source.group.start, source.group.stop
@@ -132,13 +132,13 @@ def missed_poisson(inputs: Iterable[Any]) -> Code:
     return code
 
 
-def count_step() -> Code:
-    return Code(
+def count_step() -> Script:
+    return Script(
         "_rec_first += int(_rec_steps == 0) * t_in_timesteps", "_rec_last = t_in_timesteps", "_rec_steps += 1"
     )
 
 
-def new_window(plan: Plan) -> Code:
+def new_window(plan: FollowerPlan) -> Script:
     cleared = {"_rec_peak": repr(-math.inf), "_rec_fired": "0", "_rec_lost": "False"}
     gaps = {f"_rec_gap_{name}": "0" for name in plan.touched}
-    return Code().set(_rec_runaways="_rec_runaways + int(_rec_lost)", **cleared, **gaps)
+    return Script().set(_rec_runaways="_rec_runaways + int(_rec_lost)", **cleared, **gaps)

@@ -10,7 +10,7 @@ from .reading import inlined, own_runners, statements, statements_of
 
 
 @dataclass(frozen=True)
-class Plan:
+class FollowerPlan:
     margin: str  # empty if the threshold has none
     graded: str  # the part of the threshold that the margin measures
     gate: str  # and the rest
@@ -27,13 +27,13 @@ class Plan:
         return tuple(name for name in self.touched if name in self.gated)
 
 
-def plan_for(group: Any) -> Plan:
+def plan_for(group: Any) -> FollowerPlan:
     variables = group.variables
     each_step = [(target, inlined(expression, variables)) for target, expression in _definitions(group)]
     written = [statement.target for statement in statements(group.event_codes.get("spike", ""), variables)]
     condition = inlined(group.events["spike"], variables)
     found = read_threshold(condition, each_step, written, group.equations.stochastic_variables)
-    return Plan(
+    return FollowerPlan(
         found.graded and margin(found.graded),
         found.graded,
         found.gate,

@@ -17,7 +17,7 @@ from ..model.expressions import names_in, substitute, tree
 
 
 @dataclass(frozen=True)
-class Statement:
+class Assignment:
     """`target = expression`, or `target += expression` if it adds."""
 
     target: str
@@ -36,27 +36,27 @@ def inlined(expression: str, variables: Mapping[str, Any]) -> str:
     return substitute(text, {name: inlined(variables[name].expr, variables) for name in nested})
 
 
-def statements(code: str, variables: Mapping[str, Any]) -> list[Statement]:
+def statements(code: str, variables: Mapping[str, Any]) -> list[Assignment]:
     lines = (line.strip() for line in re.split("[;\n]", re.sub("#.*", "", code)))
     parsed = (parse_statement(line) for line in lines if line)
     return [_statement(target, op, inlined(text, variables)) for target, op, text, _ in parsed]
 
 
-def _statement(target: str, op: str, text: str) -> Statement:
+def _statement(target: str, op: str, text: str) -> Assignment:
     value = text if op == "=" else f"{target} {op[:-1]} ({text})"
     added = increment((target, value))
-    return Statement(target, value) if added is None else Statement(target, added, adds=True)
+    return Assignment(target, value) if added is None else Assignment(target, added, adds=True)
 
 
-def statements_of(runner: Any) -> list[Statement]:
+def statements_of(runner: Any) -> list[Assignment]:
     """What a code runner does each time it runs."""
     found = statements(runner.abstract_code, runner.group.variables)
     if isinstance(runner, SummedVariableUpdater):
-        return [Statement(runner.target_varname, found[0].expression)]
+        return [Assignment(runner.target_varname, found[0].expression)]
     return found
 
 
-def needed_for(targets: Collection[str], code: Iterable[Statement]) -> list[Statement]:
+def needed_for(targets: Collection[str], code: Iterable[Assignment]) -> list[Assignment]:
     """The statements that the final values of `targets` depend on."""
     wanted, kept = set(targets), []
     for statement in reversed(list(code)):

@@ -9,18 +9,18 @@ from brian2 import BrianObject, NeuronGroup, SpatialNeuron, Subgroup
 
 from ..model.units import seconds, whole_steps
 from ..support import brian
+from ..support.brian import whole_group
 from ..support.checks import shown
 from ..trials.table import assemble
 from .audit import Audit, audit
+from .density import Followed
 from .inputs import chosen_neurons, reward_and_stimulus
 from .plan import plan_for
 from .reading import inlined, random_calls
-from ..support.brian import whole_group
-from .schedule import LAST, Schedule
+from .schedule import LAST, SlotTable
 from .slots import Slot
 from .spread import Spread
 from .tally import log_of, tally_for, whole_windows
-from .density import Followed
 from .verdict import feedback, record_problems
 from .wiring import hidden_wiring
 
@@ -94,7 +94,7 @@ class Recorder(BrianObject):
         )
         self._tally.set_event_schedule("close", "after_end", LAST)
         self._log = log_of(self._tally)
-        self._schedule = Schedule(self.name, self._whole)
+        self._schedule = SlotTable(self.name, self._whole)
         self._spread = Spread(f"{self.name}_spread", group.clock)
         self.contained_objects.extend([self._tally, self._log, self._spread, *self._schedule.slots])
         self._objects: list[Any] = []
@@ -109,7 +109,9 @@ class Recorder(BrianObject):
         threshold = group.thresholder["spike"]
         if not threshold.active:
             raise ValueError(f"group {group.name} is inactive; deactivate its recorder too")
-        if plan.margin and (calls := random_calls(inlined(group.events["spike"], group.variables), threshold)):
+        if plan.margin and (
+            calls := random_calls(inlined(group.events["spike"], group.variables), threshold)
+        ):
             plan = replace(plan, margin="", problem=f"no usable margin: the threshold calls {min(calls)}()")
         objects = self._within_windows()
         self._objects = list(dict.fromkeys([*self._objects, *objects]))
@@ -177,7 +179,10 @@ class Recorder(BrianObject):
             echo = np.full(len(indices), np.nan)
         else:
             arrays["connections"], echo, looped = feedback(
-                self._objects, Followed(self._whole, self._start, self._neurons, peak, spikes), self._spread, window
+                self._objects,
+                Followed(self._whole, self._start, self._neurons, peak, spikes),
+                self._spread,
+                window,
             )
             reasons.append(looped)
         arrays["threshold"] = np.zeros(len(indices))

@@ -9,16 +9,15 @@ from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
 from brian2.core.variables import ArrayVariable, Constant
 
 from ..model.expressions import NUMPY, evaluate, names_in, tree
-from ..support.brian import is_regular, positions
-from .plan import Plan
-from .reading import Statement, own_runners, statements_of
-from ..support.brian import POST
+from ..support.brian import POST, is_regular, positions
+from .plan import FollowerPlan
+from .reading import Assignment, own_runners, statements_of
 from .wiring import Link
 
 NUDGE = 1e-3  # the share of a typical kick that the dynamics are linearised over
 
 
-def margin_shifts(link: Link, plan: Plan, window: float) -> np.ndarray:
+def margin_shifts(link: Link, plan: FollowerPlan, window: float) -> np.ndarray:
     """The peak change of the target's margin, for each synapse. NaN where it can't be worked out."""
     shifts = np.zeros(len(link.pre))
     try:
@@ -52,7 +51,7 @@ def _scope(runners: list[Any], size: int) -> dict[str, Any]:
     return scope
 
 
-def _run(code: list[Statement], scope: Mapping[str, Any]) -> dict[str, Any]:
+def _run(code: list[Assignment], scope: Mapping[str, Any]) -> dict[str, Any]:
     after = dict(scope)
     for statement in code:
         after[statement.target] = evaluate(tree(statement.value), after, scope)
@@ -67,7 +66,7 @@ def _kicks(pathway: Any, size: int) -> dict[str, Any]:
     return {variables[name].name: after[name] - before[name] for name in written}
 
 
-def _response(group: Any, plan: Plan, name: str, size: float, window: float) -> np.ndarray:
+def _response(group: Any, plan: FollowerPlan, name: str, size: float, window: float) -> np.ndarray:
     """Each neuron's peak change of margin for a unit kick to `name`, linearised at its threshold."""
     runners = [r for r in own_runners(group) if r.active and is_regular(r.clock) and r.clock.dt_ < window]
     code = [s for runner in runners for s in statements_of(runner) if s.target != "not_refractory"]

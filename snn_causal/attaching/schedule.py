@@ -8,16 +8,16 @@ from typing import Any
 from ..support.brian import event_list
 from . import follower
 from .audit import LIFTED, Audit
-from .plan import Plan
+from .plan import FollowerPlan
 from .reading import own_runners, statements_of
-from .slots import Code, Slot
+from .slots import Script, Slot
 from .tally import shared_variables
 
 BESIDE = 1e-3  # an order this near to a user's object leaves nothing between the two
 LAST = 1e9
 
 
-class Schedule:
+class SlotTable:
     """The slots around one group's own code runners."""
 
     def __init__(self, name: str, group: Any) -> None:
@@ -37,7 +37,7 @@ class Schedule:
         self._poisson = self._slot(group.clock, "synapses", 0)
         self._count, self._clear = (self._slot(group.clock, "after_end", LAST + k) for k in (2, 3))
 
-    def is_current(self, plan: Plan) -> bool:
+    def is_current(self, plan: FollowerPlan) -> bool:
         """Whether the group's code still stands where the slots were put."""
         late = [runner for runner in own_runners(self._group) if runner not in self.mirrored]
         written = {statement.target for runner in late for statement in statements_of(runner)}
@@ -53,7 +53,7 @@ class Schedule:
         return self._slot(runner.clock, runner.when, runner.order + side * BESIDE)
 
     def fill(
-        self, plan: Plan, found: Audit, tally: Any, some: bool, trace_tau: float, namespace: Any
+        self, plan: FollowerPlan, found: Audit, tally: Any, some: bool, trace_tau: float, namespace: Any
     ) -> None:
         """Write the statements for one run, for `some` of the neurons or for all."""
         group, dt = self._group, float(self._group.clock.dt_)
@@ -63,7 +63,7 @@ class Schedule:
         if not plan.margin:
             plan, found = replace(plan, touched=(), reset=()), Audit()
 
-        def put(slot: Slot, code: Code, events: Any) -> None:
+        def put(slot: Slot, code: Script, events: Any) -> None:
             slot.fill(code, group, shared_variables(tally), namespace, events)
 
         for slot, runners in self._steps:

@@ -29,7 +29,7 @@ def _choose() -> Function:
 CHOOSE = _choose()
 
 
-class Code:
+class Script:
     """Brian2 statements, built so that each temporary is assigned once."""
 
     def __init__(self, *lines: str) -> None:
@@ -40,7 +40,7 @@ class Code:
         self.lines.append(f"{name} = {expression}")
         return name
 
-    def set(self, **values: str) -> "Code":
+    def set(self, **values: str) -> "Script":
         """Assign in turn. Brian2 rearranges an assignment to a variable, but not one to a temporary."""
         for variable, expression in values.items():
             self.lines.append(f"{variable} = {self.let(expression)}")
@@ -61,7 +61,7 @@ class Slot(BrianObject):
         self.code_objects.clear()
 
     def fill(
-        self, code: Code, group: Any, extra: Mapping[str, Any], namespace: Any, events: Any = None
+        self, code: Script, group: Any, extra: Mapping[str, Any], namespace: Any, events: Any = None
     ) -> None:
         """Run `code` on `group`, which also sees the `extra` variables: on all neurons, or on `events`."""
         if not code.lines:

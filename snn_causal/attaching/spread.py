@@ -6,11 +6,10 @@ import numpy as np
 from brian2 import NeuronGroup, Synapses
 from brian2.core.variables import Variables
 
-from ..support.brian import Stored
-from .plan import Plan, plan_for
+from ..support.brian import Stored, whole_group
+from .plan import FollowerPlan, plan_for
 from .reading import random_calls
-from ..support.brian import whole_group
-from .slots import Code, Slot
+from .slots import Script, Slot
 
 SUMS = ("steps", "sum", "squares")
 
@@ -21,7 +20,7 @@ class Spread(Slot, Stored):
     def __init__(self, name: str, clock: Any) -> None:
         super().__init__(name, clock, "before_thresholds", 0)
         self.variables = Variables(self)
-        self.plans: dict[str, Plan] = {}
+        self.plans: dict[str, FollowerPlan] = {}
 
     def watch(self, objects: list[Any], namespace: Any) -> None:
         """Watch each group that both takes and makes synapses, and whose threshold has a margin."""
@@ -37,7 +36,7 @@ class Spread(Slot, Stored):
                 for name in SUMS:
                     self.variables.add_array(f"{group.name}_{name}", size=len(group), dtype=np.float64)
             self.plans[group.name] = plan
-            code = Code()
+            code = Script()
             margin = code.let(plan.margin)
             weight = "int(not_refractory)" if "not_refractory" in group.variables else "1"
             for power, name in enumerate(SUMS):

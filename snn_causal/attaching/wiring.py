@@ -10,8 +10,8 @@ from brian2.core.variables import ArrayVariable
 from brian2.groups.group import CodeRunner
 
 from ..model.expressions import names_in
+from ..support.brian import POST, PRE, linked_names, positions, synapse_ends, whole_group
 from .reading import inlined, statements_of
-from ..support.brian import POST, PRE, whole_group, positions, synapse_ends, linked_names
 
 
 @dataclass(frozen=True)

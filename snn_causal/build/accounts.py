@@ -88,7 +88,9 @@ def _with_inboxes(layer: Group, inboxes: dict[Key, str]) -> Group:
     for variable in layer.variables:
         if inbox := inboxes.get((layer.name, variable.name)):
             variables = (*layer.variables, Variable(inbox, variable.dims, "inbox", variable.name))
-            layer = replace(layer, variables=variables, receive=(*layer.receive, *emptied(inbox, variable.name, inbox)))
+            layer = replace(
+                layer, variables=variables, receive=(*layer.receive, *emptied(inbox, variable.name, inbox))
+            )
     return layer
 
 
@@ -105,12 +107,22 @@ def _through_inboxes(pathway: Pathway, inboxes: dict[Key, str]) -> Pathway:
 def _layer(layer: Group, analysis: Analysis) -> Group:
     threshold, variables = analysis.thresholds[layer.name], {each.name: each for each in layer.variables}
     computed = dict((*layer.start, *layer.update, *layer.prepare, *layer.receive))
-    twins = {name: unused(f"{name}_free", variables) for name in sorted(threshold.copied & {*variables, *computed})}
-    copies = [variables[name]._replace(name=twins[name], role="copy", of=name) for name in twins if name in variables]
+    twins = {
+        name: unused(f"{name}_free", variables) for name in sorted(threshold.copied & {*variables, *computed})
+    }
+    copies = [
+        variables[name]._replace(name=twins[name], role="copy", of=name)
+        for name in twins
+        if name in variables
+    ]
     drive, condition = _drive(layer, analysis, twins)
     # Until the window's first spike the copy is the neuron, bit for bit, so drive and spiking agree.
     following = [(copy.name, f"choose(spike_count > 0, {copy.name}, {copy.of})") for copy in copies]
-    able = f"(spike_count > 0 or not_refractory) and ({drive.gate})" if drive.gate else "(spike_count > 0 or not_refractory)"
+    able = (
+        f"(spike_count > 0 or not_refractory) and ({drive.gate})"
+        if drive.gate
+        else "(spike_count > 0 or not_refractory)"
+    )
     watching = (
         ("_level", drive.free_level),
         ("_rising", f"{able} and not _level <= peak_drive"),
@@ -156,7 +168,9 @@ def _drive(layer: Group, analysis: Analysis, twins: dict[str, str]) -> tuple[Dri
     if not graded:
         return Drive("no_drive", "no_drive", problem=problem), gate
     match tree(graded):
-        case ast.Compare(left, [ast.Gt() | ast.GtE() as op], [right]) if analysis.is_fixed(layer, ast.unparse(right)):
+        case ast.Compare(left, [ast.Gt() | ast.GtE() as op], [right]) if analysis.is_fixed(
+            layer, ast.unparse(right)
+        ):
             level, bar, inclusive = f"plain({ast.unparse(left)})", ast.unparse(right), isinstance(op, ast.GtE)
         case _:
             level, bar, inclusive = margin(graded, "plain"), "0", False
@@ -176,7 +190,10 @@ def _with_sums(layer: Group) -> Group:
         layer,
         variables=(*layer.variables, *(Variable(name, role="account") for name, _ in layer.sums)),
         opening=(*layer.opening, *((name, "0") for name, _ in layer.sums)),
-        prepare=(*layer.prepare, *((name, f"{name} + plain({substitute(t, alias)})") for name, t in layer.sums)),
+        prepare=(
+            *layer.prepare,
+            *((name, f"{name} + plain({substitute(t, alias)})") for name, t in layer.sums),
+        ),
     )
 
 
@@ -184,7 +201,9 @@ def _resting(group: Group, schedule: Schedule) -> Group:
     """The group with each window opening on its starting state. Weights keep what they have learned."""
     names = [variable.name for variable in group.variables]
     moved = [each for each in group.variables if each.role == "own" and each.name in schedule.state(group)]
-    starts = [each._replace(name=unused(f"{each.name}_start", names), role="start", of=each.name) for each in moved]
+    starts = [
+        each._replace(name=unused(f"{each.name}_start", names), role="start", of=each.name) for each in moved
+    ]
     times = {"lastspike": "-1e4*second", "lastupdate": "t"}
     return replace(
         group,

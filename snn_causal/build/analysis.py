@@ -46,7 +46,9 @@ class Analysis:
             yield from (((group.name, read), spike) for text in deciding for read in names_in(text))
             if group.kind == "input":
                 yield (group.name, "rate"), spike
-            yield from ((spike, (group.name, name)) for name in (*dict(group.reset), "lastspike", "not_refractory"))
+            yield from (
+                (spike, (group.name, name)) for name in (*dict(group.reset), "lastspike", "not_refractory")
+            )
         for pathway in self.schedule.pathways:
             yield from (((pathway.trigger, SPIKE), place[1:]) for place in pathway.written)
 
@@ -127,7 +129,9 @@ class Analysis:
         schedule = self.schedule
         counts = any(schedule.variables[key].dtype == "integer" for key in schedule.changing)
         timed = any(names_in(text) & {"t", "lastspike"} for _, text in schedule.expressions())
-        equations = [(group, equation.expression) for group in schedule.groups for equation in group.equations]
+        equations = [
+            (group, equation.expression) for group in schedule.groups for equation in group.equations
+        ]
         return counts or timed or any(self._divides_by_difference(group, text) for group, text in equations)
 
     def _divides_by_difference(self, group: Group, text: str) -> bool:

@@ -42,7 +42,9 @@ def derive(wiring: Wiring) -> tuple[dict[str, Derived], dict[str, float]]:
         return json.loads(content)
 
     codes, units = cached(repr(wiring), derive, use)
-    return {name: Derived(*(tuple(map(tuple, block)) for block in code)) for name, code in codes.items()}, units
+    return {
+        name: Derived(*(tuple(map(tuple, block)) for block in code)) for name, code in codes.items()
+    }, units
 
 
 def _asked(wiring: Wiring) -> tuple[dict[str, Derived], dict[str, float]]:
@@ -67,13 +69,18 @@ def _object(group: WiredGroup, wiring: Wiring, objects: dict[str, Any], shared: 
     model = "\n".join(str(_with_timing(equation, group)) for equation in group.equations)
     shared = shared | {"method": _integrator(group), "name": group.name}
     if not group.ends:
-        reset, refractory = statement_text(group.reset) or None, group.refractory or False
-        made = b2.NeuronGroup(1, model, threshold=group.threshold, reset=reset, refractory=refractory, **shared)
-        return brian.never_run(made)
-    events = {p.event: statement_text(p.statements) for p in wiring.pathways if p.ends == group.ends}
-    source, target = objects[group.ends.pre], objects[group.ends.post]
-    made = b2.Synapses(source, target, model, on_pre=events.get("pre"), on_post=events.get("post"), **shared)
-    brian.never_run(made).connect(i=0, j=0)
+        spiking = {"threshold": group.threshold, "reset": statement_text(group.reset) or None}
+        return brian.never_run(
+            b2.NeuronGroup, 1, model, refractory=group.refractory or False, **spiking, **shared
+        )
+    own = [
+        pathway for pathway in wiring.pathways if pathway.ends == group.ends and pathway.event != "rewarded"
+    ]
+    events = {f"on_{pathway.event}": statement_text(pathway.statements) for pathway in own}
+    made = brian.never_run(
+        b2.Synapses, objects[group.ends.pre], objects[group.ends.post], model, **events, **shared
+    )
+    made.connect(i=0, j=0)
     return made
 
 
@@ -115,7 +122,9 @@ def _code(group: WiredGroup, made: Any) -> Derived:
     stepwise = parse_statements("equations", brian.code_of(made, "subexpression_updater"))
     waiting = [eq._replace(flags=()) for eq in group.equations if "event-driven" in eq.flags]
     needed = set().union(*(names_in(equation.expression) for equation in waiting))
-    waiting += [equation for equation in group.equations if equation.is_written_out and equation.name in needed]
+    waiting += [
+        equation for equation in group.equations if equation.is_written_out and equation.name in needed
+    ]
     lines = brian.brian2().Equations("\n".join(map(str, waiting))).ordered
     event_driven = _integrated(lines, made.variables, ("exact",)) if waiting else ""
     return Derived(stepwise, _pairs(brian.code_of(made, "state_updater")), _pairs(event_driven))

@@ -32,7 +32,9 @@ def lower(wiring: Wiring, codes: dict[str, Derived]) -> Schedule:
     read = {group.key(name) for group in groups for name in writers[group.name].read}
     for place, group in enumerate(groups):
         if (group.name, "lastspike") in read:
-            groups[place] = replace(group, variables=(*group.variables, Variable("lastspike", TIME, "event time")))
+            groups[place] = replace(
+                group, variables=(*group.variables, Variable("lastspike", TIME, "event time"))
+            )
     return Schedule(tuple(groups), _in_brians_order(pathways), wiring.rest)
 
 
@@ -40,7 +42,9 @@ def _in_brians_order(pathways: list[Pathway]) -> tuple[Pathway, ...]:
     """Brian2 runs every presynaptic pathway first. Where that changes nothing, a projection's stay together."""
     for place, early in enumerate(pathways):
         for late in pathways[place + 1 :] if early.event != "pre" else ():
-            if late.event == "pre" and (_reads_what_is_written(early, late) or _reads_what_is_written(late, early)):
+            if late.event == "pre" and (
+                _reads_what_is_written(early, late) or _reads_what_is_written(late, early)
+            ):
                 return tuple(sorted(pathways, key=lambda pathway: pathway.event != "pre"))
     return tuple(pathways)
 
@@ -172,10 +176,14 @@ class _Writer:
         for equation in wired.equations:
             if equation.is_written_out or "summed" in equation.flags:
                 continue
-            variable = Variable(equation.name, equation.dims, dtype=equation.dtype, shared="shared" in equation.flags)
+            variable = Variable(
+                equation.name, equation.dims, dtype=equation.dtype, shared="shared" in equation.flags
+            )
             if equation.name in inboxes:
                 variable = variable._replace(role="inbox", of=inboxes[equation.name])
-            variables.append(variable._replace(role="weight") if wired.ends and equation.name == "weight" else variable)
+            variables.append(
+                variable._replace(role="weight") if wired.ends and equation.name == "weight" else variable
+            )
         variables += [Variable(name) for name in self._indices.values() if name in self.read]
         if "lastupdate" in self.read:
             variables.append(Variable("lastupdate", TIME, "event time"))

@@ -31,7 +31,14 @@ def schedule_of(wiring: Wiring) -> Schedule:
         choice(f"stimulus of {owner}: constant parameter", name, constants)
     schedule = with_accounts(Analysis(lowered, fed))
     for group in schedule.groups:
-        known = [*(each.name for each in group.variables), *units, "t", "dt", "private_noise", "not_refractory"]
+        known = [
+            *(each.name for each in group.variables),
+            *units,
+            "t",
+            "dt",
+            "private_noise",
+            "not_refractory",
+        ]
         for name, text in group.sums:
             for read in sorted(names_in(text) - {draw.name for draw in group.draws}):
                 choice(f"{group.name}.sums.{name}: variable", read, known)
@@ -46,10 +53,15 @@ class Model:
         self._network, self._wiring = network, wire(network)
         self.schedule = schedule_of(self._wiring)
         self.dt, self.steps, self.window = network.dt, network.steps, network.window
+        self.trace_tau = network.trace_tau
         self.slices, self.size = network.slices, network.size
         self.inputs = {source.name: source.size for source in network.inputs}
         self.stimulus, self.stimulus_tables = network.stimulus, network.stimulus_tables
-        self.reward, self.reward_noise, self.reward_lag = network.reward, network.reward_noise, network.reward_lag
+        self.reward, self.reward_noise, self.reward_lag = (
+            network.reward,
+            network.reward_noise,
+            network.reward_lag,
+        )
         self.mixing = {layer.name: layer.mixing for layer in network.layers if layer.mixing is not None}
 
     @cached_property
@@ -76,7 +88,7 @@ class Model:
         network = self._network
         shapes = tuple((group.name, group.size) for group in network.groups.values())
         matrices = tuple(layer for layer in network.layers if layer.mixing is not None)
-        clock = (self.dt, self.steps, network.trace_tau)
+        clock = (self.dt, self.steps, self.trace_tau)
         return self.schedule.text, clock, shapes, matrices, network.projections, self.stimulus
 
     @property
@@ -105,7 +117,9 @@ class Model:
                 pairs, nodes = [(causes, nodes), (nodes, np.unique(affected))], nodes + 1
             else:
                 pairs = [(self._nodes(influence, influence.cause, first), affected)]
-            edges += [np.column_stack(np.broadcast_arrays(*pair)).astype(np.int32, copy=False) for pair in pairs]
+            edges += [
+                np.column_stack(np.broadcast_arrays(*pair)).astype(np.int32, copy=False) for pair in pairs
+            ]
         return Graph(np.concatenate(edges), nodes)
 
     def _nodes(self, influence: Influence, side: str, first: dict[str, int]) -> np.ndarray:

@@ -4,7 +4,7 @@ A schedule holds no sizes and no parameter values, so networks that differ only 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -108,7 +108,7 @@ class Group:
     catch_up: Statements = ()  # brings event-driven variables to the present, before each pathway
     ends: Ends | None = None
     learns: bool = False  # whether the weights may be set from outside
-    drive: Drive = Drive()
+    drive: Drive = field(default_factory=Drive)
 
     @property
     def guarded(self) -> set[str]:

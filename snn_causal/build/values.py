@@ -60,7 +60,11 @@ def _of_synapses(
         "N_outgoing": lambda: np.bincount(source)[source],
     }
     values: dict[str, object] = {"weight": weight}
-    values |= {OF_SYNAPSE[name]: make() for name, make in indices.items() if (wired.name, OF_SYNAPSE[name]) in schedule.variables}
+    values |= {
+        OF_SYNAPSE[name]: make()
+        for name, make in indices.items()
+        if (wired.name, OF_SYNAPSE[name]) in schedule.variables
+    }
     for model in filter(None, (projection.synapse, projection.plasticity)):
         for name, renamed in wired.renamed:
             if name in model.parameters:

@@ -1,12 +1,13 @@
 """Joining a network's parts. The result is still in Brian2's notation, and holds no numbers."""
 
+import ast
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..model.equations import Equation, inlined, parse_equations, parse_statements
-from ..model.expressions import names_in, substitute
+from ..model.expressions import names_in, substitute, tree
 from ..model.layer import Layer
 from ..model.network import Network
 from ..model.neuron import NOISE, Neuron
@@ -77,7 +78,9 @@ def wire(network: Network) -> Wiring:
     stimulated = tuple(network.stimulus_tables)
     layers = tuple(_layer_outline(layer) for layer in network.layers)
     links = tuple(_link(network, projection) for projection in network.projections)
-    return _wired(tuple(source.name for source in network.inputs), layers, links, stimulated, network.stimulus.rest)
+    return _wired(
+        tuple(source.name for source in network.inputs), layers, links, stimulated, network.stimulus.rest
+    )
 
 
 def _layer_outline(layer: Layer) -> tuple[str, Neuron, bool, Statements]:
@@ -117,11 +120,14 @@ def _input(name: str) -> WiredGroup:
 
 
 def _layer(name: str, neuron: Neuron, mixed: bool, sums: Statements) -> WiredGroup:
+    _refuse_equal_reals(name, neuron)
     settings = dict(neuron.settings)
     if isinstance(neuron.refractory, Quantity):
         settings["refractory_period"] = settings.pop("refractory")
     declared = {equation.name for equation in neuron.parsed}
-    constants = [Equation(key, "parameter", value.dims) for key, value in settings.items() if key not in declared]
+    constants = [
+        Equation(key, "parameter", value.dims) for key, value in settings.items() if key not in declared
+    ]
     return WiredGroup(
         name,
         "layer",
@@ -135,6 +141,16 @@ def _layer(name: str, neuron: Neuron, mixed: bool, sums: Statements) -> WiredGro
         mixed=mixed,
         sums=sums,
     )
+
+
+def _refuse_equal_reals(name: str, neuron: Neuron) -> None:
+    """A threshold such as `v == 1` would almost never hold."""
+    match tree(neuron.threshold):
+        case ast.Compare(ast.Name(variable), [ast.Eq()]) if variable in neuron.parameters:
+            if neuron.dtype(variable) == "float":
+                raise ValueError(
+                    f"{name}: the threshold {neuron.threshold!r} has no margin; state it with > or <"
+                )
 
 
 def plasticity_on(side: str, plasticity: Plasticity) -> tuple[tuple[Equation, ...], Statements, list[str]]:
@@ -201,7 +217,9 @@ def _synapses(link: _Link, groups: Mapping[str, WiredGroup]) -> tuple[WiredGroup
     renamed: dict[str, str] = {}
     added = parse_equations("plasticity", plasticity.synapse)
     for part, declared, weight in ((model, model.parsed, model.weight), (plasticity, added, "weight")):
-        own = _own_equations(part, declared, {*plasticity_variables(plasticity)} if part is plasticity else set())
+        own = _own_equations(
+            part, declared, {*plasticity_variables(plasticity)} if part is plasticity else set()
+        )
         names = {weight: "weight"}
         for name in [eq.name for eq in own if eq.name != weight and "summed" not in eq.flags]:
             if name in renamed:
@@ -211,10 +229,16 @@ def _synapses(link: _Link, groups: Mapping[str, WiredGroup]) -> tuple[WiredGroup
         names = _resolved(ends, groups, renamed | names, own, _events(part))
         for equation in own:
             expression = equation.expression and substitute(equation.expression, names)
-            equations[names[equation.name]] = equation._replace(name=names[equation.name], expression=expression)
+            equations[names[equation.name]] = equation._replace(
+                name=names[equation.name], expression=expression
+            )
         for side, statements in _events(part).items():
             events[side] += tuple((names[name], substitute(value, names)) for name, value in statements)
-    if link.plasticity and plasticity.frozen and any("weight" in dict(s) for s in _events(plasticity).values()):
+    if (
+        link.plasticity
+        and plasticity.frozen
+        and any("weight" in dict(s) for s in _events(plasticity).values())
+    ):
         raise ValueError(f"{ends.synapse}'s plasticity is frozen, but changes the weight; unfreeze it")
     group = WiredGroup(
         ends.synapse,
@@ -238,7 +262,9 @@ def _own_equations(
     model: Synapse | Plasticity, declared: tuple[Equation, ...], of_neurons: set[str]
 ) -> list[Equation]:
     """The model's equations, and one for each constant that it uses at the synapse."""
-    used = _names_of(declared, _events(model).values()) - {equation.name for equation in declared} - of_neurons
+    used = (
+        _names_of(declared, _events(model).values()) - {equation.name for equation in declared} - of_neurons
+    )
     if isinstance(model, Synapse):
         for name in model.parameters:
             choice("synapse parameter", name, sorted(used | {equation.name for equation in declared}))
@@ -275,7 +301,10 @@ def _resolved(
         elif named_unit(name):
             names[name] = name
         else:
-            known = [*own, *(f"{other}_{end}" for end in SIDES[:2] for other in groups[getattr(ends, end)].declared)]
+            known = [
+                *own,
+                *(f"{other}_{end}" for end in SIDES[:2] for other in groups[getattr(ends, end)].declared),
+            ]
             choice(f"{ends.synapse}: variable", name, known)
     return names
 

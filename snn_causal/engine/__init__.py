@@ -13,6 +13,6 @@ def start(engine: str, lanes: Lanes, threads: int) -> Engine:
         from .reference.engine import Brian2Engine
 
         return Brian2Engine(lanes)
-    from .fused import FusedEngine
+    from .fused.engine import FusedEngine
 
     return FusedEngine(lanes, threads)

@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 
 from ..model.expressions import OPERATORS
-from .simd import F32, F64, I1, I32, I64, Value, Variable, call_named, constant, vector, when
+from .simd import F32, F64, I1, I32, I64, Register, Value, call_named, constant, vector, when
 
 _LIBM = {
     name: name for name in ("expm1", "log", "log10", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -58,7 +58,7 @@ def _power(base: Value, exponent: Value) -> Value:
     """A square is one product, also where the exponent is known only at run time."""
     if base.width > 1:
         return exponent.equals(2).choose(base * base, libm("pow")(base, exponent))
-    result = Variable(base * base)
+    result = Register(base * base)
     with when(exponent.differs(2)):
         result.set(libm("pow")(base, exponent))
     return result.get()

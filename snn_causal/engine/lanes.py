@@ -30,19 +30,25 @@ class Lanes:
             for key in first.values
             if key[0] not in first.synapses
         }
-        self.values |= {key: value.reshape(1, -1) for key, value in first.values.items() if key[0] in first.synapses}
+        self.values |= {
+            key: value.reshape(1, -1) for key, value in first.values.items() if key[0] in first.synapses
+        }
 
     def starting_values(self, group: Group) -> dict[str, Any]:
         """Every name that the group's statements read, before the first step and without noise."""
         silent = dict.fromkeys([draw.name for draw in (*group.common_draws, *group.draws)], 0.0)
-        own = {each.name: self.values.get((group.name, each.name), np.zeros((1, 1))) for each in group.variables}
+        own = {
+            each.name: self.values.get((group.name, each.name), np.zeros((1, 1))) for each in group.variables
+        }
         clock = {"dt": self.dt, "t": 0.0, "not_refractory": 1.0, "window_step": 1.0, "no_drive": np.nan}
         return {**dict(self.schedule.units), **clock, **silent, **own}
 
     def at_start(self, group: Group, expression: str, after_reset: bool = False) -> np.ndarray:
         """An expression over (lane, element), in the starting state or just after a reset from it."""
         statements = [*(group.reset if after_reset else ()), ("_value", expression)]
-        return np.broadcast_to(run(statements, self.starting_values(group))["_value"], (self.count, self.sizes[group.name]))
+        return np.broadcast_to(
+            run(statements, self.starting_values(group))["_value"], (self.count, self.sizes[group.name])
+        )
 
     def slope(self, group: Group, name: str, **changes: Any) -> np.ndarray:
         """The factor by which one step multiplies a small change of a variable, from the starting state."""

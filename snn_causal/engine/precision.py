@@ -66,5 +66,8 @@ def _weights_into(lanes: Lanes, inbox: Key) -> Iterator[np.ndarray]:
     variables = lanes.schedule.variables
     for pathway in lanes.schedule.pathways:
         weight = pathway.ends.synapse, "weight"
-        if inbox in (place[1:] for place in pathway.written) and variables[weight].dims == variables[inbox].dims:
+        if (
+            inbox in (place[1:] for place in pathway.written)
+            and variables[weight].dims == variables[inbox].dims
+        ):
             yield abs(lanes.values[weight][:, :SAMPLED]).max(initial=0)

@@ -244,7 +244,7 @@ def when(condition: Value) -> Iterator[None]:
         yield
 
 
-class Variable:
+class Register:
     """A value that a loop changes."""
 
     def __init__(self, start: Value) -> None:
@@ -260,7 +260,7 @@ class Variable:
 
 
 @contextmanager
-def as_long_as(variable: Variable, holds: Callable[[Value], Value]) -> Iterator[Value]:
+def as_long_as(variable: Register, holds: Callable[[Value], Value]) -> Iterator[Value]:
     """Emit a loop whose body gets the variable's value, and must change it."""
     builder = variable.get().builder
     test, body, end = (builder.append_basic_block() for _ in range(3))
@@ -278,7 +278,7 @@ def as_long_as(variable: Variable, holds: Callable[[Value], Value]) -> Iterator[
 @contextmanager
 def loop(stop: Value, start: Value | None = None, step: int = 1) -> Iterator[Value]:
     """Emit a counted loop around the body."""
-    count = Variable(start or stop.like(0))
+    count = Register(start or stop.like(0))
     with as_long_as(count, lambda index: index < stop) as index:
         count.set(index + step)
         yield index
@@ -287,7 +287,7 @@ def loop(stop: Value, start: Value | None = None, step: int = 1) -> Iterator[Val
 @contextmanager
 def each_bit(word: Value) -> Iterator[Value]:
     """Emit a loop over the places at which a whole number has a bit set."""
-    left = Variable(word)
+    left = Register(word)
     with as_long_as(left, lambda bits: bits.differs(0)) as bits:
         left.set(bits & (bits - 1))
         yield bits.wrap(word.builder.cttz(bits.raw, I1(1)))

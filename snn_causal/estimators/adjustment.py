@@ -6,7 +6,7 @@ from .covariates import Covariates
 from .inference import jump
 from .local import Sides, both
 from .options import KERNELS, FitOptions
-from .runs import Batch
+from .runs import UnitBatch
 
 COLLINEAR = 1e-10  # the share of a covariate's variance that must be its own
 SUSPECT_Z = 2.5  # the previous reward is no covariate where it differs this surely across the threshold
@@ -15,7 +15,7 @@ SUSPECT_Z = 2.5  # the previous reward is no covariate where it differs this sur
 class Adjustment:
     """One slope for each covariate, shared by both sides and fitted with the polynomials."""
 
-    def __init__(self, batch: Batch, sides: Sides, covariates: Covariates, options: FitOptions) -> None:
+    def __init__(self, batch: UnitBatch, sides: Sides, covariates: Covariates, options: FitOptions) -> None:
         self.sides, self.options = sides, options
         self.columns, derived = [], []
         suspect = np.zeros(batch.size, bool)
@@ -48,7 +48,7 @@ class Adjustment:
         return np.sqrt((windows + self.derived) / np.maximum(windows - self.derived, 1))
 
 
-def _touches_previous_reward(batch: Batch, sides: Sides) -> np.ndarray:
+def _touches_previous_reward(batch: UnitBatch, sides: Sides) -> np.ndarray:
     """Whether the spike may have acted on the row before, as where one reward serves a whole trial.
 
     To leave out a covariate costs only precision, so this test is eager, and uses every window.

@@ -8,7 +8,7 @@ from ..support.checks import whole
 from ..support.threads import in_parallel, thread_count
 from ..trials.table import DIMENSIONS
 from .methods import METHODS, Options
-from .runs import Batch, Runs
+from .runs import Runs, UnitBatch
 
 VARIABLES = (
     *("effect", "se", "ci_low", "ci_high", "bandwidth_below", "bandwidth_above", "n_below", "n_above"),
@@ -57,7 +57,7 @@ def estimate_arrays(
         runs = _runs(arrays, options, group, neurons, lag)
         estimator = METHODS[options.method].prepare(runs, options)
 
-    def work(batch: Batch) -> dict[str, np.ndarray]:
+    def work(batch: UnitBatch) -> dict[str, np.ndarray]:
         with np.errstate(all="ignore"):  # what can't be estimated becomes NaN, and then gets its reason
             return estimator(batch)
 

@@ -17,7 +17,7 @@ from .dependence import Series, errors_of_sums
 from .inference import student_95
 from .local import Sides
 from .options import FitOptions
-from .runs import Batch, Runs
+from .runs import Runs, UnitBatch
 from .survey import FEWEST_WINDOWS
 from .verdict import Check, Finding, judged
 
@@ -58,11 +58,11 @@ CHECKS = (
 )
 
 
-def observed_dependence(runs: Runs, options: FitOptions) -> Callable[[Batch], dict[str, np.ndarray]]:
+def observed_dependence(runs: Runs, options: FitOptions) -> Callable[[UnitBatch], dict[str, np.ndarray]]:
     return partial(_covariance_ratio, timed=False, checking=options.check)
 
 
-def rstdp(runs: Runs, options: FitOptions) -> Callable[[Batch], dict[str, np.ndarray]]:
+def rstdp(runs: Runs, options: FitOptions) -> Callable[[UnitBatch], dict[str, np.ndarray]]:
     if "eligibility" not in runs.arrays:
         raise ValueError(
             "method 'rstdp' needs trials with an eligibility; simulate one with undelayed spiking input"
@@ -70,7 +70,7 @@ def rstdp(runs: Runs, options: FitOptions) -> Callable[[Batch], dict[str, np.nda
     return partial(_covariance_ratio, timed=True, checking=options.check)
 
 
-def _covariance_ratio(batch: Batch, timed: bool, checking: bool) -> dict[str, np.ndarray]:
+def _covariance_ratio(batch: UnitBatch, timed: bool, checking: bool) -> dict[str, np.ndarray]:
     """Every variable of the estimate, over the batch's units."""
     source, margin = batch.source, batch.margins()[0]
     recorded = "spikes" in source.arrays
@@ -117,7 +117,7 @@ def _centred(values: np.ndarray, used: np.ndarray, labels: np.ndarray | None) ->
     return values if complete else np.where(used, values, 0.0)
 
 
-def _error_of_sum(batch: Batch, scores: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _error_of_sum(batch: UnitBatch, scores: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The error of each unit's sum of `scores`, and the number of independent blocks behind it.
 
     Neighbouring windows are always dependent here, since no threshold randomises them. So unless the

@@ -11,7 +11,7 @@ from .dependence import errors_of_sums
 from .inference import jump, score_series, student_95
 from .local import Sides, both, fit, scores, step
 from .options import FitOptions
-from .runs import Batch
+from .runs import UnitBatch
 from .survey import in_order, survey, undecided_values
 
 NO_FIRST_STAGE = 1e-9
@@ -34,7 +34,7 @@ class Design:
     `sides` holds the windows that the final fits read, and `reward` and `sharp.outcome` follow it.
     """
 
-    def __init__(self, batch: Batch, options: FitOptions, covariates: Covariates | None) -> None:
+    def __init__(self, batch: UnitBatch, options: FitOptions, covariates: Covariates | None) -> None:
         self.batch, self.options = batch, options
         self.margin, self.fuzzy = batch.margins()
         self._survey_drive()

@@ -10,18 +10,18 @@ from .design import Design
 from .diagnostics import Diagnostics
 from .neighbours import Neighbours
 from .options import FitOptions
-from .runs import Batch, Runs
+from .runs import Runs, UnitBatch
 from .verdict import judged
 
 BLUR_HINT = 0.5  # from this evidence on, the interval also holds the size of the blurred jump
 
 
-def discontinuity(runs: Runs, options: FitOptions) -> Callable[[Batch], dict[str, np.ndarray]]:
+def discontinuity(runs: Runs, options: FitOptions) -> Callable[[UnitBatch], dict[str, np.ndarray]]:
     covariates = Covariates(runs) if options.adjust else None
     has_neighbours = runs.shape[2] > 1 or "bystander_margin" in runs.arrays
     neighbours = Neighbours(runs) if options.check and has_neighbours else None
 
-    def estimate(batch: Batch) -> dict[str, np.ndarray]:
+    def estimate(batch: UnitBatch) -> dict[str, np.ndarray]:
         design = Design(batch, options, covariates)
         diagnostics = Diagnostics(design, covariates, neighbours)
         result = _estimates(design) | _interval(design, diagnostics)

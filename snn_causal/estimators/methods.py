@@ -10,13 +10,13 @@ from ..support.checks import choice
 from .baselines import observed_dependence, rstdp
 from .discontinuity import discontinuity
 from .options import FitOptions
-from .runs import Batch, Runs
+from .runs import Runs, UnitBatch
 
 
 class Method(NamedTuple):
     """An estimator. `prepare` sees all the trials once, and returns what then estimates each batch."""
 
-    prepare: Callable[[Runs, FitOptions], Callable[[Batch], dict[str, np.ndarray]]]
+    prepare: Callable[[Runs, FitOptions], Callable[[UnitBatch], dict[str, np.ndarray]]]
     adjustable: bool = False
 
 

@@ -18,7 +18,7 @@ from numba.extending import register_jitable
 from .candidates import ALL_PAIRS, candidates
 from .local import Sides, both
 from .loops import VECTORISED, loop
-from .runs import Batch, Runs
+from .runs import Runs, UnitBatch
 
 SCALE_WINDOWS = 512  # that set each neuron's scale
 SCREEN_WINDOWS = 96  # on which the candidates are ranked; the first is then measured on more
@@ -53,7 +53,7 @@ class Neighbours:
             self.bystander_gain = _gains(self.bystander[:, sampled].transpose(0, 2, 1))
             self.bystander = self.bystander.reshape(-1, neurons)
 
-    def closest(self, batch: Batch, sides: Sides, width: np.ndarray) -> Closest:
+    def closest(self, batch: UnitBatch, sides: Sides, width: np.ndarray) -> Closest:
         (run, own), windows = batch.units, self.runs.shape[1]
         width = width.min(axis=1)
         below = sides.within(np.column_stack([width, np.zeros_like(width)]))[0]
@@ -83,7 +83,7 @@ class Neighbours:
         first = ~(abs(found[-1].share) > abs(found[0].share))
         return Closest(*(np.where(first, a, b) for a, b in zip(found[0], found[-1], strict=True)))
 
-    def _screened(self, batch: Batch, below: Sides, nearness: np.ndarray, zoom: np.ndarray) -> np.ndarray:
+    def _screened(self, batch: UnitBatch, below: Sides, nearness: np.ndarray, zoom: np.ndarray) -> np.ndarray:
         """For each unit, the candidate whose margin is most like its own, in size, just below threshold."""
         screen = loop(_screen, _SCREEN.format(self.drive.dtype.name))
         neurons = self.runs.shape[2]

@@ -67,7 +67,7 @@ class Runs:
             shifted[:, rows:] = self.reward[run].reshape(shifted.shape)[:, :-rows]
         return np.where(np.isnan(earlier), mean, earlier)
 
-    def batches(self, stimuli: np.ndarray | None) -> Iterator["Batch"]:
+    def batches(self, stimuli: np.ndarray | None) -> Iterator["UnitBatch"]:
         """Batches that cover each (run, neuron): once, or once for each of `stimuli`."""
         runs, windows, neurons = self.shape
         selections = [None] if stimuli is None else self._selections(stimuli)
@@ -80,7 +80,7 @@ class Runs:
                 some_neurons = slice(neuron, min(neuron + across, neurons))
                 for place, selection in enumerate(selections):
                     chosen = None if selection is None else selection[some_runs]
-                    yield Batch(self, some_runs, some_neurons, place, chosen)
+                    yield UnitBatch(self, some_runs, some_neurons, place, chosen)
 
     def _selections(self, stimuli: np.ndarray) -> list[Any]:
         """For each stimulus, its windows over (run, slot). A run that has fewer is padded with −1."""
@@ -109,7 +109,7 @@ def _longest_hold(values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Batch:
+class UnitBatch:
     """A rectangle of runs and neurons, with all windows or one stimulus's. Each pair is a unit.
 
     A slot is a window's place among those that the batch takes.

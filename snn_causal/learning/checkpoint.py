@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..engine.state import load_state, saved_state
+from ..engine.fused.state import load_state, saved_state
 from ..support.checks import whole
 from ..support.folders import sole_writer
 from ..support.identity import definition
@@ -121,9 +121,7 @@ def _restore(stored: xr.Dataset, history: History, path: Path) -> None:
     learner.index = whole(f"{path}: index", progress["index"].item())
     history.interval = whole(f"{path}: interval", progress["interval"].item(), history.interval)
     if learner.index > learner.run.windows:
-        asked, reached = (
-            windows * learner.model.window for windows in (learner.run.windows, learner.index)
-        )
+        asked, reached = (windows * learner.model.window for windows in (learner.run.windows, learner.index))
         raise ValueError(f"duration is {asked:g} s, but {path} has reached {reached:g} s; give at least that")
     learner.rate = progress["rate"]
     learner.stops.restore(progress["problems"])

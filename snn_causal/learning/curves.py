@@ -11,7 +11,7 @@ from ..model.network import Network
 from ..model.units import Quantity
 from ..support.checks import whole
 from ..support.native import Dense, Strided
-from ..trials.storage import Place, load_dataset, save_dataset
+from ..trials.storage import FilePath, load_dataset, save_dataset
 from .learner import Learner
 from .tape import interpreted, is_tapeable, recording, taped
 from .weights import Gains, Synaptic
@@ -170,7 +170,7 @@ def as_dataset(history: History, settings: dict[str, Any]) -> xr.Dataset:
     return xr.Dataset(variables, coords, settings)
 
 
-def save_curves(curves: xr.Dataset, path: Place, overwrite: bool = False) -> None:
+def save_curves(curves: xr.Dataset, path: FilePath, overwrite: bool = False) -> None:
     """Write a result of `learn` as netCDF.
 
     Parameters
@@ -189,7 +189,7 @@ def save_curves(curves: xr.Dataset, path: Place, overwrite: bool = False) -> Non
     save_dataset(curves, path, *FORMAT, overwrite)
 
 
-def load_curves(path: Place) -> xr.Dataset:
+def load_curves(path: FilePath) -> xr.Dataset:
     """Read what `save_curves` or `snn-causal learn --out` wrote.
 
     Parameters

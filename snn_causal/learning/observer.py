@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Key
-from ..engine.fused import WORTH_A_THREAD, FusedEngine
+from ..engine.fused.engine import WORTH_A_THREAD, FusedEngine
 from ..model.expressions import names_in
 from ..simulation.batch import Batch
 from ..simulation.run import Run

@@ -161,7 +161,9 @@ def _slope(network: Network, name: str, bounds: tuple[float, float]) -> np.ndarr
         quiet.set({f"{name}.w": Quantity(np.array(w), dims)}) for w in bounds[0] + places * np.ptp(bounds)
     ]
     duration = max(_NEURON_SECONDS / network.size, 200 * network.window)
-    spikes = record(Run([Model(each) for each in grid], duration, 1, seed=0))["spikes"][..., network.slices[name]]
+    spikes = record(Run([Model(each) for each in grid], duration, 1, seed=0))["spikes"][
+        ..., network.slices[name]
+    ]
     shift = -np.expm1(-network.window / network.trace_tau) / network.window
     fits = [
         Polynomial.fit(places, rates, _DEGREE, domain=[-1, 1])
@@ -191,7 +193,9 @@ class Synaptic(Weights):
         projections = list(network.projections)
         place = [each.name for each in projections].index(self.name)
         own = projections[place].plasticity
-        projections[place] = replace(projections[place], plasticity=own.joined(plasticity) if own else plasticity)
+        projections[place] = replace(
+            projections[place], plasticity=own.joined(plasticity) if own else plasticity
+        )
         return replace(network, projections=projections)
 
     def prepare(self, network: Network) -> Network:

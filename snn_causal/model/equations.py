@@ -16,7 +16,15 @@ _EQUATION = re.compile(
     r":(?P<unit>[^:]+?)(?:(?<!sqrt)\((?P<flags>[a-z ,-]+)\))?"
 )
 _STATEMENT = re.compile(rf"({_NAME}) ?([-+*/]?)=(?!=)(.+)")
-_FLAGS = ("unless refractory", "constant", "constant over dt", "shared", "clock-driven", "event-driven", "summed")
+_FLAGS = (
+    "unless refractory",
+    "constant",
+    "constant over dt",
+    "shared",
+    "clock-driven",
+    "event-driven",
+    "summed",
+)
 _TYPES = ("integer", "boolean")
 _MAX_POWER = 64  # SymPy works powers of whole numbers out exactly
 Statement = tuple[str, str]  # the variable and its new value
@@ -121,7 +129,9 @@ def as_text(equations: Any) -> Any:
     for line in equations.ordered:
         expression = line.expr.code if line.expr else ""
         kind = line.type.split()[0]
-        lines.append(Equation(line.varname, kind, dimensions(line.dim), expression, line.flags, line.var_type))
+        lines.append(
+            Equation(line.varname, kind, dimensions(line.dim), expression, line.flags, line.var_type)
+        )
     return "\n".join(map(str, lines))
 
 

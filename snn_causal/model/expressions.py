@@ -54,7 +54,10 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "Not": np.logical_not,
 }
 RANDOM = ("rand", "randn", "poisson")
-BRIAN_FUNCTIONS = (*(name for name in NUMPY if name.islower() and name not in ("fma", "root", *RANDOM)), *RANDOM)
+BRIAN_FUNCTIONS = (
+    *(name for name in NUMPY if name.islower() and name not in ("fma", "root", *RANDOM)),
+    *RANDOM,
+)
 
 
 def parse(field: str, text: str, functions: Collection[str], also: tuple[type, ...] = ()) -> ast.expr:

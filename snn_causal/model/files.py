@@ -193,7 +193,11 @@ def load_network(path: str | os.PathLike[str]) -> Network:
             Stimulus(flattened(model.stimulus.values), **model.stimulus.given("values")),
             learning=Learning(flattened(model.learning.weights), **model.learning.given("weights")),
             name=path.stem,
-            **{name: value for name, value in model.given().items() if name in OF_NETWORK and name != "reward"},
+            **{
+                name: value
+                for name, value in model.given().items()
+                if name in OF_NETWORK and name != "reward"
+            },
         )
 
 

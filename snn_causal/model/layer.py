@@ -69,7 +69,11 @@ class Layer(Description):
             values[self.parameter(key)] = given
         for name, given in values.items():
             values[name] = per_neuron(
-                f"{self.name}.{'weights' if name == 'w' else name}", given, known[name], size, self.neuron.dtype(name)
+                f"{self.name}.{'weights' if name == 'w' else name}",
+                given,
+                known[name],
+                size,
+                self.neuron.dtype(name),
             )
         self._settle(size=size, parameters=Table(values), correlation=self._checked_correlation(size))
         sums = mapping(f"{self.name}.sums", self.sums).items()

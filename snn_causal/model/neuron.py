@@ -85,7 +85,9 @@ class Neuron(Description):
         used = self._names_used() - {eq.name for eq in self.parsed} - temporaries
         given = mapping("parameters", self.parameters)
         values = {
-            identifier("parameter", name): as_value(name, given.get(name, 0), dims.get(name), self.dtype(name))
+            identifier("parameter", name): as_value(
+                name, given.get(name, 0), dims.get(name), self.dtype(name)
+            )
             for name in [*dims, *given]
         }
         for name in given:

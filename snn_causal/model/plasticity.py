@@ -77,7 +77,10 @@ class Plasticity(Description):
         """Both plasticities on one projection, this one first."""
         if clashes := sorted(self.parameters.keys() & other.parameters.keys()):
             raise ValueError(f"the plasticity's parameter {clashes[0]!r} is also the rule's; rename it")
-        texts = {name: f"{getattr(self, name)}\n{getattr(other, name)}".strip() for name in (*_EQUATIONS, *_STATEMENTS)}
+        texts = {
+            name: f"{getattr(self, name)}\n{getattr(other, name)}".strip()
+            for name in (*_EQUATIONS, *_STATEMENTS)
+        }
         return Plasticity(
             **texts,
             rewarded=self.rewarded or other.rewarded,

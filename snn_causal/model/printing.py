@@ -41,7 +41,11 @@ def _projection(projection: Projection, count: int) -> list[str]:
         effect = "= the sum of weight*trace" if projection.kind == "trace" else "+= weight at each spike"
         return [heading, *_code("effect", f"{projection.variable} {effect}")]
     texts = [_code(field, getattr(projection.synapse, field)) for field in ("equations", "on_pre", "on_post")]
-    return [heading, *(line for text in texts for line in text), *_values("values", projection.synapse.parameters)]
+    return [
+        heading,
+        *(line for text in texts for line in text),
+        *_values("values", projection.synapse.parameters),
+    ]
 
 
 def describe(network: Any) -> str:

@@ -133,7 +133,9 @@ class Projection(Description):
         """Raise unless the weights fit layers of these sizes, and have the unit `dims`."""
         shapes = {"weights": self.shape, "delay": self.delay.value.shape}
         for setting, value in self.synapse.parameters.items() if self.synapse else ():
-            listed = value.value.ndim == 1 and value.value.shape == self.synapses(sources, targets).weight.shape
+            listed = (
+                value.value.ndim == 1 and value.value.shape == self.synapses(sources, targets).weight.shape
+            )
             shapes[setting] = () if listed else value.value.shape
         for setting, shape in shapes.items():
             if shape not in ((), (targets, sources)):

@@ -145,7 +145,9 @@ def _rebuilt(part: Any, updates: dict[str, Any]) -> Part:
     for field in ("synapse", "plasticity"):
         if model := getattr(part, field, None):
             old = model.parameters
-            new = {name: as_quantity(name, updates.pop(name), old[name].dims) for name in old if name in updates}
+            new = {
+                name: as_quantity(name, updates.pop(name), old[name].dims) for name in old if name in updates
+            }
             updates[field] = replace(model, parameters={**old, **new})
     if "scale" in updates:
         factor = number(f"{part.name}.scale", updates.pop("scale"), 0)

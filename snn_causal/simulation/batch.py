@@ -58,9 +58,7 @@ class Batch:
         self._drawn: dict[str, tuple[range, np.ndarray]] = {}
         rewards = {id(model.reward): model.reward for model in self.models}.values()
         asked = {name for reward in rewards for name in reads(reward)}
-        self.rewarded = [
-            name for name in ("trace", "spikes", *window_summaries(self.model)) if name in asked
-        ]
+        self.rewarded = [name for name in ("trace", "spikes", *window_summaries(self.model)) if name in asked]
 
     def draws(self, kind: str, name: str, windows: range) -> np.ndarray:
         """One random number for each (lane, window), from the stream of this name."""
@@ -193,12 +191,16 @@ class Batch:
 
     def spans(self) -> np.ndarray:
         """Each neuron's distance from its reset to its threshold, over (lane, neuron)."""
-        after_reset = self.per_neuron(lambda layer: self.lanes.at_start(layer, layer.drive.level, after_reset=True))
+        after_reset = self.per_neuron(
+            lambda layer: self.lanes.at_start(layer, layer.drive.level, after_reset=True)
+        )
         return np.abs(after_reset - self.thresholds())
 
     def thresholds(self) -> np.ndarray:
         """As the engine rounds them, so that a drive exceeds its threshold exactly at a spike."""
-        bars = self.per_neuron(lambda layer: self.lanes.at_start(layer, layer.drive.bar)).astype(self.run.dtype)
+        bars = self.per_neuron(lambda layer: self.lanes.at_start(layer, layer.drive.bar)).astype(
+            self.run.dtype
+        )
         inclusive = self.per_neuron(lambda layer: layer.drive.inclusive)
         return np.where(inclusive, np.nextafter(bars, bars.dtype.type(-np.inf)), bars).astype(float)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..engine.layout import TILE
+from ..engine.fused.layout import TILE
 from ..model.reward import Expression, block_windows
 from ..support.cancelling import stop_if_cancelled
 from ..support.threads import in_parallel
@@ -64,7 +64,9 @@ def _division(run: Run, at_once: int, replaying: bool, each_step: bool) -> tuple
     if replaying and synaptic:  # every window's starting state is kept
         length = min(length, max(16 * BATCH_CELLS // synaptic, 1))
     chunks = [range(first, min(first + length, run.windows)) for first in range(0, run.windows, length)]
-    size = BATCH_CELLS // (width * max(len(chunks[0]), 32) + synaptic * (len(chunks[0]) // 16 + 4 if replaying else 4))
+    size = BATCH_CELLS // (
+        width * max(len(chunks[0]), 32) + synaptic * (len(chunks[0]) // 16 + 4 if replaying else 4)
+    )
     if replaying:  # a window is replayed for a whole batch if any lane needs it
         size = min(size // 4, run.threads * (TILE // 2 // width))
     return chunks, max(size // run.threads, 1) * run.threads

@@ -49,7 +49,9 @@ class Runaways:
             return
         spiked = parts["spikes"] > 0
         may_lack = batch.per_neuron(lambda layer: _may_lack_a_drive(batch, layer))[:, None, self._chosen] > 0
-        has_margin = batch.per_neuron(lambda layer: layer.drive.level != "no_drive")[:, None, self._chosen] > 0
+        has_margin = (
+            batch.per_neuron(lambda layer: layer.drive.level != "no_drive")[:, None, self._chosen] > 0
+        )
         wild = has_margin & (np.isinf(drive) | (np.isnan(drive) & (spiked | ~may_lack)))
         drive[wild] = np.where(spiked[wild], OVERFLOWN, np.nan)
         lane, neuron = np.nonzero(wild.any(axis=1))

@@ -101,7 +101,9 @@ def recordable(network: Network) -> Model:
 
 
 def has_eligibility(model: Model) -> bool:
-    return any({(layer, "eligibility"), (layer, "post_timing")} <= model.schedule.changing for layer in model.slices)
+    return any(
+        {(layer, "eligibility"), (layer, "post_timing")} <= model.schedule.changing for layer in model.slices
+    )
 
 
 def _allocate(run: Run, neurons: int, with_bystanders: bool) -> Summaries:
@@ -109,7 +111,9 @@ def _allocate(run: Run, neurons: int, with_bystanders: bool) -> Summaries:
     by_neuron = {"drive": run.dtype, "spikes": spike_dtype(model), "trace": run.dtype}
     optional = {"eligibility": has_eligibility(model), "bystander_margin": with_bystanders}
     by_neuron |= {name: run.dtype for name, wanted in optional.items() if wanted}
-    by_window = {name: np.dtype(np.int32) if name == "stimulus" else run.dtype for name in window_summaries(model)}
+    by_window = {
+        name: np.dtype(np.int32) if name == "stimulus" else run.dtype for name in window_summaries(model)
+    }
     by_window["reward"] = np.dtype(float)
     size = neurons * sum(kind.itemsize for kind in by_neuron.values())
     size += sum(kind.itemsize for kind in by_window.values())
@@ -125,7 +129,9 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
     arrays = _allocate(run, len(chosen), (bystanders >= 0).any())
     problem = np.tile(drive_problems(model)[chosen], (len(run.models), 1))
     echoing = model.graph.on_cycle[chosen] & (problem[0] == "")
-    replayed = drive_rounds(model.graph, chosen[echoing], affordable_count(model) if neurons is None else np.inf)
+    replayed = drive_rounds(
+        model.graph, chosen[echoing], affordable_count(model) if neurons is None else np.inf
+    )
     if replayed is None:
         problem[:, echoing] = FEEDBACK
     of_lane = np.arange(run.lanes) // run.replicates
@@ -137,8 +143,14 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
         runaways.note_start(batch)
         for windows in chunks:
             parts = {name: array[batch.span, windows.start : windows.stop] for name, array in arrays.items()}
-            whole = [name for name in parts if name == "common_noise" or (parts[name].ndim == 3 and neurons is None)]
-            made = batch.advance(windows, parts, {name: parts[name] for name in whole}, bool(replayed), report)
+            whole = [
+                name
+                for name in parts
+                if name == "common_noise" or (parts[name].ndim == 3 and neurons is None)
+            ]
+            made = batch.advance(
+                windows, parts, {name: parts[name] for name in whole}, bool(replayed), report
+            )
             exact_drives(batch, made, replayed or [])
             if "bystander_margin" in parts:
                 margins = np.take_along_axis(made["drive"] - thresholds[:, None], beside, axis=2)

@@ -43,7 +43,9 @@ def in_float64(models: Sequence[Model], precision: Any, engine: str) -> np.ndarr
     return needs_float64(Lanes(models, np.zeros(len(models), int), 0, np.float64))
 
 
-def lane_groups(models: Sequence[Model], precision: Any = "float32", engine: str = "fused") -> list[list[int]]:
+def lane_groups(
+    models: Sequence[Model], precision: Any = "float32", engine: str = "fused"
+) -> list[list[int]]:
     """The places of the models that can share one `Run`, and get the numbers that each would alone."""
     alike: dict[Any, list[int]] = {}
     for place, model in enumerate(models):

@@ -17,7 +17,11 @@ from .run import Run
 def record_traces(run: Run, neurons: np.ndarray, named: list[str]) -> xr.Dataset:
     """As each step ends: `v` (the thresholded quantity), `u` (its free copy), `s`, `spike` and `named`."""
     schedule = run.model.schedule
-    known = {name for layer, name in schedule.changing if layer in run.model.slices and schedule.variables[layer, name].role == "own"}
+    known = {
+        name
+        for layer, name in schedule.changing
+        if layer in run.model.slices and schedule.variables[layer, name].role == "own"
+    }
     for name in named:
         choice("traces: variable", name, sorted(known - {"spike", *DIMENSIONS}))
     steps = run.model.steps

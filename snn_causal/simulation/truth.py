@@ -102,8 +102,14 @@ def true_effects(
         for windows in chunks:
             chunk = _Chunk(batch, windows, threshold, width, share)
             for together in all_rounds:
-                for effect, (lane, window, member), change in chunk.changes(together, cyclic[together.neurons]):
-                    place = (batch.span.start + lane, clusters[windows.start + window], together.places[member])
+                for effect, (lane, window, member), change in chunk.changes(
+                    together, cyclic[together.neurons]
+                ):
+                    place = (
+                        batch.span.start + lane,
+                        clusters[windows.start + window],
+                        together.places[member],
+                    )
                     flat = np.ravel_multi_index(place, shape)
                     np.add.at(totals[effect][0].reshape(-1), flat, change)  # in window order
                     np.add.at(totals[effect][1].reshape(-1), flat, 1.0)
@@ -189,7 +195,9 @@ class _Chunk:
             changes.append((effect, where, self._differences(together, where, arm, control)))
         return changes
 
-    def _differences(self, together: Round, where: tuple[np.ndarray, ...], arm: Arm, control: Arm) -> np.ndarray:
+    def _differences(
+        self, together: Round, where: tuple[np.ndarray, ...], arm: Arm, control: Arm
+    ) -> np.ndarray:
         """Both arms' rewards see blocks of one shape, so no change gives a difference of exactly 0."""
         batch, result = self.batch, np.empty(len(where[0]))
         size, jobs = 4 * block_windows(batch.model.size), []

@@ -58,10 +58,13 @@ def named_values() -> dict[str, float]:
     return units | {name: float(constant.value) for name, constant in b2.DEFAULT_CONSTANTS.items()}
 
 
-def never_run(item: Any) -> Any:
-    """Mark an object as used, or Brian2 warns on its deletion that no network ran it."""
-    _ = item._network
-    item._network = "checked"
+def never_run(kind: Any, *arguments: Any, **options: Any) -> Any:
+    """A new object that is marked as used, even if its making fails. Brian2 would warn that it never ran."""
+    item = kind.__new__(kind)
+    try:
+        item.__init__(*arguments, **options)
+    finally:
+        item._network = "checked"
     return item
 
 
@@ -75,7 +78,10 @@ def check_without_running(group: Any) -> None:
             part.update_abstract_code(run_namespace={})
             if part.check_units:
                 names = {*group.variables, *built_in.intersection(re.findall(r"\w+", part.abstract_code))}
-                variables = {**group.resolve_all(names, {}, user_identifiers=set()), **getattr(part, "variables", {})}
+                variables = {
+                    **group.resolve_all(names, {}, user_identifiers=set()),
+                    **getattr(part, "variables", {}),
+                }
                 b2.equations.unitcheck.check_units_statements(part.abstract_code, variables)
 
 

@@ -11,7 +11,7 @@ import psutil
 from .measures import compute
 from .plan import Plan
 from .running import Folder, resumed
-from .tasks import Task, tasks_for
+from .tasks import Job, tasks_for
 from .workers import side_by_side
 
 PILOTS = 3
@@ -40,7 +40,7 @@ def forecast(plan: Plan, out: Folder, threads: int, refresh: bool) -> Forecast:
     return Forecast(left, seconds, psutil.Process().memory_info().rss + table.bytes + working)
 
 
-def _piloted(plan: Plan, task: Task, threads: int) -> tuple[float, float]:
+def _piloted(plan: Plan, task: Job, threads: int) -> tuple[float, float]:
     """A task's seconds and bytes. A long task is run for part of its duration, and scaled."""
     place = plan.places(task.shape.points[:1])[0]
     window = plan.network(place).window

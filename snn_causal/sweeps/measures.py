@@ -15,10 +15,10 @@ from ..simulation.truth import true_effects
 from ..support.cancelling import stop_if_cancelled
 from .learning import companions, learned
 from .plan import ACTIVITY, LEARNING, TRUTH, Plan
-from .tasks import REPLAY_COST, Task
+from .tasks import REPLAY_COST, Job
 
 Arrays = dict[str, np.ndarray]
-Tick = Callable[[float], None]  # is told of work as it is done, in the units of `Task.work`
+Tick = Callable[[float], None]  # is told of work as it is done, in the units of `Job.work`
 TRUTHS = ("at_threshold", "at_threshold_se", "average", "average_se")
 BLOCK_CELLS = 2**16
 
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
     failures: dict[int, str]  # the reason, by point
 
 
-def compute(plan: Plan, task: Task, threads: int = 1, tick: Tick = lambda work: None) -> Outcome:
+def compute(plan: Plan, task: Job, threads: int = 1, tick: Tick = lambda work: None) -> Outcome:
     """If a run fails, its halves are tried, so that only the points at fault go without numbers."""
     outcome, pending = Outcome([], {}), [task.shape.points]
     while pending:
@@ -53,7 +53,7 @@ def compute(plan: Plan, task: Task, threads: int = 1, tick: Tick = lambda work: 
     return outcome
 
 
-def _blocks(plan: Plan, task: Task, points: np.ndarray, threads: int, tick: Tick) -> Iterator[Block]:
+def _blocks(plan: Plan, task: Job, points: np.ndarray, threads: int, tick: Tick) -> Iterator[Block]:
     places = plan.places(points).tolist()
     networks = plan.networks(places)
     duration = plan.settings(places[0])["duration"]
@@ -78,19 +78,21 @@ def _scaled(tick: Tick, factor: float) -> Tick:
 
 
 def _measured(
-    plan: Plan, task: Task, networks: list[Network], run: Callable[[list[Model]], Run], tick: Tick
+    plan: Plan, task: Job, networks: list[Network], run: Callable[[list[Model]], Run], tick: Tick
 ) -> dict[str, Arrays]:
     found, steps = {}, networks[0].steps * networks[0].size
     if task.measures != (TRUTH,):
         found = _from_trials(plan, task, run(list(map(recordable, networks))), _scaled(tick, steps))
     if TRUTH in task.measures:
-        truth = true_effects(run(list(map(Model, networks))), task.shape.chosen, progress=_scaled(tick, REPLAY_COST * steps))
+        truth = true_effects(
+            run(list(map(Model, networks))), task.shape.chosen, progress=_scaled(tick, REPLAY_COST * steps)
+        )
         found[TRUTH] = {name: truth[name][:, None] for name in TRUTHS}
         found[TRUTH]["truth_problem"] = truth["problem"][:, None]
     return found
 
 
-def _from_trials(plan: Plan, task: Task, run: Run, tick: Tick) -> dict[str, Arrays]:
+def _from_trials(plan: Plan, task: Job, run: Run, tick: Tick) -> dict[str, Arrays]:
     trials = record(run, task.shape.chosen, tick)
     pooled = plan.replicates if plan.pool else 1
     for name in ("threshold", "drive_problem"):

@@ -19,7 +19,7 @@ from .plan import Plan
 from .request import make_plan
 from .shapes import shapes_of
 from .store import Draw, Store
-from .table import Table
+from .table import Results
 from .tasks import tasks_for
 from .workers import cluster_threads, here, on_cluster
 
@@ -150,9 +150,9 @@ def _named(value: Any) -> str:
         return name_of(value)
 
 
-def resumed(plan: Plan, out: Folder, refresh: bool) -> tuple[Table, Store | None]:
+def resumed(plan: Plan, out: Folder, refresh: bool) -> tuple[Results, Store | None]:
     """The checked plan's table, filled with what the folder holds; with `refresh`, only what is current."""
-    table = Table(plan, shapes_of(plan))
+    table = Results(plan, shapes_of(plan))
     store = None if out is None else Store(out, plan)
     for block, origins in store.blocks() if store else ():
         table.add(
@@ -181,7 +181,7 @@ def carry_out(plan: Plan, execution: Execution) -> xr.Dataset:
     return results
 
 
-def _complete(table: Table, store: Store | None, workers: int, execution: Execution) -> None:
+def _complete(table: Results, store: Store | None, workers: int, execution: Execution) -> None:
     """Compute what the table lacks, and store each task as it finishes."""
     plan, client = table.plan, execution.client
     tasks = tasks_for(table.shapes, table.done, workers, on_cluster=client is not None)
@@ -201,7 +201,7 @@ def _complete(table: Table, store: Store | None, workers: int, execution: Execut
                 table.fail(outcome.failures)
 
 
-def _report_flaws(table: Table) -> None:
+def _report_flaws(table: Results) -> None:
     """Warn of failed and outdated points. If none has numbers, that is an error."""
     points = table.plan.points
     if table.failures:

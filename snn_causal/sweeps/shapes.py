@@ -86,7 +86,9 @@ def _checked(plan: Plan, place: tuple[int, ...]) -> tuple[Network, int]:
 
 def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
     network, windows = _checked(plan, corner)
-    if any(options.method == "rstdp" for options in plan.estimators.values()) and not has_eligibility(recordable(network)):
+    if any(options.method == "rstdp" for options in plan.estimators.values()) and not has_eligibility(
+        recordable(network)
+    ):
         raise ValueError(f"method 'rstdp' needs spiking input, and {network.name} has none; drop the method")
     duration = plan.settings(corner)["duration"]
     run = Run([Model(network)], duration, plan.replicates, plan.seed, plan.engine, plan.precision)

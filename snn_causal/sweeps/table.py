@@ -22,7 +22,7 @@ PROBLEMS = ("problem", "truth_problem")
 NOT_DONE = -1
 
 
-class Variable(NamedTuple):
+class Column(NamedTuple):
     """Which of the inner dimensions a variable of the results has, and its units."""
 
     by_replicate: bool = True
@@ -30,24 +30,22 @@ class Variable(NamedTuple):
     units: str = ""
 
 
-_OF_POINT = Variable(by_replicate=False, by_neuron=False)
-_OF_ESTIMATOR = dict.fromkeys(VARIABLES, Variable())
+_OF_POINT = Column(by_replicate=False, by_neuron=False)
+_OF_ESTIMATOR = dict.fromkeys(VARIABLES, Column())
 _OF_MEASURE = {
     ACTIVITY: {
-        **dict.fromkeys(("rate", "trace_mean", "trace_sd"), Variable(units="Hz")),
-        "mean_reward": Variable(by_neuron=False),
+        **dict.fromkeys(("rate", "trace_mean", "trace_sd"), Column(units="Hz")),
+        "mean_reward": Column(by_neuron=False),
     },
     LEARNING: {
-        "final_weights": Variable(),
-        **dict.fromkeys(
-            ("final_reward", "mean_reward", "learning_rate", "problem"), Variable(by_neuron=False)
-        ),
+        "final_weights": Column(),
+        **dict.fromkeys(("final_reward", "mean_reward", "learning_rate", "problem"), Column(by_neuron=False)),
     },
-    TRUTH: dict.fromkeys((*TRUTHS, "truth_problem"), Variable(by_replicate=False)),
+    TRUTH: dict.fromkeys((*TRUTHS, "truth_problem"), Column(by_replicate=False)),
 }
 
 
-class Table:
+class Results:
     """For each measure, its variables over (point, replicate or 1, neuron or 1), and who made each point."""
 
     def __init__(self, plan: Plan, shapes: list[Shape]) -> None:
@@ -83,7 +81,7 @@ class Table:
     def _outdated(self, origins: np.ndarray) -> np.ndarray:
         return np.isin(origins, [number for number, origin in enumerate(self._origins) if origin.outdated])
 
-    def _size(self, variable: Variable) -> tuple[int, int, int]:
+    def _size(self, variable: Column) -> tuple[int, int, int]:
         replicates = self.plan.replicates if variable.by_replicate and not self.plan.pool else 1
         return self.plan.points, replicates, len(self.neurons) if variable.by_neuron else 1
 
@@ -182,7 +180,7 @@ class Table:
         ]
         return np.array(texts, object)[which.ravel()], np.asarray(self._outdated(stacked).any(axis=1))
 
-    def _labelled(self, values: np.ndarray, variable: Variable, axes: tuple[Axis, ...]) -> xr.Variable:
+    def _labelled(self, values: np.ndarray, variable: Column, axes: tuple[Axis, ...]) -> xr.Variable:
         sizes = {axis.name: len(axis) for axis in axes}
         inner = {"replicate": self.plan.replicates} if variable.by_replicate and not self.plan.pool else {}
         inner |= {self.plan.column: len(self.neurons)} if variable.by_neuron else {}

@@ -16,7 +16,7 @@ FEWEST_LEARNERS = 64  # weights a thread, at which a window's fixed cost is abou
 REPLAY_COST = 8  # in simulations
 
 
-class Task(NamedTuple):
+class Job(NamedTuple):
     shape: Shape  # its `points` are this task's
     measures: tuple[str, ...]
 
@@ -29,7 +29,7 @@ class Task(NamedTuple):
 
 def tasks_for(
     shapes: list[Shape], done: Mapping[str, np.ndarray], workers: int, on_cluster: bool = False
-) -> list[Task]:
+) -> list[Job]:
     """Tasks enough to keep so many threads busy. `done` says, for each measure, which points have it."""
     missing = ~np.array(list(done.values())).T
     left = missing.sum(axis=1) > 0
@@ -50,7 +50,7 @@ def tasks_for(
             measures = tuple(measure for measure, needed in zip(done, need, strict=True) if needed)
             alike = points[kind.ravel() == number]
             tasks += [
-                Task(shape._replace(points=alike[first : first + size]), measures)
+                Job(shape._replace(points=alike[first : first + size]), measures)
                 for first in range(0, len(alike), size)
             ]
     return tasks

@@ -13,14 +13,14 @@ from ..support.checks import shown
 from ..support.provenance import versions
 from .measures import Outcome, Tick, compute
 from .plan import Plan
-from .tasks import Task
+from .tasks import Job
 
 Finished = Generator[Outcome, None, None]
 EXPECTED_THREADS = 64  # of a cluster, at least: some of its workers may still be in the queue
 _brian2_runs = threading.Lock()  # Brian2's runtime keeps global state
 
 
-def side_by_side(plan: Plan, tasks: list[Task], threads: int) -> bool:
+def side_by_side(plan: Plan, tasks: list[Job], threads: int) -> bool:
     """Whether each thread takes tasks of its own. Otherwise they share one task at a time.
 
     Users' functions and Brian2 stay in the calling thread, and learning would only wait for the GIL.
@@ -34,7 +34,7 @@ def side_by_side(plan: Plan, tasks: list[Task], threads: int) -> bool:
     return 1 < threads <= len(tasks) and not (functions or plan.learning or plan.engine == "brian2")
 
 
-def here(plan: Plan, tasks: list[Task], threads: int, advance: Tick) -> Finished:
+def here(plan: Plan, tasks: list[Job], threads: int, advance: Tick) -> Finished:
     if not side_by_side(plan, tasks, threads):
         yield from (compute(plan, task, threads, advance) for task in tasks)
         return
@@ -56,7 +56,7 @@ def cluster_threads(client: Any) -> int:
     return max(sum(client.nthreads().values()), EXPECTED_THREADS)
 
 
-def on_cluster(plan: Plan, tasks: list[Task], client: Any, advance: Tick) -> Finished:
+def on_cluster(plan: Plan, tasks: list[Job], client: Any, advance: Tick) -> Finished:
     """Results come back here, so workers need no shared disk. Dask reruns a lost worker's tasks."""
     from distributed import KilledWorker, as_completed
 
@@ -83,7 +83,7 @@ def _call(job: Any) -> Outcome:
     return job()
 
 
-def _remotely(plan: Plan, task: Task, expected: str) -> Outcome:
+def _remotely(plan: Plan, task: Job, expected: str) -> Outcome:
     if versions() != expected:
         raise ValueError(f"a worker has the versions {versions()}; install {expected} there, as here")
     with _brian2_runs if plan.engine == "brian2" else nullcontext():

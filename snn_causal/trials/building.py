@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..support.checks import shown, whole
 from .categories import coded, indicators, text_among
-from .layout import Axis, Layout, axes_of
+from .layout import Alignment, LabelledAxis, axes_of
 from .table import assemble
 from .units import Measured, converted, measured, stacked
 
@@ -130,7 +130,7 @@ def _distinct(field: str, names: list[Hashable]) -> np.ndarray:
     return np.array(names if numbered else list(map(str, names)))
 
 
-def _with_axes(field: str, given: Any) -> tuple[Measured, list[Axis]]:
+def _with_axes(field: str, given: Any) -> tuple[Measured, list[LabelledAxis]]:
     """An input as one array. A dict's columns are matched to its longest, and lie along a last axis."""
     if not isinstance(given, Mapping):
         found = measured(field, given)
@@ -139,28 +139,31 @@ def _with_axes(field: str, given: Any) -> tuple[Measured, list[Axis]]:
     parts = [_with_axes(f"{field} {name!r}", column) for name, column in columns.items()]
     longest, axes = max(parts, key=lambda part: (part[0].values.size, any(map(_is_labelled, part[1]))))
     if len(axes) in (1, 2) and any(map(_is_labelled, axes)):
-        layout = Layout.of([*axes, Axis("neuron")], (*longest.values.shape, 1), None, None)
+        layout = Alignment.of([*axes, LabelledAxis("neuron")], (*longest.values.shape, 1), None, None)
         for place, (name, (part, own_axes)) in enumerate(zip(columns, parts, strict=True)):
             values = layout.arranged(f"{field} {name!r}", part.values, own_axes, "neuron")
             parts[place] = Measured(values.reshape(values.shape[2 - len(axes) : 2]), part.unit), own_axes
         axes = sorted(axes, key=lambda axis: layout.roles.get(axis.name) == "window")
-    return stacked(field, [part for part, _ in parts], -1), [*axes, Axis("neuron", pd.Index(list(columns)))]
+    return stacked(field, [part for part, _ in parts], -1), [
+        *axes,
+        LabelledAxis("neuron", pd.Index(list(columns))),
+    ]
 
 
-def _is_labelled(axis: Axis) -> bool:
+def _is_labelled(axis: LabelledAxis) -> bool:
     return axis.name is not None or axis.labels is not None
 
 
-def _drives(drive: Any, reward: Any, threshold: Any) -> tuple[Layout, Measured]:
+def _drives(drive: Any, reward: Any, threshold: Any) -> tuple[Alignment, Measured]:
     """The drive's layout, and its values over (replicate, window, neuron)."""
     (values, unit), axes = _with_axes("drive", drive)
     if not 1 <= values.ndim <= 3 or values.size == 0:
         raise ValueError(f"drive has shape {values.shape}; give (window,) or (window, neuron), not empty")
-    layout = Layout.of(axes, values.shape, reward, threshold)
+    layout = Alignment.of(axes, values.shape, reward, threshold)
     return layout, Measured(layout.arranged("drive", values, axes, "neuron"), unit)
 
 
-def _coordinates(layout: Layout) -> dict[str, Any]:
+def _coordinates(layout: Alignment) -> dict[str, Any]:
     """The drive's labels that the trials keep. Labels given later are matched to `window_label`."""
     coords: dict[str, Any] = {}
     if "neuron" in layout.labels:
@@ -177,7 +180,7 @@ def _coordinates(layout: Layout) -> dict[str, Any]:
     return coords
 
 
-def _name_lone_neuron(drive: Any, threshold: Any, layout: Layout) -> None:
+def _name_lone_neuron(drive: Any, threshold: Any, layout: Alignment) -> None:
     """One neuron taken from a table still has its name, by which it finds its own among many thresholds."""
     names = [drive.name] if isinstance(drive, pd.Series | xr.DataArray) else []
     if isinstance(drive, xr.DataArray):
@@ -188,7 +191,7 @@ def _name_lone_neuron(drive: Any, threshold: Any, layout: Layout) -> None:
             layout.labels.setdefault("neuron", pd.Index(own))
 
 
-def _thresholds(threshold: Any, unit: str | None, layout: Layout) -> np.ndarray:
+def _thresholds(threshold: Any, unit: str | None, layout: Alignment) -> np.ndarray:
     values, neurons = converted("threshold", measured("threshold", threshold), unit), layout.sizes["neuron"]
     if values.ndim == 1:
         values = layout.per_neuron("threshold", values, axes_of(threshold, 1)[0].labels)
@@ -197,14 +200,14 @@ def _thresholds(threshold: Any, unit: str | None, layout: Layout) -> np.ndarray:
     return np.broadcast_to(values, neurons).astype(np.float64)
 
 
-def _counts(spikes: Any, layout: Layout) -> np.ndarray:
+def _counts(spikes: Any, layout: Alignment) -> np.ndarray:
     (counts, unit), axes = _with_axes("spikes", spikes)
     if unit:
         raise ValueError(f"spikes has the unit {unit}; give the number of spikes in each window")
     return layout.arranged("spikes", counts, axes, "neuron")
 
 
-def _stimuli(stimulus: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def _stimuli(stimulus: Any, layout: Alignment) -> tuple[np.ndarray, np.ndarray]:
     """Each window's stimulus, as a name or a whole number, and whether it has none."""
     if not text_among(stimulus):
         labels = layout.per_window("stimulus", numbers("stimulus", stimulus), stimulus, repeat=True)
@@ -214,7 +217,7 @@ def _stimuli(stimulus: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     return names[np.nan_to_num(codes, nan=-1).astype(int)], np.isnan(codes)
 
 
-def _covariates(covariates: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def _covariates(covariates: Any, layout: Alignment) -> tuple[np.ndarray, np.ndarray]:
     """Their values over (replicate, window, covariate), and their names. Each keeps its own unit."""
     if not isinstance(covariates, Mapping | pd.DataFrame) and text_among(covariates):
         covariates = {getattr(covariates, "name", None) or "label": covariates}

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ..support.checks import choice, shown
-from .layout import Layout
+from .layout import Alignment
 from .table import PER_NEURON, PER_WINDOW, labels_of
 
 MOST_CATEGORIES = 100  # of one covariate, each of which becomes a column
@@ -45,12 +45,12 @@ def cluster_codes(trials: xr.Dataset, cluster: Any) -> np.ndarray:
         labels["window"] = pd.Index(trials["window_label"].values)
     sizes = {role: len(index) for role, index in labels.items()}
     rows = ("window",) if sizes["replicate"] == 1 and _objects(cluster).shape[:1] != (1,) else PER_WINDOW
-    layout = Layout(rows, {role: role for role in PER_NEURON}, sizes, labels)
+    layout = Alignment(rows, {role: role for role in PER_NEURON}, sizes, labels)
     codes, _ = coded("cluster", cluster, layout)
     return np.nan_to_num(codes, nan=-1).astype(np.int32)
 
 
-def coded(field: str, given: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def coded(field: str, given: Any, layout: Alignment) -> tuple[np.ndarray, np.ndarray]:
     """Over (replicate, window), each label's place among the distinct ones, or NaN; and those labels."""
     given = pd.Series(given) if isinstance(given, Mapping) else given
     labels = _objects(given)
@@ -73,7 +73,7 @@ def text_among(given: Any) -> list[str]:
     return list({label for label in labels.ravel().tolist() if isinstance(label, str)})
 
 
-def indicators(name: Hashable, given: Any, layout: Layout) -> dict[Hashable, np.ndarray]:
+def indicators(name: Hashable, given: Any, layout: Alignment) -> dict[Hashable, np.ndarray]:
     """A covariate of text labels as columns of 0 and 1: one for each label but the first."""
     codes, labels = coded(f"covariates {name!r}", given, layout)
     present = np.unique(codes[~np.isnan(codes)]).astype(int)

@@ -17,14 +17,14 @@ from ..support.checks import shown
 from .table import PER_NEURON, PER_WINDOW
 
 
-class Axis(NamedTuple):
+class LabelledAxis(NamedTuple):
     """An xarray dimension or a pandas index. An axis of a plain array has neither name nor labels."""
 
     name: Hashable = None
     labels: pd.Index | None = None
 
 
-def axes_of(given: Any, ndim: int) -> list[Axis]:
+def axes_of(given: Any, ndim: int) -> list[LabelledAxis]:
     """The axes of an input whose values have `ndim` dimensions."""
     if isinstance(given, xr.DataArray):
         return [_dimension(given, name) for name in given.dims]
@@ -32,22 +32,22 @@ def axes_of(given: Any, ndim: int) -> list[Axis]:
         names = [index.name for index in given.axes]
         if names[0] == "replicate" and not any(names[1:]):  # a long table, whose rows are still windows
             names[0] = None
-        return [Axis(name, index) for name, index in zip(names, given.axes, strict=True)]
-    return [Axis()] * ndim
+        return [LabelledAxis(name, index) for name, index in zip(names, given.axes, strict=True)]
+    return [LabelledAxis()] * ndim
 
 
-def _dimension(array: xr.DataArray, name: Hashable) -> Axis:
+def _dimension(array: xr.DataArray, name: Hashable) -> LabelledAxis:
     """Its labels are its index, or else the only coordinate that tells its entries apart."""
     labels = array.indexes.get(name)
     if labels is None:
         along = [pd.Index(coord.values) for coord in array.coords.values() if coord.dims == (name,)]
         distinct = [index for index in along if index.is_unique]
         labels = distinct[0] if len(distinct) == 1 else None
-    return Axis(None if re.fullmatch(r"dim_\d+", str(name)) else name, labels)
+    return LabelledAxis(None if re.fullmatch(r"dim_\d+", str(name)) else name, labels)
 
 
 @dataclass
-class Layout:
+class Alignment:
     """The drive's axes, which every other input is matched to.
 
     Attributes
@@ -66,7 +66,9 @@ class Layout:
     labels: dict[str, pd.Index]
 
     @classmethod
-    def of(cls, axes: Sequence[Axis], shape: tuple[int, ...], reward: Any, threshold: Any) -> "Layout":
+    def of(
+        cls, axes: Sequence[LabelledAxis], shape: tuple[int, ...], reward: Any, threshold: Any
+    ) -> "Alignment":
         """The layout of a drive. Neurons lie along the axis that the threshold has or the reward lacks."""
         names = [axis.name for axis in axes]
         roles: dict[Hashable, str] = {role: role for role in PER_NEURON}
@@ -90,7 +92,12 @@ class Layout:
         return layout
 
     def arranged(
-        self, field: str, values: np.ndarray, axes: Sequence[Axis], last: str = "column", repeat: bool = False
+        self,
+        field: str,
+        values: np.ndarray,
+        axes: Sequence[LabelledAxis],
+        last: str = "column",
+        repeat: bool = False,
     ) -> np.ndarray:
         """Floats over (replicate, window, `last`), with NaN in the windows that their labels leave out.
 
@@ -135,7 +142,7 @@ class Layout:
     def _labels(self, role: str) -> pd.Index:
         return self.labels.get(role, pd.RangeIndex(self.sizes[role]))
 
-    def _roles(self, axes: Sequence[Axis], by_position: Sequence[str]) -> list[str]:
+    def _roles(self, axes: Sequence[LabelledAxis], by_position: Sequence[str]) -> list[str]:
         """Each axis's role. One that is left over has the role ""."""
         named = [self.roles.get(axis.name) for axis in axes]
         if "column" in by_position:  # such as covariates that were recorded from other neurons

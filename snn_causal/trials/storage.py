@@ -13,11 +13,13 @@ from ..support.checks import require_memory, shown
 from ..support.files import atomic
 from .table import arrays_of
 
-Place = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 TRIALS = ("snn_causal.trials", 1)
 
 
-def save_dataset(dataset: xr.Dataset, path: Place, name: str, version: int, overwrite: bool = False) -> None:
+def save_dataset(
+    dataset: xr.Dataset, path: FilePath, name: str, version: int, overwrite: bool = False
+) -> None:
     """Write netCDF atomically, marked with a format's name and version.
 
     netCDF has no booleans or None: such attributes become 0 or 1, or are left out.
@@ -41,7 +43,7 @@ def _storable(value: object) -> object:
     return int(value) if isinstance(value, bool) else value
 
 
-def load_dataset(path: Place, name: str, version: int) -> xr.Dataset:
+def load_dataset(path: FilePath, name: str, version: int) -> xr.Dataset:
     """Read into memory what `save_dataset` wrote. A damaged file or another format is a ValueError."""
     with Path(path).open("rb") as file:
         with damage_named(path, "netCDF-4"):
@@ -67,7 +69,7 @@ def load_dataset(path: Place, name: str, version: int) -> xr.Dataset:
 
 
 @contextmanager
-def damage_named(path: Place, kind: str, remedy: str = "write it again") -> Iterator[None]:
+def damage_named(path: FilePath, kind: str, remedy: str = "write it again") -> Iterator[None]:
     """Turn a library's error about a damaged file, which may be of any type, into one message."""
     try:
         yield
@@ -77,12 +79,12 @@ def damage_named(path: Place, kind: str, remedy: str = "write it again") -> Iter
         raise ValueError(f"{path} is damaged or is not {kind}; {remedy}") from error
 
 
-def refuse_oversized(path: Place, size: int) -> None:
+def refuse_oversized(path: FilePath, size: int) -> None:
     """Raise before reading a file whose contents would not fit in the free memory."""
     require_memory(size, f"reading {path}", "split it")
 
 
-def save_trials(trials: xr.Dataset, path: Place, overwrite: bool = False) -> None:
+def save_trials(trials: xr.Dataset, path: FilePath, overwrite: bool = False) -> None:
     """Write trials atomically, as netCDF-4 with a format name and version.
 
     Parameters
@@ -103,7 +105,7 @@ def save_trials(trials: xr.Dataset, path: Place, overwrite: bool = False) -> Non
     save_dataset(trials, path, *TRIALS, overwrite)
 
 
-def load_trials(path: Place) -> xr.Dataset:
+def load_trials(path: FilePath) -> xr.Dataset:
     """Read trials that `save_trials` or `snn-causal run --out` wrote.
 
     Parameters
@@ -125,7 +127,7 @@ def load_trials(path: Place) -> xr.Dataset:
     return trials
 
 
-def save_csv(table: pd.DataFrame, path: Place, overwrite: bool = False) -> None:
+def save_csv(table: pd.DataFrame, path: FilePath, overwrite: bool = False) -> None:
     """Write the columns, not the index, atomically. Text that looks like a formula gets a leading '."""
     safe = table.rename(columns=_as_text)
     for position, dtype in enumerate(safe.dtypes):

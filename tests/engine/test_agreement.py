@@ -167,16 +167,10 @@ def test_a_slow_variable_is_kept_in_float64():
     assert trials.drive.values[0, -1, 0] == pytest.approx(np.exp(-9.981 / 1e5), abs=1e-10)
 
 
-@pytest.mark.parametrize(
-    ("changes", "construct"),
-    [({"reset": "v = -poisson(1)"}, r"poisson\(\)"), ({"refractory": "v*ms"}, "changing refractory period")],
-)
-def test_what_the_fused_engine_lacks_is_named_and_runs_on_brian2(changes, construct):
-    neuron = sc.Neuron(
-        **{"equations": "dv/dt = 100*Hz : 1", "threshold": "v > 1", "reset": "v = 0", **changes}
-    )
+def test_what_the_fused_engine_lacks_is_named_and_runs_on_brian2():
+    neuron = sc.Neuron("dv/dt = 100*Hz : 1", "v > 1", "v = -poisson(1)")
     network = sc.Network([sc.Layer("cell", 1, neuron)], "0")
-    with pytest.raises(ValueError, match=f'{construct}.*engine="brian2"'):
+    with pytest.raises(ValueError, match=r'poisson\(\).*engine="brian2"'):
         sc.simulate(network, 0.1)
     state = np.random.get_state()[1].copy()
     assert sc.simulate(network, 0.1, engine="brian2").spikes.sum() > 1

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from snn_causal.engine.hoisting import Hoister
+from snn_causal.engine.fused.compiler.hoisting import Hoister
 from snn_causal.model.expressions import names_in, run
 
 VALUES = {"a": 0.7, "b": -1.3, "v": 0.45, "u": 2.1}

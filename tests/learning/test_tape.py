@@ -66,7 +66,7 @@ CASES = {
 def test_a_tape_gives_what_single_steps_give(case, monkeypatch):
     make, rule, options = CASES[case]
     monkeypatch.setattr("snn_causal.learning.curves.MOST_POINTS", 8)
-    monkeypatch.setattr("snn_causal.engine.fused.WORTH_A_THREAD", 2**9)
+    monkeypatch.setattr("snn_causal.engine.fused.engine.WORTH_A_THREAD", 2**9)
     stepwise = sc.learn(Stepwise(make()), rule, 3.1, runs=19, threads=1, **options)
     steps, step = [], Learner._step
     monkeypatch.setattr(Learner, "_step", lambda self, ahead: steps.append(ahead) or step(self, ahead))
@@ -103,7 +103,7 @@ def test_rstdp_equals_its_formula_in_numpy():
 
 @pytest.mark.parametrize("reward", ["sqrt(20 - trace[0])", lambda trace: np.sqrt(20 - trace[:, 0])])
 def test_learning_ends_with_the_last_run_that_stops(reward, monkeypatch):
-    monkeypatch.setattr("snn_causal.engine.fused.WORTH_A_THREAD", 2**9)
+    monkeypatch.setattr("snn_causal.engine.fused.engine.WORTH_A_THREAD", 2**9)
     network = sc.presets.banana(reward=reward)
     with pytest.warns(UserWarning, match="40 of 40 runs ended early"):
         curves = sc.learn(network, duration=500, runs=40, rate=1e-6, threads=3)

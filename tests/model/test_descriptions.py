@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import snn_causal as sc
+from snn_causal.build.margin import margin
 from snn_causal.model.expressions import run
-from snn_causal.model.margin import margin
 from snn_causal.model.reward import evaluate_reward
 from snn_causal.model.units import as_quantity
 
@@ -101,9 +101,11 @@ def test_bad_settings_get_one_line(settings, message):
         ({"equations": "dv/dt = -v/tau + 9**9**9*Hz : 1"}, "power above"),
         ({"equations": "dv/dt = -v/tau : 1\nspike_count : 1"}, "'spike_count' is used twice or reserved"),
         ({"threshold": "v > 1*mV"}, "cell: .*units"),
+        ({"equations": "dv/dt = -v/tau + 1/0*Hz : 1"}, "divides by zero"),
+        ({"equations": "dv/dt = -v/tau + randn()*I*Hz : 1\nI = rand() : 1"}, "cell: .*constant over dt"),
         (
-            {"equations": "dv/dt = (v_free - v)/tau : 1\nv_free : 1", "reset": "v = 0"},
-            "'v_free' is used twice",
+            {"equations": "dv/dt = -v/tau : 1\nn : integer", "parameters": {"tau": 1, "n": 0.5}},
+            "declared integer",
         ),
         ({"threshold": "v == 1"}, "no margin"),
         ({"reset": "u = 0"}, "variable 'u' is unknown"),

@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import snn_causal as sc
-from snn_causal.engine import fused
-from snn_causal.simulation import run as running
+from snn_causal.build.model import Model
+from snn_causal.engine.fused import engine as fused
+from snn_causal.simulation import division
 from snn_causal.simulation.record import record
+from snn_causal.simulation.run import Run
 
 NETWORKS = {
     "pair": sc.presets.two_neuron(reward_noise=0.1),
@@ -23,8 +25,8 @@ NETWORKS = {
 def test_threads_chunks_and_company_change_nothing(name, monkeypatch):
     network = NETWORKS[name]
     plain = sc.simulate(network, 3, 5, seed=3, threads=1)
-    monkeypatch.setattr(running, "CHUNK_CELLS", 37 * network.size)
-    monkeypatch.setattr(running, "BATCH_CELLS", 100 * network.size)
+    monkeypatch.setattr(division, "CHUNK_CELLS", 37 * network.size)
+    monkeypatch.setattr(division, "BATCH_CELLS", 100 * network.size)
     monkeypatch.setattr(fused, "BUFFER", 700)
     monkeypatch.setattr(fused, "WORTH_A_THREAD", 1)
     other = sc.simulate(network, 3, 11, seed=3, threads=3).isel(replicate=slice(5))
@@ -36,7 +38,7 @@ def test_points_that_share_lanes_get_their_own_numbers():
     points = [
         sc.presets.two_neuron(weights=(w, 9), correlation=c, theta=w / 10) for w, c in [(8, 0), (12, 0.9)]
     ]
-    together = record(running.Run(points, 5, 3, seed=2))
+    together = record(Run([Model(point) for point in points], 5, 3, seed=2))
     for place, point in enumerate(points):
         alone = sc.simulate(point, 5, 3, seed=2)
         assert (together["reward"][3 * place : 3 * place + 3] == alone.reward.values).all()
@@ -188,7 +190,7 @@ def test_many_lanes_on_threads_of_their_own_agree_and_stop_on_ctrl_c():
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        record(running.Run([network], 200, 1024, seed=0, threads=2), progress=interrupt)
+        record(Run([Model(network)], 200, 1024, seed=0, threads=2), progress=interrupt)
     assert len(reports) <= 2
 
 

@@ -3,6 +3,7 @@ import pytest
 import xarray as xr
 
 import snn_causal as sc
+from snn_causal.build.model import Model
 from snn_causal.simulation.batch import Batch
 from snn_causal.simulation.replay import replay
 from snn_causal.simulation.run import Run
@@ -18,7 +19,7 @@ def reciprocal(back):
     "make", [sc.presets.two_neuron, sc.presets.deep, sc.presets.recurrent, sc.presets.xor]
 )
 def test_a_replay_without_intervention_is_identical(make):
-    batch = Batch(Run([make()], 10, 3, seed=1), range(3), threads=2)
+    batch = Batch(Run([Model(make())], 10, 3, seed=1), range(3), threads=2)
     names = ["drive", "spikes", "trace"]
     batch.advance(range(37), names)
     base = batch.advance(range(37, 77), names, keep=True)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from snn_causal.engine.kernel import kernel
+from snn_causal.engine.fused.compiler.kernel import kernel
 from snn_causal.estimators import loops
 from snn_causal.support import cache
 

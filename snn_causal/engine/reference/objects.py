@@ -29,13 +29,18 @@ def build(lanes: Lanes, code_class: Any = None) -> dict[str, Any]:
         objects[group.name] = made
     for (owner, name), value in lanes.values.items():
         if owner in objects:
-            setattr(objects[owner], f"{name}_", np.broadcast_to(value, (lanes.count, lanes.sizes[owner])).ravel())
+            setattr(
+                objects[owner], f"{name}_", np.broadcast_to(value, (lanes.count, lanes.sizes[owner])).ravel()
+            )
     return objects
 
 
 def _derived_update(group: Group) -> Any:
     """In place of a method of integration: the code that Brian2 has derived, with the copy's beside it."""
-    lines = [f"{name} = plain({value})" if "root" in calls_in(value) else f"{name} = {value}" for name, value in group.update]
+    lines = [
+        f"{name} = plain({value})" if "root" in calls_in(value) else f"{name} = {value}"
+        for name, value in group.update
+    ]
     return lambda equations, variables, options=None: "\n".join(lines)
 
 
@@ -51,8 +56,12 @@ def _model(group: Group, lanes: Lanes) -> list[str]:
         if variable.role != "event time":
             lines.append(equation)
     for name, term in group.summed:
-        lines.append(Equation(name, "subexpression", lanes.schedule.variables[group.key(name)].dims, term, ("summed",)))
-    draws = [f"{draw.name} : 1" for draw in group.draws] + [f"{d.name} : 1 (linked)" for d in group.common_draws]
+        lines.append(
+            Equation(name, "subexpression", lanes.schedule.variables[group.key(name)].dims, term, ("summed",))
+        )
+    draws = [f"{draw.name} : 1" for draw in group.draws] + [
+        f"{d.name} : 1 (linked)" for d in group.common_draws
+    ]
     return [*map(str, lines), *draws]
 
 
@@ -93,7 +102,9 @@ def _synapses(group: Group, lanes: Lanes, objects: dict[str, Any], options: dict
         texts["pre"] = statement_text(_unless_sent_before_rest(pathways["pre"], lanes))
     model = "\n".join([*_model(group, lanes), *["spike_lag : second (constant)"] * drops_spikes])
     source, target = objects[group.ends.pre], objects[group.ends.post]
-    made = brian2().Synapses(source, target, model, on_pre=texts.get("pre"), on_post=texts.get("post"), order=1, **options)
+    made = brian2().Synapses(
+        source, target, model, on_pre=texts.get("pre"), on_post=texts.get("post"), order=1, **options
+    )
     table, lane = lanes.model.synapses[group.name], np.arange(lanes.count)[:, None]
     made.connect(
         i=(table.source + lane * lanes.sizes[group.ends.pre]).ravel(),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from .fused import FusedEngine
+from .engine import FusedEngine
 
 
 def _queues(engine: FusedEngine) -> Iterator[tuple[str, np.ndarray, int]]:
@@ -31,7 +31,9 @@ def saved_state(engine: FusedEngine) -> dict[str, np.ndarray]:
 def load_state(engine: FusedEngine, state: Mapping[str, np.ndarray], windows: int) -> None:
     """Carry on from `saved_state`, which was taken after so many windows."""
     engine.step = windows * engine.lanes.steps
-    engine.write({key: state[".".join(key)][:, None] for key in engine.program.state_keys if ".".join(key) in state})
+    engine.write(
+        {key: state[".".join(key)][:, None] for key in engine.program.state_keys if ".".join(key) in state}
+    )
     for name, ring, _ in _queues(engine):
         for tile, slot in np.ndindex(ring.shape[:2]):
             first = tile * engine.layout.per_tile

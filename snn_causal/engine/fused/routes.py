@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..build.schedule import Pathway
+from ...build.schedule import Pathway
 
 QUAD = 4  # synapses whose cells all lie side by side, and so go as one short vector
 WORTH_QUADS = 0.25  # their share of the synapses; below it, they would only make branches hard to foresee

@@ -3,16 +3,16 @@
 import math
 from functools import partial
 
-from ..build.schedule import COMMON, Group
-from ..model.equations import Statement
-from ..model.expressions import names_in
+from ....build.schedule import COMMON, Group
+from ....model.equations import Statement
+from ....model.expressions import names_in
+from ...functions import truth
+from ...simd import I1, I16, WIDTH, Memory, Register, Value, as_long_as, constant, loop, vector, when
+from ..layout import stride, vectors_abreast
 from .delivery import deliver, flags, queue
 from .drawing import draw, drawn
-from .functions import truth
-from .layout import stride, vectors_abreast
 from .program import Code
 from .scope import Names, Scope
-from .simd import I1, I16, WIDTH, Memory, Value, Variable, as_long_as, constant, loop, vector, when
 
 FLUSH_EVERY = 64  # steps
 _IDLE = {"held_steps": -math.inf, "forced_step": math.nan}  # values that LLVM folds away
@@ -21,7 +21,7 @@ _IDLE = {"held_steps": -math.inf, "forced_step": math.nan}  # values that LLVM f
 def emit_steps(scope: Scope, count: Value, replaying: Value) -> None:
     """Emit `count` steps within one window, in stretches during which no group needs another."""
     codes = scope.program.groups.values()
-    reached, end = Variable(scope.step), scope.step + count
+    reached, end = Register(scope.step), scope.step + count
     with as_long_as(reached, lambda step: step < end) as scope.step:
         stretch = _stretch(scope, end)
         reached.set(scope.step + stretch)
@@ -92,7 +92,7 @@ def _sweep(
     with loop(place.vectors, step=abreast) as first:
         numbers = [first + member for member in range(abreast)]
         states = [
-            {name: Variable(_row(scope, group, number, name).load(WIDTH)) for name in written}
+            {name: Register(_row(scope, group, number, name).load(WIDTH)) for name in written}
             for number in numbers
         ]
         with loop(start + (stretch or 1), start) as scope.step:

@@ -8,7 +8,7 @@ import ast
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..model.expressions import names_in, tree
+from ....model.expressions import names_in, tree
 
 
 class Term(NamedTuple):

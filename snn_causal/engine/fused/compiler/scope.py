@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ..model.equations import Statement
-from ..model.expressions import evaluate, tree
-from .functions import functions
-from .layout import GroupPlace, RoutePlace
+from ....model.equations import Statement
+from ....model.expressions import evaluate, tree
+from ...functions import functions
+from ...simd import F64, Memory, Value
+from ..layout import GroupPlace, RoutePlace
 from .program import Program
-from .simd import F64, Memory, Value
 
 
 class Frame(NamedTuple):

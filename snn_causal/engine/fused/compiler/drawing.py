@@ -1,11 +1,11 @@
 """Emitting each group's noise. It is drawn some steps ahead into four planes, one for each word of Philox."""
 
-from ..build.schedule import Group
-from .layout import GroupPlace
-from .noise import stream
-from .philox import fill
+from ....build.schedule import Group
+from ...noise import stream
+from ...philox import fill
+from ...simd import WIDTH, Memory, Register, loop, when
+from ..layout import GroupPlace
 from .scope import Scope
-from .simd import WIDTH, Memory, Variable, loop, when
 
 
 def _planes(scope: Scope, group: Group, index: int) -> Memory:
@@ -43,7 +43,7 @@ def _mix(scope: Scope, place: GroupPlace, independent: Memory, out: Memory) -> N
     with loop(vectors.like(4)) as step, loop(place.blocks * place.elements // place.size) as lane:
         start = step * place.plane + lane * place.size
         with loop(vectors) as column:
-            total = Variable(vectors.like(0).to(scope.real).spread())
+            total = Register(vectors.like(0).to(scope.real).spread())
             with loop(place.size) as row:
                 factors = (matrix + (row * vectors + column) * WIDTH).load(WIDTH)
                 total.set(total.get() + factors * (independent + (start + row)).load().spread())

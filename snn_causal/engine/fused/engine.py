@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..build.schedule import Key
-from ..support.native import REALS, Call
-from ..support.threads import in_parallel
-from .kernel import KEEP, LIVE, REWIND, Packed, Spans, Tiles, kernel
-from .lanes import Arrays, Lanes
+from ...build.schedule import Key
+from ...support.native import REALS, Call
+from ...support.threads import in_parallel
+from ..lanes import Arrays, Lanes
+from ..simd import WIDTH
+from .compiler.kernel import KEEP, LIVE, REWIND, Packed, Spans, Tiles, kernel
+from .compiler.program import program
 from .layout import Layout, aligned, stride
-from .program import program
 from .rows import Rows
-from .simd import WIDTH
 from .transfer import Placing, Stretch, transfer
 
 BUFFER = 2**17  # cells on their way in or out, so that they stay in the cache

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..build.schedule import Group, Key
-from .lanes import Lanes
-from .noise import counter_rows
-from .philox import SPAN
-from .program import Program, Route
+from ...build.schedule import Group, Key
+from ..lanes import Lanes
+from ..noise import counter_rows
+from ..philox import SPAN
+from ..simd import WIDTH
+from .compiler.program import Program, Route
 from .routes import goes_in_quads, with_quads
-from .simd import WIDTH
 
 TILE = 512  # neurons
 SYNAPSES = 8  # plastic ones that take the room of a neuron
@@ -101,10 +101,7 @@ class Layout:
     def __init__(self, lanes: Lanes, program: Program, threads: int) -> None:
         self.lanes, self.program = lanes, program
         groups = [code.group for code in program.groups.values()]
-        total = sum(
-            lanes.sizes[group.name] / (SYNAPSES if group.ends else 1)
-            for group in groups[1:]
-        )
+        total = sum(lanes.sizes[group.name] / (SYNAPSES if group.ends else 1) for group in groups[1:])
         self.fold = 1 if program.is_connected or lanes.model.mixing else math.ceil(total / PIECE)
         pieces, width = lanes.count * self.fold, math.ceil(total / self.fold)
         fitting = max(TILE // width, 1) if self.fold == 1 else 1

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..support.native import Dense, Native, Read
-from .simd import I32, WIDTH, Array, Value, emitted, loop, vector, when
+from ...support.native import Dense, Native, Read
+from ..simd import I32, WIDTH, Array, Value, emitted, loop, vector, when
 
 BLOCK = 128  # windows at a time, so that both sides stay in the cache
 NARROW = (1, 2, 4)  # counts of elements that need no masked vector

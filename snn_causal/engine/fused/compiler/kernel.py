@@ -3,12 +3,12 @@
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from ..build.schedule import Schedule
-from ..support.native import Dense, Native
+from ....build.schedule import Schedule
+from ....support.native import Dense, Native
+from ...simd import WIDTH, Register, Value, emitted, loop, when
 from .emit import emit_steps
 from .program import Program, program
 from .scope import Frame, Scope
-from .simd import WIDTH, Value, Variable, emitted, loop, when
 
 LIVE, KEEP, REWIND = range(3)  # run on; also keep each window's starting state; run kept windows again
 _run_tile: Any = None  # each compiled copy of `_advance` has its own
@@ -57,7 +57,7 @@ def _advance(
 
 def _exchange(frame: Frame, packed: Any, tile: Value, window: Value, inward: bool) -> None:
     """Emit the copy of rows from their packed form into a tile's cells, or back."""
-    start, copied = packed.cells.at(tile, window), Variable(tile.like(0))
+    start, copied = packed.cells.at(tile, window), Register(tile.like(0))
     with loop(packed.rows.shape[0]) as row:
         offset, stride, vectors = (packed.rows.index(row * 3 + column) for column in range(3))
         with loop(vectors) as number:
@@ -67,15 +67,13 @@ def _exchange(frame: Frame, packed: Any, tile: Value, window: Value, inward: boo
             copied.set(copied.get() + WIDTH)
 
 
-def _emit_tile(
-    program: Program, tile: Value, first: Value, tiles: Any, spans: Any, copies: Any
-) -> None:
+def _emit_tile(program: Program, tile: Value, first: Value, tiles: Any, spans: Any, copies: Any) -> None:
     """Emit one tile's way through the spans. The records hold `Array`s and `Value`s here."""
     kept, fed, tapped = copies
     own = {name: getattr(tiles, name).at(tile) for name in ("cells", "counters", "noise", "drawn")}
     frame = Frame._make(own.get(name, getattr(tiles, name)) for name in Frame._fields)
     reached, rewinding = tiles.reached.at(tile), spans.mode.equals(REWIND)
-    start = Variable(reached.load())
+    start = Register(reached.load())
     with loop(spans.number) as span:
         with when(rewinding):
             start.set(spans.first_kept + spans.rewound.index(first + span) * tiles.window_steps)

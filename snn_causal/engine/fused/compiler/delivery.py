@@ -4,11 +4,11 @@ from functools import cache
 
 from llvmlite import ir
 
-from .layout import GroupPlace, RoutePlace, first_row
+from ...simd import F32, I32, I64, WIDTH, Memory, Register, Value, each_bit, loop
+from ..layout import GroupPlace, RoutePlace, first_row
+from ..routes import QUAD, goes_in_quads
 from .program import Route
-from .routes import QUAD, goes_in_quads
 from .scope import Names, Scope
-from .simd import F32, I32, I64, WIDTH, Memory, Value, Variable, each_bit, loop
 
 
 def flags(scope: Scope, place: GroupPlace, word: ir.Type) -> Memory:
@@ -22,7 +22,7 @@ def _slot(scope: Scope, place: GroupPlace, step: Value) -> Memory:
 
 def queue(scope: Scope, place: GroupPlace) -> None:
     """List the flagged elements, 64 at a time, since the processor misjudges where each such loop ends."""
-    slot, queued = _slot(scope, place, scope.step), Variable(scope.step.like(0))
+    slot, queued = _slot(scope, place, scope.step), Register(scope.step.like(0))
     with loop((place.elements + 63) // 64) as number:
         unused = 64 - (place.elements - number * 64).at_most(64)
         with each_bit((flags(scope, place, I64) + number).load() << unused >> unused) as index:
@@ -67,7 +67,9 @@ def _visit(scope: Scope, route: Route, place: RoutePlace, element: Value, number
         _synapses(scope, route, place, element, entry, 1)
 
 
-def _synapses(scope: Scope, route: Route, place: RoutePlace, element: Value, entry: Value, width: int) -> None:
+def _synapses(
+    scope: Scope, route: Route, place: RoutePlace, element: Value, entry: Value, width: int
+) -> None:
     """The statements at so many synapses, from `entry` on, of the triggering `element`."""
     frame, codes, pathway = scope.frame, scope.program.groups, route.pathway
 

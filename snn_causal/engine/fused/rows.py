@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..build.schedule import Key
-from ..model.expressions import evaluate, names_in, tree
-from ..support.native import Call
-from .arithmetic import Traced, given
-from .lanes import Arrays, Lanes
-from .program import Program
+from ...build.schedule import Key
+from ...model.expressions import evaluate, names_in, tree
+from ...support.native import Call
+from ..arithmetic import Traced, given
+from ..lanes import Arrays, Lanes
+from .compiler.program import Program
 
 
 class Rows:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from ..build.schedule import Group, Key, Pathway, Schedule, Statements
-from ..model.equations import Statement
-from ..model.expressions import calls_in, names_in, substitute
+from ....build.schedule import Group, Key, Pathway, Schedule, Statements
+from ....model.equations import Statement
+from ....model.expressions import calls_in, names_in, substitute
 from .hoisting import Hoister
 
 # The engine's own variables: the steps for which a neuron stays refractory, and 1 + those since its spike.
@@ -82,7 +82,9 @@ def program(schedule: Schedule) -> Program:
     routes = [route for group in schedule.groups for route in _every_step(group, schedule)]
     for pathway in schedule.pathways:
         catch_up = schedule.by_name[pathway.ends.synapse].catch_up
-        routes.append(_route(pathway._replace(statements=(*catch_up, *pathway.statements)), "spikes", schedule))
+        routes.append(
+            _route(pathway._replace(statements=(*catch_up, *pathway.statements)), "spikes", schedule)
+        )
     codes = {group.name: _code(group, schedule, routes) for group in schedule.groups}
     return Program(
         {name: code for name, code in codes.items() if code.state},
@@ -137,10 +139,14 @@ def _held(draw: str) -> str:
 
 def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
     state, declared = schedule.state(group), [variable.name for variable in group.variables]
-    visited = {place.variable for route in routes for place in route.pathway.places if place.group == group.name}
+    visited = {
+        place.variable for route in routes for place in route.pathway.places if place.group == group.name
+    }
     exposed = sorted(visited.intersection([*declared, WAIT]))
     held = [(_held(d.name), d.name) for d in (*group.draws, *group.common_draws) if _held(d.name) in visited]
-    totals = [name for other in schedule.groups for name, _ in other.summed if other.key(name)[0] == group.name]
+    totals = [
+        name for other in schedule.groups for name, _ in other.summed if other.key(name)[0] == group.name
+    ]
     start = [
         *held,
         *(() if _needs_neurons(group, group.start) else group.start),
@@ -177,13 +183,19 @@ def _phases(group: Group, state: list[str], rest: bool) -> tuple[list[Statement]
     counting, at_spike = _refractoriness(group)
     awake = ("not_refractory", AWAKE if group.refractory else "1 > 0")
     update = () if _needs_neurons(group, group.update) else group.update
-    before = [*counting, awake, *guard([*(_branched(line, group.guarded) for line in update), *group.prepare])]
+    before = [
+        *counting,
+        awake,
+        *guard([*(_branched(line, group.guarded) for line in update), *group.prepare]),
+    ]
     if "lastspike" in state:
         at_spike.append(("lastspike", "t"))
     if group.threshold:
         before.append(("_spiked", f"({group.threshold}) and not_refractory"))
         before += [(name, f"choose(_spiked, {value}, {name})") for name, value in at_spike]
-    reset = [(name, f"choose(_spiked, {value}, {name})" if name in state else value) for name, value in group.reset]
+    reset = [
+        (name, f"choose(_spiked, {value}, {name})" if name in state else value) for name, value in group.reset
+    ]
     opening = [*group.opening, *((name, "0") for name in dict(counting) if rest)]
     return opening, before, [awake, *guard(group.receive), *reset]
 
