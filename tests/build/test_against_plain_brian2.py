@@ -121,7 +121,7 @@ def in_brian2(layers, links):
 
     def show(t):
         for cells in layers:
-            groups[cells.name].mu = cells.inputs[round(float(t) / WINDOW) % 3]
+            groups[cells.name].mu = cells.inputs[round(float(t[:]) / WINDOW) % 3]
 
     showing = b2.NetworkOperation(show, dt=WINDOW * b2.second)
     b2.Network(*groups.values(), *synapses, *monitors, showing).run(
