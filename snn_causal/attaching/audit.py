@@ -48,7 +48,7 @@ def audit(group: Any, plan: FollowerPlan, mirrored: list[Any], others: list[Any]
                 reason = (
                     f"{name} discards input from {runner.name} while refractory, and that input can't be"
                     " recovered (it is random, or out of the usual schedule, or code beside it reads the"
-                    " neuron), so the drive piles up above threshold"
+                    " neuron), so the drive piles up above threshold; from_brian2 has no such gap"
                 )
                 result.problems.append((_reach(group, runner, statement.target), reason))
     return result
@@ -86,7 +86,7 @@ def _blind_to_lift(group: Any, plan: FollowerPlan, other: Any) -> bool:
 
 
 def _noise_problems(group: Any, plan: FollowerPlan, mirrored: list[Any]) -> Iterator[str]:
-    scaled = "the noise on {} depends on a variable that the spike changes, so it can't be followed"
+    scaled = "the noise on {} depends on a variable that the spike changes, so it can't be followed; use from_brian2"
     for name, expression in group.equations.get_substituted_expressions():
         if name in plan.touched and expression.stochastic_variables:
             factors = expression.split_stochastic()[1].values()
@@ -135,5 +135,5 @@ def _state_dependence(group: Any, plan: FollowerPlan, runners: list[Any]) -> Ite
                 yield (
                     _reach(group, runner, statement.target),
                     f"what {runner.name} does to {own[statement.target]} depends on the neuron's own state"
-                    " or spikes, so its input without the spike is unknown",
+                    " or spikes, so its input without the spike is unknown; from_brian2 finds it by replay",
                 )

@@ -32,7 +32,7 @@ def feedback(
     note = f"; the strength of {', '.join(unsized)} is unknown and counts as 1" if unsized else ""
     problems = [
         f"feedback: its spike comes back to it within a window (echo {value:.2g}, limit {LIMIT}{note}), so"
-        " its drive without the spike is unknown" * bool(value > LIMIT)
+        " its drive without the spike is unknown; from_brian2 finds it by replay" * bool(value > LIMIT)
         for value in echo
     ]
     pairs = [

@@ -7,10 +7,10 @@ from ..model.equations import parse_statements
 from ..model.expressions import names_in, substitute, tree
 from ..model.units import RATE, TIME
 from .analysis import Analysis
-from .lowering import COMMON_NOISE, DECAY, JUMP, emptied
 from .margin import margin
-from .schedule import COMMON, Draw, Drive, Group, Key, Pathway, Schedule, Statements, Variable
-from .wiring import unused
+from .schedule import COMMON, SIGNALS, Draw, Drive, Group, Key, Pathway, Schedule, Statements, Variable
+from .wired import unused
+from .writer import COMMON_NOISE, DECAY, JUMP, emptied
 
 _OF_LAYER = (
     Variable("correlation"),
@@ -22,7 +22,9 @@ _OF_LAYER = (
         for name in ("spike_count", "peak_drive", "peak_step", "held_steps", "forced_step")
     ),
 )
-_RESERVED = ("window_step", "no_drive")
+_OF_INPUT = (Variable("spike_count", role="account"), Variable("shared_count", role="account"))
+RESERVED = ("window_step", "no_drive", SIGNALS)
+OWN_NAMES = (*RESERVED, *(variable.name for variable in _OF_LAYER))
 _THRESHOLD = "(({}) and window_step > held_steps) or window_step == forced_step"
 
 
@@ -39,18 +41,21 @@ def with_accounts(analysis: Analysis) -> Schedule:
     for group in schedule.groups:
         if group.kind == "layer":
             group = _with_sums(_layer(_with_inboxes(group, inboxes), analysis))
-        groups.append(_poisson(group) if group.kind == "input" else group)
+        elif group.kind == "input":
+            group = _poisson(group) if group.threshold else _given_spikes(group)
+        groups.append(group)
     schedule = replace(
         schedule,
         groups=(_common(groups), *groups),
         pathways=tuple(_through_inboxes(pathway, inboxes) for pathway in schedule.pathways),
         influences=analysis.influences(),
-        needs_float64=analysis.needs_float64(),
+        needs_float64=analysis.needs_float64()
+        or any(not g.threshold for g in schedule.groups if g.kind == "input"),
     )
     if schedule.rest:
         schedule = replace(schedule, groups=tuple(_resting(group, schedule) for group in schedule.groups))
     for group in schedule.groups:
-        names = [each.name for each in (*group.variables, *group.draws)] + list(_RESERVED)
+        names = [*(each.name for each in group.variables), *(draw.name for draw in group.draws), *RESERVED]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"{group.name}: the name {twice[0]!r} is used twice or reserved; rename it")
     return schedule
@@ -72,10 +77,9 @@ def _poisson(group: Group) -> Group:
     """The private train fills in the steps that the shared one leaves, so the rate is exact."""
     shared = Draw(f"{group.name}_shared_draw", "uniform")
     together = f"{shared.name} < shared*rate*dt"
-    counts = (Variable(name, role="account") for name in ("spike_count", "shared_count"))
     return replace(
         group,
-        variables=(*group.variables, Variable("shared"), *counts),
+        variables=(*group.variables, Variable("shared"), *_OF_INPUT),
         draws=(*group.draws, Draw("own_draw", "uniform")),
         common_draws=(*group.common_draws, shared),
         opening=_statements("spike_count = 0; shared_count = 0"),
@@ -84,12 +88,25 @@ def _poisson(group: Group) -> Group:
     )
 
 
+def _given_spikes(group: Group) -> Group:
+    """Each train has its spikes' steps in the table, and then −1. It keeps its place there."""
+    places = (Variable("next_spike", role="account"), Variable("first_spike"), Variable("period_steps"))
+    moving_on = f"choose(lookup({SIGNALS}, next_spike + 1) < 0, first_spike, next_spike + 1)"
+    return replace(
+        group,
+        variables=(*group.variables, *places, *_OF_INPUT),
+        opening=_statements("spike_count = 0; shared_count = 0"),
+        threshold=f"lookup({SIGNALS}, next_spike) == timestep(t, dt) % period_steps",
+        reset=(*_statements("spike_count += 1"), ("next_spike", moving_on), *group.reset),
+    )
+
+
 def _with_inboxes(layer: Group, inboxes: dict[Key, str]) -> Group:
     for variable in layer.variables:
         if inbox := inboxes.get((layer.name, variable.name)):
             variables = (*layer.variables, Variable(inbox, variable.dims, "inbox", variable.name))
             layer = replace(
-                layer, variables=variables, receive=(*layer.receive, *emptied(inbox, variable.name, inbox))
+                layer, variables=variables, receive=(*emptied(inbox, variable.name, inbox), *layer.receive)
             )
     return layer
 
@@ -106,7 +123,7 @@ def _through_inboxes(pathway: Pathway, inboxes: dict[Key, str]) -> Pathway:
 
 def _layer(layer: Group, analysis: Analysis) -> Group:
     threshold, variables = analysis.thresholds[layer.name], {each.name: each for each in layer.variables}
-    computed = dict((*layer.start, *layer.update, *layer.prepare, *layer.receive))
+    computed = dict(layer.each_step)
     twins = {
         name: unused(f"{name}_free", variables) for name in sorted(threshold.copied & {*variables, *computed})
     }
@@ -143,6 +160,7 @@ def _layer(layer: Group, analysis: Analysis) -> Group:
         threshold=_THRESHOLD.format(condition),
         receive=_mirrored(layer.receive, twins),
         reset=(*layer.reset, *_statements(f"spike_count += 1; spike_trace += {JUMP}")),
+        finish=_mirrored(layer.finish, twins),
         drive=drive,
     )
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from ..model.equations import increment
-from ..model.expressions import names_in, tree
+from ..model.expressions import calls_in, names_in, tree
 from .flow import Flow
 from .lowering import order_matters
 from .schedule import SIDES, Group, Influence, Key, Schedule
@@ -32,10 +32,9 @@ class Analysis:
         self.flow = Flow(self._arrows())
 
     def _threshold(self, layer: Group, fed: Collection[Key]) -> Threshold:
-        each_step = (*layer.start, *layer.update, *layer.prepare, *layer.receive)
         driven = [name for owner, name in (*self._from_synapses, *fed) if owner == layer.name]
         driven += [draw.name for draw in (*layer.draws, *layer.common_draws)]
-        return read_threshold(layer.threshold, each_step, dict(layer.reset), driven)
+        return read_threshold(layer.threshold, layer.each_step, dict(layer.reset), driven)
 
     def _arrows(self) -> Iterator[tuple[Key, Key]]:
         for group, (name, value) in self.schedule.assignments():
@@ -44,8 +43,6 @@ class Analysis:
             spike = group.name, SPIKE
             deciding = [text for text in (group.threshold, group.refractory) if text]
             yield from (((group.name, read), spike) for text in deciding for read in names_in(text))
-            if group.kind == "input":
-                yield (group.name, "rate"), spike
             yield from (
                 (spike, (group.name, name)) for name in (*dict(group.reset), "lastspike", "not_refractory")
             )
@@ -132,7 +129,15 @@ class Analysis:
         equations = [
             (group, equation.expression) for group in schedule.groups for equation in group.equations
         ]
-        return counts or timed or any(self._divides_by_difference(group, text) for group, text in equations)
+        tables = any(
+            "lookup" in calls_in(text) or _counts_poisson(text) for _, text in schedule.expressions()
+        )
+        return (
+            counts
+            or timed
+            or tables
+            or any(self._divides_by_difference(group, text) for group, text in equations)
+        )
 
     def _divides_by_difference(self, group: Group, text: str) -> bool:
         for node in ast.walk(tree(text)):
@@ -142,6 +147,15 @@ class Analysis:
                     if changes and _may_cancel(part):
                         return True
         return False
+
+
+def _counts_poisson(text: str) -> bool:
+    """Lowering writes `poisson` as a count of very many trials, whose chance of 0 may be tiny."""
+    calls = [node for node in ast.walk(tree(text)) if isinstance(node, ast.Call)]
+    return any(
+        ast.unparse(call.func) == "count_up" and "exp" in calls_in(ast.unparse(call.args[1]))
+        for call in calls
+    )
 
 
 def _factors(node: ast.expr) -> list[ast.expr]:

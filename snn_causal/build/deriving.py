@@ -14,9 +14,9 @@ from ..model.expressions import calls_in, names_in
 from ..support import brian
 from ..support.cache import cached
 from ..support.files import atomic
-from .notation import namespace, statement_text
+from .notation import namespace, pathway_texts, statement_text
 from .schedule import Statements
-from .wiring import WiredGroup, Wiring
+from .wired import WiredGroup, Wiring
 
 DEFAULT_METHODS = ("exact", "euler", "heun")  # Brian2's own order
 
@@ -68,24 +68,26 @@ def _object(group: WiredGroup, wiring: Wiring, objects: dict[str, Any], shared: 
     b2 = brian.brian2()
     model = "\n".join(str(_with_timing(equation, group)) for equation in group.equations)
     shared = shared | {"method": _integrator(group), "name": group.name}
-    if not group.ends:
-        spiking = {"threshold": group.threshold, "reset": statement_text(group.reset) or None}
-        return brian.never_run(
+    if group.ends:
+        own = [pathway for pathway in wiring.pathways if pathway.ends == group.ends]
+        events = {f"on_{side}": pathway_texts(own, side) for side in ("pre", "post")}
+        ends = objects[group.ends.pre], objects[group.ends.post]
+        made = brian.never_run(b2.Synapses, *ends, model, **events, **shared)
+        made.connect(i=0, j=0)
+    else:
+        spiking = {"threshold": group.threshold or "False", "reset": statement_text(group.reset) or None}
+        made = brian.never_run(
             b2.NeuronGroup, 1, model, refractory=group.refractory or False, **spiking, **shared
         )
-    own = [
-        pathway for pathway in wiring.pathways if pathway.ends == group.ends and pathway.event != "rewarded"
-    ]
-    events = {f"on_{pathway.event}": statement_text(pathway.statements) for pathway in own}
-    made = brian.never_run(
-        b2.Synapses, objects[group.ends.pre], objects[group.ends.post], model, **events, **shared
-    )
-    made.connect(i=0, j=0)
+    for each in group.regular:
+        made.run_regularly(statement_text(each.statements))
     return made
 
 
 def _with_timing(equation: Equation, group: WiredGroup) -> Equation:
     """Brian2 takes a synapse's equation to be clock-driven, but remarks on it unless it is told."""
+    if group.ends and equation.is_summed:
+        return equation._replace(flags=("summed",))
     unstated = group.ends and equation.kind == "differential" and not equation.flags
     return equation._replace(flags=("clock-driven",)) if unstated else equation
 

@@ -15,9 +15,10 @@ from .accounts import with_accounts
 from .analysis import Analysis
 from .deriving import derive
 from .lowering import lower
-from .schedule import COMMON, Influence, Key, Schedule
-from .values import starting_values
-from .wiring import Wiring, wire
+from .schedule import COMMON, Influence, Pathway, Schedule
+from .values import Numbers
+from .wired import Wiring
+from .wiring import wire
 
 
 @lru_cache(maxsize=64)
@@ -42,8 +43,8 @@ def schedule_of(wiring: Wiring) -> Schedule:
         for name, text in group.sums:
             for read in sorted(names_in(text) - {draw.name for draw in group.draws}):
                 choice(f"{group.name}.sums.{name}: variable", read, known)
-    read = set().union(*(names_in(text) for _, text in schedule.expressions()))
-    return replace(schedule, units=tuple((name, units[name]) for name in sorted(read & units.keys())))
+    used = set().union(*(names_in(text) for _, text in schedule.expressions()))
+    return replace(schedule, units=tuple((name, units[name]) for name in sorted(used & units.keys())))
 
 
 class Model:
@@ -62,6 +63,7 @@ class Model:
             network.reward_noise,
             network.reward_lag,
         )
+        self.in_flight = network.in_flight
         self.mixing = {layer.name: layer.mixing for layer in network.layers if layer.mixing is not None}
 
     @cached_property
@@ -75,12 +77,17 @@ class Model:
         return {COMMON: 1, **spiking, **{name: len(table.weight) for name, table in self.synapses.items()}}
 
     @cached_property
-    def values(self) -> dict[Key, np.ndarray]:
-        """Each variable's value at the start, for all its elements or for each. What is not listed is 0."""
-        return starting_values(self._network, self._wiring, self.schedule)
+    def numbers(self) -> Numbers:
+        return Numbers(self._network, self._wiring, self.schedule)
 
-    def delay_steps(self, projection: str) -> np.ndarray:
-        return whole_steps(f"{projection}.delay", self.synapses[projection].delay, self.dt)
+    def delay_steps(self, pathway: Pathway) -> np.ndarray:
+        """For each synapse."""
+        projection = next(each for each in self._network.projections if each.name == pathway.ends.synapse)
+        seconds = projection.delay_of(pathway.name, pathway.event)
+        steps = np.asarray(whole_steps(f"{projection.name}.delay", seconds, self.dt)) + (
+            pathway.event == "rewarded"
+        )
+        return self.synapses[projection.name].each(steps)
 
     @property
     def sharing_key(self) -> tuple[Any, ...]:
@@ -89,7 +96,9 @@ class Model:
         shapes = tuple((group.name, group.size) for group in network.groups.values())
         matrices = tuple(layer for layer in network.layers if layer.mixing is not None)
         clock = (self.dt, self.steps, self.trace_tau)
-        return self.schedule.text, clock, shapes, matrices, network.projections, self.stimulus
+        timed = [group.name for group in self._wiring.groups if group.signals or not group.threshold]
+        tables = tuple(network.groups[name] for name in timed if name in network.groups)
+        return self.schedule.text, clock, shapes, matrices, tables, network.projections, self.stimulus
 
     @property
     def attributes(self) -> dict[str, Any]:
@@ -110,6 +119,7 @@ class Model:
         edges = [np.zeros((0, 2), np.int32)]
         for influence in (each for each in influences if getattr(each.ends, each.cause) in first):
             affected = self._nodes(influence, influence.affected, first)
+            pairs: list[Any]
             if influence.cause == influence.affected:
                 pairs = [(np.unique(affected),) * 2]
             elif "rewarded" in (influence.cause, influence.affected):  # each of them reaches every synapse
@@ -127,4 +137,7 @@ class Model:
         group, synapses = getattr(influence.ends, side), self.synapses[influence.ends.synapse]
         if side == "rewarded":
             return first[group] + np.arange(self.sizes[group])
-        return first[group] + (synapses.source if side == "pre" else synapses.target)
+        indices = synapses.source if side == "pre" else synapses.target
+        while group not in first:  # synapses pass what they get on to their own target
+            group, indices = self.schedule.by_name[group].ends.post, self.synapses[group].target[indices]  # type: ignore[union-attr]
+        return first[group] + indices

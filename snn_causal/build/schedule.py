@@ -14,6 +14,7 @@ from ..model.units import NONE, Dimensions
 
 COMMON = "common"  # the group with one element a replicate, which holds the shared noise
 SIDES = ("pre", "post", "rewarded")  # Brian2's suffixes for a synapse's neurons, and one of ours
+SIGNALS = "signals"  # the table of all values over time and given spikes, which `lookup` reads
 Key = tuple[str, str]  # a group and one of its variables
 Statements = tuple[Statement, ...]
 Role = Literal[
@@ -84,7 +85,7 @@ class Group:
     """Elements with the same statements: a layer, an input, a projection's synapses, or `COMMON`.
 
     A window begins with `opening`. A step runs `start`, adds up `summed`, runs `update` and `prepare`, tests
-    `threshold`, lets the pathways deliver, runs `receive`, and runs `reset` where there was a spike.
+    `threshold`, lets the pathways deliver, runs `receive`, runs `reset` where there was a spike, and `finish`.
     Statements may read `window_step`, which counts from 1.
     """
 
@@ -97,6 +98,7 @@ class Group:
     opening: Statements = ()
     start: Statements = ()
     summed: Statements = ()  # a neuron's variable, and each synapse's term in it
+    linked: Statements = ()  # the same, added up just before that neuron's update, and so after its source's
     update: Statements = ()
     prepare: Statements = ()
     threshold: str = ""
@@ -104,6 +106,7 @@ class Group:
     refractory_kind: Literal["fixed period", "changing period", "condition"] = "fixed period"
     receive: Statements = ()
     reset: Statements = ()
+    finish: Statements = ()
     sums: Statements = ()  # accounts that the user asked for, and what each adds up
     catch_up: Statements = ()  # brings event-driven variables to the present, before each pathway
     ends: Ends | None = None
@@ -116,10 +119,15 @@ class Group:
         return {equation.name for equation in self.equations if "unless refractory" in equation.flags}
 
     @property
+    def each_step(self) -> Statements:
+        """What a neuron works out by itself, whether or not it spikes."""
+        return (*self.start, *self.update, *self.prepare, *self.receive, *self.finish)
+
+    @property
     def statements(self) -> Statements:
         """All but the threshold, the refractory period and the pathways."""
-        in_step = (*self.start, *self.summed, *self.update, *self.prepare, *self.receive, *self.reset)
-        return (*self.opening, *in_step, *self.catch_up)
+        in_step = (*self.start, *self.summed, *self.linked, *self.update, *self.prepare, *self.receive)
+        return (*self.opening, *in_step, *self.reset, *self.finish, *self.catch_up)
 
     def key(self, name: str) -> Key:
         """The variable that a name in the group's statements stands for."""
@@ -135,6 +143,7 @@ class Pathway(NamedTuple):
     ends: Ends
     event: str
     statements: Statements
+    name: str = ""  # by which the projection knows its delay
 
     @property
     def trigger(self) -> str:

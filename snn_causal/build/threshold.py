@@ -45,7 +45,8 @@ def read_threshold(
     parts = _conjuncts(root)
     ranks = [_rank(part, flow, driven) for part in parts]
     if not max(ranks):
-        problem = f"no usable margin: the threshold {condition!r} is not an inequality"
+        fault = "it never spikes" if condition == "False" else f"the threshold {condition!r} has no margin"
+        problem = f"no usable margin: {fault}"
         return Threshold("", condition, relevant, changed, problem)
     graded = _joined([part for part, rank in zip(parts, ranks, strict=True) if rank == max(ranks)])
     gate = _joined([part for part, rank in zip(parts, ranks, strict=True) if rank < max(ranks)])

@@ -8,8 +8,22 @@ from typing import Any
 
 from llvmlite import ir
 
-from ..model.expressions import OPERATORS
-from .simd import F32, F64, I1, I32, I64, Register, Value, call_named, constant, vector, when
+from ..model.expressions import LEAST_CHANCE, OPERATORS
+from .simd import (
+    F32,
+    F64,
+    I1,
+    I32,
+    I64,
+    Memory,
+    Register,
+    Value,
+    as_long_as,
+    call_named,
+    constant,
+    vector,
+    when,
+)
 
 _LIBM = {
     name: name for name in ("expm1", "log", "log10", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -40,6 +54,27 @@ def _exp(x: Value) -> Value:
     return (x > limit).choose(
         x.like(math.inf), series * ((shifted.bits(whole) + bias) << digits).bits(x.element)
     )
+
+
+def _lookup(table: Memory, place: Value) -> Value:
+    index = (place >= 0).choose(place, 0).to(I64)  # also where it is NaN
+    return vector([(table + index.item(item)).load() for item in range(place.width)])
+
+
+def _count_up(uniform: Value, first: Value, trials: Value, odds: Value) -> Value:
+    """As `expressions.NUMPY` has it: all items count on until the last has stopped."""
+    left, chance, reached = Register(uniform - first), Register(first), Register(first.like(0))
+    count, going_on = Register(left.get() * 0), Register(constant(first.builder, 1, I1))
+    with as_long_as(going_on, lambda flag: flag):
+        ratio = odds * (trials - reached.get()) / (reached.get() + 1)
+        going = (left.get() > 0) & (ratio > 0) & ((chance.get() > LEAST_CHANCE) | (ratio > 1))
+        chance.set(chance.get() * ratio)
+        count.set(count.get() + going.to(first.element))
+        left.set(left.get() - chance.get())
+        reached.set(reached.get() + 1)
+        more = going & (left.get() > 0)
+        going_on.set(more if more.width == 1 else more.bits(ir.IntType(more.width)).differs(0))
+    return count.get()
 
 
 def libm(name: str) -> Callable[..., Value]:
@@ -87,6 +122,7 @@ def functions(
         "clip": _clip,
         "fma": lambda a, b, c: a.call("fmuladd", b, c),
         "plain": lambda x: x,
+        "count_up": _count_up,
         "root": lambda x: x.call("sqrt"),
         "timestep": lambda time, dt: (time / dt + 1e-3).call("floor"),
         **(more or {}),
@@ -96,6 +132,7 @@ def functions(
         "Constant": lambda number: constant(builder, number, real, width),
         "int": lambda x: x.call("trunc") if x.is_real else x.to(real),
         "choose": lambda test, yes, no: truth(test).choose(yes.to(real), no.to(real)),
+        "lookup": _lookup,
         "And": lambda a, b: truth(a) & truth(b),
         "Or": lambda a, b: truth(a) | truth(b),
         "Not": lambda a: truth(a) ^ 1,

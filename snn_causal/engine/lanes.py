@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..build.model import Model
-from ..build.schedule import Group, Key
+from ..build.schedule import SIGNALS, Group, Key
 from ..model.expressions import run
 
 Arrays = Mapping[Key, np.ndarray]
@@ -26,12 +26,14 @@ class Lanes:
         places = {identity: place for place, identity in enumerate(distinct)}
         of_lane = np.array([places[id(model)] for model in models])
         self.values = {
-            key: _stacked([model.values[key] for model in distinct.values()], of_lane)
-            for key in first.values
+            key: _stacked([model.numbers.values[key] for model in distinct.values()], of_lane)
+            for key in first.numbers.values
             if key[0] not in first.synapses
         }
         self.values |= {
-            key: value.reshape(1, -1) for key, value in first.values.items() if key[0] in first.synapses
+            key: value.reshape(1, -1)
+            for key, value in first.numbers.values.items()
+            if key[0] in first.synapses
         }
 
     def starting_values(self, group: Group) -> dict[str, Any]:
@@ -41,7 +43,7 @@ class Lanes:
             each.name: self.values.get((group.name, each.name), np.zeros((1, 1))) for each in group.variables
         }
         clock = {"dt": self.dt, "t": 0.0, "not_refractory": 1.0, "window_step": 1.0, "no_drive": np.nan}
-        return {**dict(self.schedule.units), **clock, **silent, **own}
+        return {**dict(self.schedule.units), **clock, **silent, **own, SIGNALS: self.model.numbers.table}
 
     def at_start(self, group: Group, expression: str, after_reset: bool = False) -> np.ndarray:
         """An expression over (lane, element), in the starting state or just after a reset from it."""

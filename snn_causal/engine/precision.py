@@ -6,6 +6,7 @@ potential held in volts, the few millivolts from reset to threshold.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def needs_float64(lanes: Lanes) -> np.ndarray:
     """For each lane, whether some variable's step is too small against its size."""
     needed = np.full(lanes.count, lanes.schedule.needs_float64)
     with np.errstate(all="ignore"):
-        for group in lanes.schedule.groups:
+        for group in lanes.schedule.groups if not needed.all() else ():
             for too_fine in _tests(lanes, group):
                 needed |= np.atleast_2d(too_fine).any(axis=1)
     return needed
@@ -33,14 +34,14 @@ def needs_float64(lanes: Lanes) -> np.ndarray:
 
 def _tests(lanes: Lanes, group: Group) -> Iterator[np.ndarray]:
     start = lanes.starting_values(group)
-    sample = {}
+    sample: dict[str, Any] = {}
     if group.ends:  # a few synapses, with their neurons at 0
-        sample = {name: value[:, :SAMPLED] for name, value in start.items() if np.ndim(value)}
+        sample = {name: value[:, :SAMPLED] for name, value in start.items() if np.ndim(value) == 2}
         read = {name for _, value in group.update for name in names_in(value)}
         sample |= {name: 0.0 for name in read if group.key(name)[0] != group.name}
         start |= sample
     after_reset = run(group.reset, start)
-    bar = lanes.at_start(group, group.drive.bar) if group.kind == "layer" else 0
+    bar: Any = lanes.at_start(group, group.drive.bar) if group.kind == "layer" else 0
     span = abs(run([("_level", group.drive.level)], after_reset)["_level"] - bar)
     for name in (equation.name for equation in group.equations):
         leak = abs(lanes.slope(group, name, **sample) - 1)

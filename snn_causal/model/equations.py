@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +15,7 @@ _EQUATION = re.compile(
     rf"(?:d(?P<derived>{_NAME}) ?/ ?dt|(?P<name>{_NAME})) ?(?:=(?P<expression>[^:]+))?"
     r":(?P<unit>[^:]+?)(?:(?<!sqrt)\((?P<flags>[a-z ,-]+)\))?"
 )
-_STATEMENT = re.compile(rf"({_NAME}) ?([-+*/]?)=(?!=)(.+)")
+_STATEMENT = re.compile(rf"({_NAME}) ?(\*\*|//|[-+*/%]?)=(?!=)(.+)")
 _FLAGS = (
     "unless refractory",
     "constant",
@@ -24,6 +24,7 @@ _FLAGS = (
     "clock-driven",
     "event-driven",
     "summed",
+    "linked",
 )
 _TYPES = ("integer", "boolean")
 _MAX_POWER = 64  # SymPy works powers of whole numbers out exactly
@@ -48,9 +49,14 @@ class Equation(NamedTuple):
         return f"{left}{right} : {unit}{flags}"
 
     @property
+    def is_summed(self) -> bool:
+        """Whether synapses add it up in a neuron's variable. A linked one reads sources that have been updated."""
+        return "summed" in self.flags or "linked" in self.flags
+
+    @property
     def is_written_out(self) -> bool:
         """Whether it only abbreviates an expression, and holds no value of its own."""
-        return self.kind == "subexpression" and not {"constant over dt", "summed"} & set(self.flags)
+        return self.kind == "subexpression" and not {"constant over dt", "summed", "linked"} & set(self.flags)
 
 
 def arithmetic(field: str, text: str) -> str:
@@ -146,6 +152,16 @@ def parse_statements(field: str, text: str) -> tuple[Statement, ...]:
             name, op, value = match[1], match[2], arithmetic(field, match[3])
             statements.append((name, substitute(f"{name} {op} _", {"_": value}) if op else value))
     return tuple(statements)
+
+
+def temporaries_of(statements: Sequence[Statement]) -> set[str]:
+    """The names that the statements first set, and then read."""
+    found, read = set(), set[str]()
+    for place, (name, value) in enumerate(statements):
+        read |= names_in(value)
+        if name not in read and any(name in names_in(later) for _, later in statements[place + 1 :]):
+            found.add(name)
+    return found
 
 
 def increment(statement: Statement) -> str | None:

@@ -13,6 +13,7 @@ from ..support.checks import choice, shown
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 200
+LEAST_CHANCE = 1e-30  # ends a count whose chances, by rounding, do not add up to 1
 Formula = Callable[[Mapping[str, Any]], Any]
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -33,6 +34,20 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 }
 _PLAIN = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.And, ast.Or, ast.Not, ast.Load, *OPERATORS)
 
+
+def _count_up(uniform: Any, first: Any, trials: Any, odds: Any) -> np.ndarray:
+    """The binomial count at this quantile. `first` is the chance of 0, and `odds` are those of one trial."""
+    left, chance = np.broadcast_arrays(uniform - first, first)
+    count, reached = 0 * left, 0
+    while True:
+        ratio = odds * (trials - reached) / (reached + 1)
+        going = (left > 0) & (ratio > 0) & ((chance > LEAST_CHANCE) | (ratio > 1))
+        if not going.any():
+            return count
+        chance = chance * ratio
+        count, left, reached = count + going, left - chance, reached + 1
+
+
 # Brian2's functions as NumPy has them, and those that the package's own statements add:
 # choose(condition, a, b) selects, plain(x) is x in SI units, without them, and root(x) may be complex.
 NUMPY: dict[str, Callable[..., Any]] = {
@@ -46,6 +61,8 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "choose": np.where,
     "plain": lambda x: x,
     "poisson": lambda mean: mean,  # where only a typical value is wanted
+    "lookup": lambda table, place: table[np.asarray(place, np.intp)],
+    "count_up": _count_up,
     "root": np.emath.sqrt,
     "timestep": lambda time, dt: np.floor(time / dt + 1e-3),
     "fma": lambda a, b, c: a * b + c,
@@ -53,11 +70,9 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "Or": np.logical_or,
     "Not": np.logical_not,
 }
-RANDOM = ("rand", "randn", "poisson")
-BRIAN_FUNCTIONS = (
-    *(name for name in NUMPY if name.islower() and name not in ("fma", "root", *RANDOM)),
-    *RANDOM,
-)
+RANDOM = ("rand", "randn", "poisson", "binomial")
+_INTERNAL = ("fma", "root", "lookup", "count_up", *RANDOM)
+BRIAN_FUNCTIONS = (*(name for name in NUMPY if name.islower() and name not in _INTERNAL), *RANDOM, "sample")
 
 
 def parse(field: str, text: str, functions: Collection[str], also: tuple[type, ...] = ()) -> ast.expr:
@@ -115,6 +130,18 @@ def names_in(node: ast.AST | str) -> frozenset[str]:
 def calls_in(text: str) -> set[str]:
     """The functions that an expression calls."""
     return {ast.unparse(node.func) for node in ast.walk(tree(text)) if isinstance(node, ast.Call)}
+
+
+def replace_calls(text: str, writers: Mapping[str, Callable[..., str]]) -> str:
+    """`text` with each call of these functions replaced by what its writer makes of the arguments' text."""
+
+    class Replace(ast.NodeTransformer):
+        def visit_Call(self, node: ast.Call) -> ast.expr:
+            self.generic_visit(node)
+            name, arguments = ast.unparse(node.func), [f"({ast.unparse(each)})" for each in node.args]
+            return tree(writers[name](*arguments)) if name in writers else node
+
+    return ast.unparse(Replace().visit(ast.parse(text.strip(), mode="eval").body))
 
 
 def substitute(text: str, replacements: Mapping[str, str]) -> str:

@@ -12,7 +12,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ..support.checks import choice, shown
 from . import presets
-from .layer import Layer, Poisson, Stimulus
+from .archive import SUFFIX, read_archive
+from .inputs import Input, Poisson, SpikeTimes, Stimulus
+from .layer import Layer
 from .learning import Learning
 from .network import Network
 from .neuron import Neuron, adaptive_lif, lif
@@ -43,6 +45,7 @@ class _Neuron(Section):
     method: str | None = None
     parameters: dict[str, Any] = {}
     floor: dict[str, Any] = {}
+    regular: list[dict[str, Any]] = []
 
 
 class _Layer(Section):
@@ -52,16 +55,22 @@ class _Layer(Section):
     parameters: dict[str, Any] = {}
 
 
-class _Poisson(Section):
+class _Input(Section):
     size: int
     rate: Any = None
     shared: Any = None
+    parameters: dict[str, Any] = {}
+    regular: list[dict[str, Any]] = []
+    indices: Any = None
+    times: Any = None
+    period: Any = None
 
 
 class _Synapse(Section):
     equations: str = ""
-    on_pre: str = ""
-    on_post: str = ""
+    on_pre: Any = ""
+    on_post: Any = ""
+    regular: list[dict[str, Any]] = []
     method: str | None = None
     weight: str = ""
     parameters: dict[str, Any] = {}
@@ -78,11 +87,12 @@ class _Projection(Section):
     spread: Any = None
     seed: int = 0
     synapse: str = ""
+    delays: dict[str, Any] = {}
 
 
 class _Stimulus(Section):
     values: dict[str, Any] = {}
-    order: str = ""
+    order: Any = ""
     rest: bool = False
     hold: int = 1
 
@@ -101,7 +111,7 @@ class _Model(Section):
     constants: dict[str, Any] = {}
     neurons: dict[str, _Neuron] = {}
     synapses: dict[str, _Synapse] = {}
-    inputs: dict[str, _Poisson] = {}
+    inputs: dict[str, _Input] = {}
     projections: dict[str, _Projection] = {}
     stimulus: _Stimulus = _Stimulus()
     learning: _Learning = _Learning()
@@ -163,12 +173,12 @@ def load_network(path: str | os.PathLike[str]) -> Network:
     Parameters
     ----------
     path : path
-        A TOML file with the fields of `Network`, and a table for each named part.
+        A TOML file with the fields of `Network`, and a table for each named part; or what `save_network` wrote.
 
     Returns
     -------
     Network
-        Named after the file.
+        From TOML, it is named after the file.
 
     Examples
     --------
@@ -179,6 +189,8 @@ def load_network(path: str | os.PathLike[str]) -> Network:
     """
     path = Path(path)
     with located(path):
+        if path.suffix == SUFFIX:
+            return read_archive(path)
         model = read_toml(path, _Model)
         neurons = {name: make() for name, make in _NEURONS.items()} | _models(model, "neurons", Neuron)
         synapses = _models(model, "synapses", Synapse)
@@ -189,7 +201,7 @@ def load_network(path: str | os.PathLike[str]) -> Network:
                 Projection(name=name, **_resolved(name, each, "synapse", synapses))
                 for name, each in model.projections.items()
             ],
-            [Poisson(name, **source.given()) for name, source in model.inputs.items()],
+            [_input(name, source) for name, source in model.inputs.items()],
             Stimulus(flattened(model.stimulus.values), **model.stimulus.given("values")),
             learning=Learning(flattened(model.learning.weights), **model.learning.given("weights")),
             name=path.stem,
@@ -199,6 +211,14 @@ def load_network(path: str | os.PathLike[str]) -> Network:
                 if name in OF_NETWORK and name != "reward"
             },
         )
+
+
+def _input(name: str, section: _Input) -> Input:
+    fields = section.given()
+    kind = SpikeTimes if fields.keys() & {"indices", "times", "period"} else Poisson
+    for key in fields:
+        choice(f"inputs.{name}: key of {kind.__name__}", key, inspect.signature(kind).parameters)
+    return kind(name, **({"indices": None, "times": None} if kind is SpikeTimes else {}) | fields)
 
 
 def _models(model: _Model, table: str, kind: type) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..support.checks import shown
 from .reward import Expression
-from .units import NONE, Quantity, unit_name
+from .units import NONE, Quantity, Signal, unit_name
 
 LISTED = 2000  # larger arrays are described by their checksum
 # Marks a field that is described only where it is set. Checkpoints and sweeps know a network by its description.
@@ -60,11 +60,16 @@ class Description:
 
 def _plain(value: Any) -> Any:
     match value:
+        case Signal():
+            return {"signal": _plain(Quantity(value.value, value.dims)), "dt": value.dt, "start": value.start}
         case Quantity():
             number = _plain(value.value)
             return number if value.dims == NONE else {"value": number, "unit": unit_name(value.dims)}
         case np.ndarray() if value.size > LISTED:
-            return {"shape": value.shape, "sha256": hashlib.sha256(value.tobytes()).hexdigest()}
+            return {
+                "shape": value.shape,
+                "sha256": hashlib.sha256(np.ascontiguousarray(value).data).hexdigest(),
+            }
         case np.ndarray():
             return value.tolist()
         case Expression():

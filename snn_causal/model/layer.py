@@ -1,4 +1,4 @@
-"""Layers of neurons, Poisson inputs and stimuli."""
+"""Layers of neurons."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,15 +11,15 @@ from ..support.checks import choice, number, shown, whole
 from .equations import arithmetic
 from .frozen import Description, Table, identifier, mapping
 from .neuron import Neuron, lif
-from .units import NONE, RATE, Quantity, as_quantity, as_value
+from .units import NONE, Dimensions, Quantity, Signal, as_quantity, as_value
 
 MAX_NEURONS = 10_000_000
 ALIASES = {"weights": "w"}
 
 
-def per_neuron(place: str, given: Any, like: Quantity, size: int, dtype: str = "float") -> Quantity:
-    found = as_value(place, given, like.dims, dtype)
-    if found.value.shape not in ((), (size,)):
+def per_neuron(place: str, given: Any, dims: Dimensions | None, size: int, dtype: str = "float") -> Quantity:
+    found = as_value(place, given, dims, dtype)
+    if found.value.shape not in ((), (size,)) and not isinstance(found, Signal):
         raise ValueError(f"{place} has shape {found.value.shape}; give one value, or {size}: one a neuron")
     return found
 
@@ -64,14 +64,16 @@ class Layer(Description):
         if not isinstance(self.neuron, Neuron):
             raise TypeError(f"{self.name}.neuron is {shown(self.neuron)}; give a Neuron, such as lif()")
         known = self.neuron.settings
-        values = {name: value for name, value in known.items() if value.value.ndim}
+        values = {
+            name: value for name, value in known.items() if value.value.ndim and not isinstance(value, Signal)
+        }
         for key, given in mapping(f"{self.name}.parameters", self.parameters).items():
             values[self.parameter(key)] = given
         for name, given in values.items():
             values[name] = per_neuron(
                 f"{self.name}.{'weights' if name == 'w' else name}",
                 given,
-                known[name],
+                known[name].dims,
                 size,
                 self.neuron.dtype(name),
             )
@@ -83,13 +85,25 @@ class Layer(Description):
                 raise ValueError(f"{self.name}.{name} is {self.values[name]}; it must be above 0")
 
     def parameter(self, key: str) -> str:
-        """The neuron's name for a setting."""
+        """The neuron's name for a setting.
+
+        Parameters
+        ----------
+        key : str
+            A setting's name, as `Network.set` takes it.
+
+        Returns
+        -------
+        str
+            The parameter that it sets.
+        """
         known = self.neuron.settings
         aliases = {alias: name for alias, name in ALIASES.items() if name in known and alias not in known}
         return aliases.get(key) or choice(f"{self.name}: parameter", key, [*aliases, *known])
 
     @cached_property
     def values(self) -> dict[str, Quantity]:
+        """Each parameter's value: the layer's own, or else its neuron's."""
         return {**self.neuron.settings, **self.parameters}
 
     @cached_property
@@ -121,85 +135,3 @@ class Layer(Description):
         self._settle(correlation=matrix)
         _ = self.mixing
         return matrix
-
-
-@dataclass(frozen=True, eq=False)
-class Poisson(Description):
-    """Poisson spike trains, as input to a network.
-
-    Parameters
-    ----------
-    name : str
-        What projections call their source.
-    size : int
-        The number of trains.
-    rate : rate or one each
-        A plain number is in Hz. It is at most 1/dt.
-    shared : float
-        The share of each train's spikes that comes from one common train.
-
-    Examples
-    --------
-    >>> sc.Poisson("noise", 20, rate="15 Hz", shared=0.1).rate
-    15 Hz
-    """
-
-    name: str
-    size: int
-    rate: Any = 10.0
-    shared: float = 0.0
-
-    def __post_init__(self) -> None:
-        identifier("input name", self.name)
-        size = whole(f"{self.name}.size", self.size, 1, MAX_NEURONS)
-        rate = per_neuron(f"{self.name}.rate", self.rate, Quantity(np.zeros(()), RATE), size)
-        self._settle(size=size, rate=rate, shared=number(f"{self.name}.shared", self.shared, 0, 1))
-
-    def parameter(self, key: str) -> str:
-        return choice(f"{self.name}: parameter", key, ["rate"])
-
-    @property
-    def values(self) -> dict[str, Quantity]:
-        return {"rate": self.rate}
-
-
-@dataclass(frozen=True, eq=False)
-class Stimulus(Description):
-    """One of several stimuli in each window.
-
-    Parameters
-    ----------
-    values : mapping
-        For a parameter, as "layer.name", a row for each stimulus: one value, or one a neuron.
-    order : {"random", "cycle"}
-        How the stimulus of a window is chosen.
-    rest : bool
-        Start each window from the starting state, and drop the spikes that are still on their way.
-    hold : int
-        For how many windows each stimulus stays.
-
-    Examples
-    --------
-    >>> sc.Stimulus({"cells.x": [0, 2, 4]}, order="cycle").count
-    3
-    """
-
-    values: Mapping[str, Any] = field(default_factory=dict)
-    order: str = "random"
-    rest: bool = False
-    hold: int = 1
-
-    def __post_init__(self) -> None:
-        choice("stimulus.order", self.order, ("random", "cycle"))
-        if not isinstance(self.rest, bool):
-            raise TypeError(f"stimulus.rest is {shown(self.rest)}; give true or false")
-        given = mapping("stimulus.values", self.values)
-        tables = {key: as_quantity(f"stimulus {key}", rows) for key, rows in given.items()}
-        shapes = {table.value.shape for table in tables.values()}
-        if any(len(shape) not in (1, 2) or 0 in shape for shape in shapes) or len({s[0] for s in shapes}) > 1:
-            raise ValueError(f"stimulus.values have shapes {sorted(shapes)}; give each one row a stimulus")
-        self._settle(values=Table(tables), hold=whole("stimulus.hold", self.hold, 1))
-
-    @cached_property
-    def count(self) -> int:
-        return max((len(table.value) for table in self.values.values()), default=0)

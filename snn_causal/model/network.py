@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice, number, shown, whole
-from .frozen import Description
-from .layer import Layer, Poisson, Stimulus
+from .frozen import WHEN_SET, Description, Table, mapping
+from .inputs import Input, SpikeTimes, Stimulus
+from .layer import Layer
 from .learning import Learning
 from .printing import describe
 from .projection import Projection, Synapses
 from .reward import Expression, reads
 from .settings import changed
 from .units import TIME, Quantity, as_quantity, seconds, whole_steps
+
+_KINDS = {"layers": "Layer", "projections": "Projection", "inputs": "Poisson or SpikeTimes"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +34,7 @@ class Network(Description):
         A function names what it reads: `trace` and `spikes` over (window, neuron), and `stimulus`,
         `common_noise` and `shared_spikes` over (window,). It returns one number a window.
     projections : sequence of Projection
-    inputs : sequence of Poisson
+    inputs : sequence of Poisson or SpikeTimes
     stimulus : Stimulus
     dt, window, trace_tau : time
         The step; the stretch that gives one trial; and the time constant that filters spikes into traces.
@@ -46,6 +49,8 @@ class Network(Description):
         Which weights learn, and how fast.
     name : str
         For results and pictures.
+    in_flight : mapping
+        For a layer or input, rows of (neuron, steps ago): spikes from before the start that are still on their way.
 
     Examples
     --------
@@ -57,7 +62,7 @@ class Network(Description):
     layers: Sequence[Layer]
     reward: Any
     projections: Sequence[Projection] = ()
-    inputs: Sequence[Poisson] = ()
+    inputs: Sequence[Input] = ()
     stimulus: Stimulus = field(default_factory=Stimulus)
     dt: Any = 0.001
     window: Any = 0.02
@@ -67,12 +72,13 @@ class Network(Description):
     goal: str = "maximize"
     learning: Learning = field(default_factory=Learning)
     name: str = "network"
+    in_flight: Mapping[str, Any] = field(default_factory=dict, metadata=WHEN_SET)
 
     def __post_init__(self) -> None:
-        for name, kind in (("layers", Layer), ("projections", Projection), ("inputs", Poisson)):
+        for name, kind in (("layers", Layer), ("projections", Projection), ("inputs", Input)):
             parts = getattr(self, name)
             if not isinstance(parts, list | tuple) or not all(isinstance(part, kind) for part in parts):
-                raise TypeError(f"{name} is {shown(parts)}; give a list of {kind.__name__}")
+                raise TypeError(f"{name} is {shown(parts)}; give a list of {_KINDS[name]}")
             self._settle(**{name: tuple(parts)})
         if not self.layers:
             raise ValueError("layers is empty; give at least one")
@@ -101,13 +107,29 @@ class Network(Description):
         for projection in self.projections:
             self._check_projection(projection)
         self._check_inputs()
+        given = mapping("in_flight", self.in_flight)
+        self._settle(
+            in_flight=Table({name: self._checked_spikes(name, rows) for name, rows in given.items()})
+        )
+
+    def _checked_spikes(self, name: str, given: Any) -> np.ndarray:
+        size, rows = self.groups[choice("in_flight: group", name, self.groups)].size, np.asarray(given)
+        fits = rows.dtype.kind in "iu" and rows.ndim == 2 and rows.shape[1] == 2
+        if not fits or not ((rows >= [0, 1]) & (rows < [size, 2**24])).all():
+            raise ValueError(
+                f"in_flight.{name} is {shown(given)}; give rows of (neuron, steps ago from 1 on)"
+            )
+        return np.unique(rows, axis=0)
 
     def _check_projection(self, projection: Projection) -> None:
         name = projection.name
         source = self.groups[choice(f"{name}.source", projection.source, self.groups)]
         layers = {layer.name: layer for layer in self.layers}
-        target = layers[choice(f"{name}.target", projection.target, layers)]
+        earlier = self.projections[: [each.name for each in self.projections].index(name)]
+        others = [each.name for each in earlier if each.synapse and projection.synapse]
+        choice(f"{name}.target", projection.target, [*layers, *others])
         if not projection.synapse:
+            target = layers[projection.target]
             kinds = ("parameter",) if projection.kind == "trace" else ("parameter", "differential")
             open_to = [eq.name for eq in target.neuron.parsed if eq.kind in kinds]
             received = target.values[choice(f"{name}.variable", projection.variable, open_to)]
@@ -117,8 +139,9 @@ class Network(Description):
                 )
         if projection.plasticity and projection.plasticity.rewarded:
             choice(f"{name}.plasticity.rewarded", projection.plasticity.rewarded, layers)
-        projection.check(source.size, target.size, self.weight_dims(projection))
-        whole_steps(f"{name}.delay", projection.delay.value, self.dt)
+        projection.check(source.size, self._size_of(projection.target), self.weight_dims(projection))
+        for delay in (projection.delay, *projection.delays.values()):
+            whole_steps(f"{name}.delay", delay.value, self.dt)
 
     def _check_inputs(self) -> None:
         if not isinstance(self.stimulus, Stimulus):
@@ -127,7 +150,11 @@ class Network(Description):
             raise TypeError(f"learning is {shown(self.learning)}; give a Learning")
         tables = self.stimulus_tables
         for source in self.inputs:
-            rates = tables.get((source.name, "rate"), source.rate.value)
+            if isinstance(source, SpikeTimes):
+                whole_steps(f"{source.name}.period", source.period or 0, self.dt)
+            if "rate" not in source.values:
+                continue
+            rates = tables.get((source.name, "rate"), source.values["rate"].value)
             if rates.min() < 0 or rates.max() * self.dt > 1:
                 raise ValueError(
                     f"{source.name}.rate spans {rates.min():g} to {rates.max():g} Hz; keep it from 0 to"
@@ -137,13 +164,13 @@ class Network(Description):
     steps: int = field(init=False, default=0)  # in a window
 
     @property
-    def parts(self) -> list[Layer | Poisson | Projection]:
+    def parts(self) -> list[Layer | Input | Projection]:
         return [*self.layers, *self.inputs, *self.projections]
 
     @cached_property
-    def groups(self) -> dict[str, Layer | Poisson]:
+    def groups(self) -> dict[str, Layer | Input]:
         """All that spikes, by name."""
-        spiking: list[Layer | Poisson] = [*self.inputs, *self.layers]
+        spiking: list[Layer | Input] = [*self.inputs, *self.layers]
         return {group.name: group for group in spiking}
 
     @cached_property
@@ -183,7 +210,13 @@ class Network(Description):
         return (received * Quantity(np.ones(()), TIME) if projection.kind == "trace" else received).dims
 
     def synapses(self, projection: Projection) -> Synapses:
-        return projection.synapses(self.groups[projection.source].size, self.groups[projection.target].size)
+        """The source, target and weight of each of a projection's synapses."""
+        return projection.synapses(self.groups[projection.source].size, self._size_of(projection.target))
+
+    def _size_of(self, target: str) -> int:
+        if target in self.groups:
+            return self.groups[target].size
+        return len(self.synapses(next(each for each in self.projections if each.name == target)).source)
 
     def set(self, settings: Mapping[str, Any] | None = None, /, **more: Any) -> "Network":
         """A copy with other settings.

@@ -1,7 +1,7 @@
 """Neuron models, in Brian2's notation."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,9 +9,18 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice
-from .equations import Equation, Statement, arithmetic, as_text, parse_equations, parse_statements
+from .equations import (
+    Equation,
+    Statement,
+    arithmetic,
+    as_text,
+    parse_equations,
+    parse_statements,
+    temporaries_of,
+)
 from .expressions import names_in
-from .frozen import Description, Table, identifier, mapping
+from .frozen import WHEN_SET, Description, Table, identifier, mapping
+from .regular import Regular, regular_code
 from .units import RATE, TIME, Quantity, as_quantity, as_value, is_quantity, named_unit
 
 METHODS = ("exact", "euler", "exponential_euler", "rk2", "rk4", "heun", "milstein")
@@ -28,7 +37,7 @@ class Neuron(Description):
     equations : str or brian2.Equations
         With units. `xi` is the layer's correlated noise; where there are several noises, those with a
         suffix are private.
-    threshold : str
+    threshold : str or None
         The condition for a spike. In `a and b`, a flag or a timer is a gate: the drive is the other's margin.
     reset : str
         Statements to run after a spike.
@@ -36,7 +45,7 @@ class Neuron(Description):
         A period, an expression for one, or a condition that holds for as long as the neuron is refractory.
     parameters : mapping
         The value of each name that the model uses, and the starting value of each variable (0 if not
-        given): one for all neurons, or one each.
+        given): one for all neurons, or one each. A constant may be a `Signal`.
     floor : mapping
         For some variables, a value below which they do not fall.
     method : str, optional
@@ -44,6 +53,8 @@ class Neuron(Description):
         applies.
     positive : tuple of str
         The parameters that must be above 0.
+    regular : sequence of Regular
+        Statements to run at each step, or at longer intervals.
 
     Examples
     --------
@@ -53,16 +64,20 @@ class Neuron(Description):
     """
 
     equations: str
-    threshold: str
+    threshold: str | None
     reset: str = ""
     refractory: Any = 0.0
     parameters: Mapping[str, Any] = field(default_factory=dict)
     floor: Mapping[str, Any] = field(default_factory=dict)
     method: str | None = None
     positive: tuple[str, ...] = ()
+    regular: Sequence[Regular] = field(default=(), metadata=WHEN_SET)
 
     def __post_init__(self) -> None:
-        self._settle(threshold=arithmetic("threshold", self.threshold), positive=tuple(self.positive))
+        self._settle(
+            threshold=arithmetic("threshold", self.threshold or "False"), positive=tuple(self.positive)
+        )
+        self._settle(regular=regular_code(self.regular))
         self._settle(
             equations=as_text(self.equations),
             reset=self.reset or "",
@@ -77,11 +92,13 @@ class Neuron(Description):
             self._settle(refractory=as_quantity("refractory", self.refractory, TIME))
         dims = {eq.name: eq.dims for eq in self.parsed if eq.kind != "subexpression"}
         temporaries = set()
-        for place, (name, value) in enumerate(self.resets):
-            read_later = any(name in names_in(later) for _, later in self.resets[place + 1 :])
-            if name not in dims and read_later and name not in (*names_in(value), *self.parameters):
-                temporaries.add(name)
-            choice("reset: variable", name, [*dims, *temporaries])
+        for place, block in (
+            ("reset", self.resets),
+            *(("regular", each.statements) for each in self.regular),
+        ):
+            temporaries |= temporaries_of(block) - {*dims, *self.parameters}
+            for name in dict(block):
+                choice(f"{place}: variable", name, [*dims, *temporaries])
         used = self._names_used() - {eq.name for eq in self.parsed} - temporaries
         given = mapping("parameters", self.parameters)
         values = {
@@ -91,7 +108,7 @@ class Neuron(Description):
             for name in [*dims, *given]
         }
         for name in given:
-            choice("parameter", name, [*dims, *sorted(used - BUILT_IN)])
+            choice("parameter", name, [*dims, *sorted(used - BUILT_IN), "lastspike"])
         for name in sorted(used - values.keys() - BUILT_IN):
             if not NOISE.fullmatch(name) and named_unit(name) is None:
                 raise ValueError(f"the neuron uses {name!r}, which has no value; add it to parameters")
@@ -100,6 +117,11 @@ class Neuron(Description):
             for name, value in mapping("floor", self.floor).items()
         }
         self._settle(parameters=Table(values), floor=Table(floors))
+
+    @property
+    def condition(self) -> str:
+        """The threshold, which is "False" for a group that never spikes."""
+        return str(self.threshold)
 
     @cached_property
     def parsed(self) -> tuple[Equation, ...]:
@@ -130,6 +152,7 @@ class Neuron(Description):
 
     def _names_used(self) -> set[str]:
         texts = [self.threshold, *(eq.expression for eq in self.parsed), *(value for _, value in self.resets)]
+        texts += [value for each in self.regular for _, value in each.statements]
         return set().union(
             *(names_in(text) for text in [*texts, self.refractory] if text and isinstance(text, str))
         )

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import number, whole
-from .layer import MAX_NEURONS, Layer, Poisson, Stimulus
+from .inputs import Poisson, Stimulus
+from .layer import MAX_NEURONS, Layer
 from .learning import Learning
 from .network import Network
 from .neuron import adaptive_lif, lif

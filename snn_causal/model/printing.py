@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .inputs import Input, SpikeTimes
 from .layer import Layer
 from .projection import Projection
+from .regular import Regular
 from .reward import Expression
 from .units import Quantity
 
@@ -28,10 +30,23 @@ def _layer(layer: Layer) -> list[str]:
     return [
         f"layer {layer.name}: {layer.size} neurons, noise correlation {correlation}",
         *_code("equations", layer.neuron.equations),
-        *_code("threshold", layer.neuron.threshold),
+        *_code("threshold", layer.neuron.condition),
         *_code("reset", layer.neuron.reset),
+        *_regular(layer.neuron.regular),
         *_values("values", layer.values),
     ]
+
+
+def _input(source: Input) -> list[str]:
+    heading = f"input {source.name}: {source.size}"
+    if isinstance(source, SpikeTimes):
+        return [f"{heading} trains with {source.times.value.size:,} given spikes"]
+    heading += f" Poisson trains at {source.rate}, {source.shared:g} shared"
+    return [heading, *_regular(source.regular), *_values("values", source.parameters)]
+
+
+def _regular(blocks: Iterable[Regular]) -> list[str]:
+    return [line for each in blocks for line in _code(f"each {each.period or 'dt'}", each.code)]
 
 
 def _projection(projection: Projection, count: int) -> list[str]:
@@ -40,21 +55,17 @@ def _projection(projection: Projection, count: int) -> list[str]:
     if not projection.synapse:
         effect = "= the sum of weight*trace" if projection.kind == "trace" else "+= weight at each spike"
         return [heading, *_code("effect", f"{projection.variable} {effect}")]
-    texts = [_code(field, getattr(projection.synapse, field)) for field in ("equations", "on_pre", "on_post")]
-    return [
-        heading,
-        *(line for text in texts for line in text),
-        *_values("values", projection.synapse.parameters),
-    ]
+    lines = [heading, *_code("equations", projection.synapse.equations)]
+    for pathway, _, statements in projection.synapse.pathways:
+        lines += _block(f"on {pathway}", [f"{variable} = {value}" for variable, value in statements])
+    return [*lines, *_regular(projection.synapse.regular), *_values("values", projection.synapse.parameters)]
 
 
 def describe(network: Any) -> str:
     times = ", ".join(f"{name} {getattr(network, name) * 1e3:g} ms" for name in ("dt", "window", "trace_tau"))
     lines = [f"Network {network.name}: {times}"]
     for source in network.inputs:
-        lines.append(
-            f"input {source.name}: {source.size} Poisson trains at {source.rate}, {source.shared:g} shared"
-        )
+        lines += _input(source)
     for layer in network.layers:
         lines += _layer(layer)
     for projection in network.projections:

@@ -1,5 +1,6 @@
 """Synapses from one layer or input to a layer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -7,29 +8,45 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..support.checks import choice, number, shown, whole
-from .frozen import WHEN_SET, Description, identifier
+from .frozen import WHEN_SET, Description, Table, identifier, mapping
 from .plasticity import Plasticity
 from .synapse import Synapse
-from .units import NONE, TIME, Quantity, as_quantity
+from .units import NONE, TIME, Quantity, Signal, as_quantity
 
 MAX_SYNAPSES = 200_000_000
 
 
 class Synapses(NamedTuple):
-    """One entry a synapse, in SI units, ordered by source and then target."""
+    """One entry a synapse, in SI units, ordered by source."""
 
     source: np.ndarray
     target: np.ndarray
     weight: np.ndarray
-    delay: np.ndarray
+
+    def each(self, value: np.ndarray) -> np.ndarray:
+        """For each synapse, from one value, one each, or a (target, source) matrix."""
+        return (
+            value[self.target, self.source] if value.ndim == 2 else np.broadcast_to(value, self.source.shape)
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class _Sparse:
+class Listed(Description):
+    """Weights as a list of synapses, in which a pair may come twice. `data` is one weight, or one each."""
+
     shape: tuple[int, int]
     row: np.ndarray
     col: np.ndarray
     data: Quantity
+
+    def __post_init__(self) -> None:
+        self._settle(shape=tuple(whole("synapses' shape", size, 1) for size in self.shape))
+        for ends, size in zip((self.row, self.col), self.shape, strict=True):
+            fits = ends.dtype.kind in "iu" and ends.ndim == 1 and ends.shape == self.row.shape
+            if not fits or ends.min(initial=0) < 0 or ends.max(initial=0) >= size:
+                raise ValueError(f"the synapses' ends do not fit the shape {self.shape}; list them again")
+        if self.data.value.shape not in ((), self.row.shape) or (self.col[1:] < self.col[:-1]).any():
+            raise ValueError("the synapses are out of order, or lack weights; list them by source")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +78,9 @@ class Projection(Description):
     plasticity : Plasticity, optional
         What the synapses and their neurons compute besides.
     synapse : Synapse, optional
-        A model of the synapses' own, in place of `kind` and `variable`.
+        A model of the synapses' own, in place of `kind` and `variable`. Its target may be another projection.
+    delays : mapping
+        For some of that model's pathways, by name, a delay of their own.
 
     Examples
     --------
@@ -81,6 +100,7 @@ class Projection(Description):
     name: str = ""
     plasticity: Plasticity | None = None
     synapse: Synapse | None = field(default=None, metadata=WHEN_SET)
+    delays: Mapping[str, Any] = field(default_factory=dict, metadata=WHEN_SET)
 
     def __post_init__(self) -> None:
         pair = f"{identifier('source', self.source)}_to_{identifier('target', self.target)}"
@@ -90,10 +110,10 @@ class Projection(Description):
         if hasattr(weights, "tocoo"):
             entries = weights.tocsc().tocoo(copy=True)
             entries.sum_duplicates()
-            weights = _Sparse(
+            weights = Listed(
                 entries.shape, entries.row, entries.col, as_quantity(f"{name}.weights", entries.data)
             )
-        elif not isinstance(weights, _Sparse):
+        elif not isinstance(weights, Listed):
             weights = as_quantity(f"{name}.weights", weights)
         if not isinstance(self.plasticity, Plasticity | None):
             raise TypeError(f"{name}.plasticity is {shown(self.plasticity)}; give a Plasticity")
@@ -110,6 +130,16 @@ class Projection(Description):
             spread=as_quantity(f"{name}.spread", self.spread),
             seed=whole(f"{name}.seed", self.seed),
         )
+        named = [pathway[0] for pathway in self.synapse.pathways] if self.synapse else []
+        delays = mapping(f"{name}.delays", self.delays).items()
+        self._settle(
+            delays=Table(
+                {
+                    choice(f"{name}.delays: pathway", key, named): as_quantity(key, v, TIME)
+                    for key, v in delays
+                }
+            )
+        )
         if self.spread.value.ndim or self.spread.value < 0:
             raise ValueError(f"{name}.spread is {self.spread}; give one value, at least 0")
         if self.shape and (self.probability != 1 or self.spread.value):
@@ -118,7 +148,16 @@ class Projection(Description):
     @property
     def given_dims(self) -> tuple[float, ...]:
         """The unit in which the weights were given."""
-        return (self.weights.data if isinstance(self.weights, _Sparse) else self.weights).dims
+        return (self.weights.data if isinstance(self.weights, Listed) else self.weights).dims
+
+    @property
+    def has_one_weight(self) -> bool:
+        given = self.weights.data if isinstance(self.weights, Listed) else self.weights
+        return not given.value.ndim and not self.spread.value
+
+    def delay_of(self, pathway: str, side: str) -> np.ndarray:
+        """In seconds. A pathway that follows the target's spikes has none, unless `delays` names it."""
+        return self.delays[pathway].value if pathway in self.delays else self.delay.value * (side == "pre")
 
     @property
     def changes_own_weights(self) -> bool:
@@ -127,16 +166,15 @@ class Projection(Description):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.weights.shape if isinstance(self.weights, _Sparse) else self.weights.value.shape
+        return self.weights.shape if isinstance(self.weights, Listed) else self.weights.value.shape
 
     def check(self, sources: int, targets: int, dims: tuple[float, ...] = NONE) -> None:
         """Raise unless the weights fit layers of these sizes, and have the unit `dims`."""
-        shapes = {"weights": self.shape, "delay": self.delay.value.shape}
-        for setting, value in self.synapse.parameters.items() if self.synapse else ():
-            listed = (
-                value.value.ndim == 1 and value.value.shape == self.synapses(sources, targets).weight.shape
-            )
-            shapes[setting] = () if listed else value.value.shape
+        shapes = {"weights": self.shape}
+        settings = {"delay": self.delay, **self.delays, **(self.synapse.parameters if self.synapse else {})}
+        for setting, value in settings.items():
+            one_each = isinstance(self.weights, Listed) and value.value.shape == self.weights.row.shape
+            shapes[setting] = () if one_each or isinstance(value, Signal) else value.value.shape
         for setting, shape in shapes.items():
             if shape not in ((), (targets, sources)):
                 raise ValueError(
@@ -145,17 +183,16 @@ class Projection(Description):
                 )
         if not self.shape and sources * targets * self.probability > MAX_SYNAPSES:
             raise ValueError(f"{self.name} has over {MAX_SYNAPSES:,} synapses; lower its probability")
-        if not isinstance(self.weights, _Sparse):  # SciPy's matrices hold no units: they are SI
+        if not isinstance(self.weights, Listed):  # SciPy's matrices hold no units: they are SI
             as_quantity(f"{self.name}.weights", self.weights, dims)
         as_quantity(f"{self.name}.spread", self.spread, dims)
 
     @lru_cache(maxsize=8)  # noqa: B019
     def synapses(self, sources: int, targets: int) -> Synapses:
         """A synapse of weight 0 is left out, unless a plasticity may change it or a model was asked for it."""
-        if isinstance(self.weights, _Sparse):
-            order = np.lexsort((self.weights.row, self.weights.col))
-            source, target = self.weights.col[order], self.weights.row[order]
-            weight = self.weights.data.value[order]
+        if isinstance(self.weights, Listed):
+            source, target = self.weights.col, self.weights.row
+            weight = np.broadcast_to(self.weights.data.value, source.shape)
         elif self.shape:
             source, target = np.indices((sources, targets)).reshape(2, -1)
             weight = self.weights.value.T.ravel()
@@ -165,16 +202,11 @@ class Projection(Description):
             if self.source == self.target:
                 source, target = source[source != target], target[source != target]
             weight = random.normal(self.weights.value, self.spread.value, len(source))
-        dense = bool(self.shape) and not isinstance(self.weights, _Sparse)
+        dense = bool(self.shape) and not isinstance(self.weights, Listed)
         zeros_stay = not dense if self.synapse else self.plasticity
         kept = slice(None) if zeros_stay else weight != 0
-        source, target = source[kept].astype(np.int32), target[kept].astype(np.int32)
-        return Synapses(
-            source,
-            target,
-            weight[kept],
-            np.broadcast_to(self.delay.value, (targets, sources))[target, source],
-        )
+        source, target = (ends[kept].astype(np.int32, copy=False) for ends in (source, target))
+        return Synapses(source, target, weight[kept])
 
 
 def _bernoulli(random: np.random.Generator, count: int, probability: float) -> np.ndarray:

@@ -8,31 +8,46 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice, number, shown
-from .layer import ALIASES, Layer, Poisson
+from .inputs import Input, Poisson, SpikeTimes
+from .layer import ALIASES, Layer
 from .projection import Projection
 from .reward import Expression
-from .units import NONE, Quantity, as_quantity
+from .units import NONE, Quantity, as_quantity, as_value
 
 _KEY = re.compile(r"(?P<name>\w+(?:\.\w+)?)(?:\[(?P<index> *\d+ *(?:, *\d+ *)?)\])?")
 OF_NETWORK = ("window", "dt", "trace_tau", "reward", "reward_noise", "reward_lag", "goal")
 _OF_PROJECTION = ("weights", "delay", "probability", "spread", "seed", "scale")
 Network = Any  # its module imports this one
-Part = Layer | Poisson | Projection
+Part = Layer | Input | Projection
+
+
+def _of_synapses(projection: Projection) -> list[str]:
+    return [
+        name for model in (projection.synapse, projection.plasticity) if model for name in model.parameters
+    ]
+
+
+def _by_bare_name(part: Part) -> list[str]:
+    """A projection's own fields must be named in full, but not its synapse model's constants."""
+    if isinstance(part, Projection):
+        return [
+            name for name in (part.synapse.parameters if part.synapse else ()) if name not in _OF_PROJECTION
+        ]
+    return _settable(part)
 
 
 def _settable(part: Part) -> list[str]:
     if isinstance(part, Projection):
-        models = filter(None, (part.synapse, part.plasticity))
-        return [*_OF_PROJECTION, *(name for model in models for name in model.parameters)]
-    if isinstance(part, Poisson):
-        return ["rate", "shared", "size"]
+        return [*_OF_PROJECTION, *_of_synapses(part)]
+    if isinstance(part, Poisson | SpikeTimes):
+        return ["rate", "shared", "size", *part.parameters] if isinstance(part, Poisson) else []
     aliases = [alias for alias, name in ALIASES.items() if name in part.values]
     return [*aliases, *(["correlation"] if part.neuron.correlated_noise else []), *part.values, "size"]
 
 
 def keys(network: Network) -> list[str]:
-    """Every key that can be set. A bare name sets it in each layer and input that has it."""
-    bare = [name for group in network.groups.values() for name in _settable(group)]
+    """Every key that can be set. A bare name sets it in each layer, input and synapse model that has it."""
+    bare = [name for part in (*network.groups.values(), *network.projections) for name in _by_bare_name(part)]
     qualified = [f"{part.name}.{name}" for part in network.parts for name in _settable(part)]
     constants = [f"reward.{name}" for name in getattr(network.reward, "constants", ())]
     return list(
@@ -79,8 +94,11 @@ def changed(network: Network, settings: Mapping[str, Any]) -> Network:
                 f" {network.projections[0].name}.scale"
             )
         else:
-            parts = [p for p in network.parts if p.name == owner] or list(network.groups.values())
-            _update(updates, [part for part in parts if name in _settable(part)], key, name, index, value)
+            everyone = (*network.groups.values(), *network.projections)
+            parts = [
+                part for part in everyone if (part.name == owner if owner else name in _by_bare_name(part))
+            ]
+            _update(updates, parts, key, name, index, value)
     if isinstance(fields.get("reward"), str):
         fields["reward"] = Expression(fields["reward"], **getattr(network.reward, "constants", {}))
     if "reward" in settings:  # these went with the old reward
@@ -116,7 +134,7 @@ def _update(
                 (part.size,) if isinstance(part, Poisson) else (),
             )
         if index:
-            if not isinstance(current, Quantity):
+            if type(current) is not Quantity:
                 raise ValueError(f"setting {key} has an index, but {name} can only be set whole; drop it")
             current = as_quantity(key, own.get(field, current), current.dims)
             current = Quantity(np.broadcast_to(current.value, current.value.shape or shape), current.dims)
@@ -142,12 +160,17 @@ def _rebuilt(part: Any, updates: dict[str, Any]) -> Part:
     if isinstance(part, Layer):
         own = {name: updates.pop(name) for name in ("correlation", "size") if name in updates}
         return replace(part, parameters={**part.parameters, **updates}, **own)
+    if isinstance(part, Poisson):
+        own = {
+            name: as_value(name, updates.pop(name), old.dims)
+            for name, old in part.parameters.items()
+            if name in updates
+        }
+        updates["parameters"] = {**part.parameters, **own}
     for field in ("synapse", "plasticity"):
         if model := getattr(part, field, None):
             old = model.parameters
-            new = {
-                name: as_quantity(name, updates.pop(name), old[name].dims) for name in old if name in updates
-            }
+            new = {name: as_value(name, updates.pop(name), old[name].dims) for name in old if name in updates}
             updates[field] = replace(model, parameters={**old, **new})
     if "scale" in updates:
         factor = number(f"{part.name}.scale", updates.pop("scale"), 0)

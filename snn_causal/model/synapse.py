@@ -1,14 +1,15 @@
 """Synapse models, in Brian2's notation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from ..support.checks import choice
-from .equations import Equation, as_text, parse_equations, parse_statements
+from .equations import Equation, Statement, as_text, parse_equations, parse_statements
 from .frozen import Description, Table, identifier, mapping
 from .neuron import METHODS
+from .regular import Regular, regular_code
 from .units import Dimensions, as_value
 
 
@@ -23,16 +24,18 @@ class Synapse(Description):
     ----------
     equations : str or brian2.Equations
         They may be `(event-driven)`, `(clock-driven)` or `(summed)`.
-    on_pre, on_post : str
+    on_pre, on_post : str or mapping
         Statements to run when a spike of the source arrives, and when the target spikes. They may write to
-        the synapse and to either neuron.
+        the synapse and to either neuron. Several pathways go by names, so that each can have its own delay.
     parameters : mapping
         The value of each constant, and the starting value of each variable (0 if not given): one for all
-        synapses, or a (target, source) matrix.
+        synapses, or a (target, source) matrix. A constant may be a `Signal`.
     method : str, optional
         Of integration, as for `Neuron`.
     weight : str
         The variable that starts from the projection's `weights`, and that `learn` may change.
+    regular : sequence of Regular
+        Statements to run at the start of each step, or at longer intervals.
 
     Examples
     --------
@@ -46,18 +49,25 @@ class Synapse(Description):
     """
 
     equations: str = ""
-    on_pre: str = ""
-    on_post: str = ""
+    on_pre: Any = ""
+    on_post: Any = ""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     method: str | None = None
     weight: str = "w"
+    regular: Sequence[Regular] = ()
 
     def __post_init__(self) -> None:
         method = "exact" if self.method == "linear" else self.method
         self._settle(equations=as_text(self.equations), method=method and choice("method", method, METHODS))
         declared = {eq.name: eq for eq in self.parsed if eq.kind != "subexpression"}
         for name in ("on_pre", "on_post"):
-            parse_statements(f"synapse.{name}", getattr(self, name))
+            if isinstance(code := getattr(self, name), Mapping):
+                self._settle(
+                    **{name: Table({identifier("pathway", key): text for key, text in code.items()})}
+                )
+        self._settle(regular=regular_code(self.regular))
+        if len({name for name, _, _ in self.pathways}) < len(self.pathways):
+            raise ValueError("synapse.on_pre and on_post have a pathway of the same name; rename one")
         given = mapping("synapse.parameters", self.parameters)
         if identifier("synapse.weight", self.weight) in given:
             raise ValueError(f"synapse.parameters has {self.weight!r}; give it as the projection's weights")
@@ -71,9 +81,22 @@ class Synapse(Description):
     def parsed(self) -> tuple[Equation, ...]:
         return parse_equations("synapse.equations", self.equations)
 
+    @cached_property
+    def pathways(self) -> list[tuple[str, str, tuple[Statement, ...]]]:
+        """Each one's name, the side whose spikes it follows, and its statements."""
+        found = []
+        for side, code in (("pre", self.on_pre), ("post", self.on_post)):
+            for name, text in (code if isinstance(code, Mapping) else {side: code}).items():
+                found.append((name, side, parse_statements(f"synapse.on_{side}", text)))
+        return [pathway for pathway in found if pathway[2]]
+
     @property
     def changes_weight(self) -> bool:
-        written = dict(parse_statements("synapse", f"{self.on_pre}\n{self.on_post}"))
+        blocks = [
+            *(statements for _, _, statements in self.pathways),
+            *(each.statements for each in self.regular),
+        ]
+        written = [name for block in blocks for name, _ in block]
         return self.weight in {*written, *(eq.name for eq in self.parsed if eq.expression)}
 
     def weight_dims(self, given: Dimensions) -> Dimensions:

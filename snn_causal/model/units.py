@@ -1,6 +1,7 @@
 """Numbers with units. Inside, all is SI; Brian2 is loaded only for units other than time and rate."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -56,6 +57,43 @@ class Quantity:
         return " ".join(text.split()) + ("" if self.dims == NONE else f" {unit_name(self.dims)}")
 
 
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Signal(Quantity):
+    """Values over time, to give in place of a parameter's or a rate's one value.
+
+    In equations, the parameter's name is its value now. `sample(name, time, column)` reads any other.
+
+    Parameters
+    ----------
+    values : array_like
+        Over (time,), or (time, neuron). They may have a unit. The last one stays for good.
+    dt : time
+        How long each value holds.
+    start : time
+        When the first one begins.
+
+    Examples
+    --------
+    >>> ramp = sc.Signal([0, 1, 2, 3], dt="250 ms")
+    >>> sc.Layer("cells", 2, parameters={"x": ramp}).values["x"]
+    4 values, 0.25 s apart
+    """
+
+    dt: float = 1.0
+    start: float = 0.0
+
+    def __init__(self, values: Any, dt: Any, start: Any = 0.0) -> None:
+        table, begin = as_quantity("signal values", values), as_quantity("signal start", start, TIME).value
+        if table.value.ndim not in (1, 2) or not table.value.size:
+            raise ValueError(f"signal values have shape {table.value.shape}; give (time,) or (time, neuron)")
+        self.__dict__.update(
+            value=table.value, dims=table.dims, dt=seconds("signal dt", dt), start=float(begin)
+        )
+
+    def __repr__(self) -> str:
+        return f"{len(self.value):,} values, {self.dt:g} s apart"
+
+
 def unit_name(dims: Dimensions) -> str:
     """The SI unit, as Brian2's equations spell it."""
     powers = [(base, power) for base, power in zip(_BASE, dims, strict=True) if power]
@@ -104,7 +142,11 @@ def unit(field: str, text: str) -> Quantity:
 
 
 def as_value(field: str, given: Any, dims: Dimensions | None, dtype: str = "float") -> Quantity:
-    """The value of a variable that may be declared "integer" or "boolean"."""
+    """The value of a variable that may be declared "integer" or "boolean". It may be a `Signal`."""
+    if isinstance(given, Mapping) and {"values", "dt"} <= given.keys() <= {"values", "dt", "start"}:
+        given = Signal(**given)  # as a model file gives it
+    if isinstance(given, Signal):
+        return Signal(as_quantity(field, Quantity(given.value, given.dims), dims), given.dt, given.start)
     if dtype == "boolean" and not isinstance(given, Quantity) and np.asarray(given).dtype == bool:
         given = np.asarray(given, float)
     found = as_quantity(field, given, dims)
@@ -132,6 +174,8 @@ def as_quantity(field: str, given: Any, dims: Dimensions | None = None) -> Quant
 
 
 def _read(field: str, given: Any) -> Quantity:
+    if isinstance(given, Signal):
+        raise TypeError(f"{field} is a Signal; only a parameter or a rate can change over time")
     if isinstance(given, Quantity):
         return Quantity(np.asarray(given.value), given.dims)
     if isinstance(given, str) and (match := _NUMBER_THEN_UNIT.fullmatch(given.translate(_MICRO))):

@@ -73,8 +73,8 @@ class Batch:
         """Which stimulus is shown, over (lane, window)."""
         stimulus = self.model.stimulus
         showings = np.arange(windows.start, windows.stop) // stimulus.hold
-        if stimulus.order == "cycle":
-            return np.broadcast_to(showings % stimulus.count, (self.lanes.count, len(windows)))
+        if (sequence := stimulus.sequence) is not None:
+            return np.broadcast_to(sequence[showings % len(sequence)], (self.lanes.count, len(windows)))
         uniform = self.draws("uniform", "stimulus", range(showings[0], showings[-1] + 1))[
             :, showings - showings[0]
         ]

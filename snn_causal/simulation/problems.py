@@ -57,16 +57,19 @@ class Runaways:
         lane, neuron = np.nonzero(wild.any(axis=1))
         self._overflowed[self._models(batch)[lane], neuron] = True
 
+    def overflows(self) -> np.ndarray:
+        return np.where(self._overflowed, BLEW_UP, "").astype(object)
+
     def problems(self, arrays: Summaries, threshold: np.ndarray) -> np.ndarray:
         """Once all windows are in `arrays`. The rule for an unstable neuron is that of `attach`."""
-        problems = np.where(self._overflowed, BLEW_UP, "").astype(object)
+        problems = self.overflows()
         for model, neuron in np.argwhere((self._span >= 0) & ~self._overflowed):
             lanes = slice(model * self._replicates, (model + 1) * self._replicates)
             margin = arrays["drive"][lanes, :, neuron] - threshold[model, neuron]
             spikes = arrays["spikes"][lanes, :, neuron]
             span = max(self._span[model, neuron], -np.nanmin(margin, initial=0))
             ran_away = np.count_nonzero((spikes > 0) & (margin > RUNAWAY * span * spikes))
-            problems[model, neuron] = runaway_problem(ran_away, np.count_nonzero(spikes))
+            problems[model, neuron] = runaway_problem(int(ran_away), int(np.count_nonzero(spikes)))
         return problems
 
 

@@ -20,6 +20,7 @@ from .problems import FEEDBACK, Runaways, drive_problems
 from .replay import drive_rounds, exact_drives
 from .run import Run, as_network
 from .sample import affordable_count
+from .spike_times import record_spike_times
 from .traces import record_traces
 
 _REMEDY = "lower the duration or replicates, or choose some neurons"
@@ -34,6 +35,7 @@ def simulate(
     *,
     neurons: Any = None,
     traces: bool | Sequence[str] = False,
+    spike_times: bool = False,
     precision: Any = "float32",
     threads: int | None = None,
     progress: bool = True,
@@ -56,6 +58,8 @@ def simulate(
         drive, from a replay without their spikes.
     traces : bool or sequence of str
         Add `v`, `u`, `s` and `spike` at every step; with names, those variables of the neurons too.
+    spike_times : bool
+        Add `spike_time`, `spike_neuron` and `spike_replicate`, with one entry a spike.
     precision : {"float32", "float64"}
         A network that float32 would bias runs in float64 all the same.
     threads : int, optional
@@ -85,6 +89,8 @@ def simulate(
     arrays |= {name: arrays[name][0] for name in ("threshold", "drive_problem")}
     arrays["drive_problem"] = arrays["drive_problem"].astype(str)
     trials = assemble(arrays, run.labels(chosen), run.settings)
+    if spike_times:
+        trials = trials.merge(record_spike_times(run, chosen, int(arrays["spikes"].sum(dtype=np.int64))))
     return trials.merge(record_traces(run, chosen, named)) if traces else trials
 
 
@@ -126,7 +132,7 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
     """The arrays of the trials table, by lane; `threshold` and `drive_problem` are by model."""
     model, chosen = run.model, run.neurons(neurons)
     bystanders = closest_left_out(run, chosen)
-    arrays = _allocate(run, len(chosen), (bystanders >= 0).any())
+    arrays = _allocate(run, len(chosen), bool((bystanders >= 0).any()))
     problem = np.tile(drive_problems(model)[chosen], (len(run.models), 1))
     echoing = model.graph.on_cycle[chosen] & (problem[0] == "")
     replayed = drive_rounds(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import xarray as xr
 
+from ..build.schedule import SIGNALS
 from ..model.expressions import names_in
 from ..model.expressions import run as run_statements
 from ..support.checks import choice
@@ -64,6 +65,7 @@ def _chunk(batch: Batch, windows: range, named: list[str]) -> dict[str, np.ndarr
     for group in groups:
         start = batch.lanes.starting_values(group)
         names = {name: np.atleast_2d(value)[:, None] for name, value in start.items()}
+        names[SIGNALS] = start[SIGNALS]
         names["t"] = (windows.start * model.steps + np.arange(length)[:, None]) * model.dt
         names |= {name: values for (owner, name), values in stepwise.items() if owner == group.name}
         levels = run_statements([("_v", group.drive.level), ("_u", group.drive.free_level)], names)

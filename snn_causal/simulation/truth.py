@@ -16,7 +16,7 @@ from ..support.provenance import versions
 from ..support.threads import in_parallel
 from .batch import Batch, Summaries, finite
 from .division import each_batch
-from .problems import drive_problems
+from .problems import Runaways, drive_problems
 from .replay import Arm, Round, replay, rounds
 from .run import Run, as_network
 
@@ -92,7 +92,7 @@ def true_effects(
         32 * np.prod(shape, dtype=float), "the replay", "lower the replicates, or choose some neurons"
     )
     totals = {effect: np.zeros((2, *shape)) for effect in EFFECTS}  # sums and counts
-    bands = np.empty((run.lanes, len(chosen)))
+    bands, runaways = np.empty((run.lanes, len(chosen))), Runaways(run, chosen)
     all_rounds, cyclic = rounds(model.graph, chosen, model.size), model.graph.on_cycle
 
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
@@ -101,6 +101,10 @@ def true_effects(
         bands[batch.span] = width[:, chosen]
         for windows in chunks:
             chunk = _Chunk(batch, windows, threshold, width, share)
+            if not np.isfinite(chunk.base["drive"]).all():
+                runaways.note_chunk(
+                    batch, {name: chunk.base[name][..., chosen] for name in ("drive", "spikes")}
+                )
             for together in all_rounds:
                 for effect, (lane, window, member), change in chunk.changes(
                     together, cyclic[together.neurons]
@@ -123,6 +127,7 @@ def true_effects(
         results |= {effect: mean, f"{effect}_se": error, f"n_{effect}": count}
     empty = "no window came within the band of the threshold; run longer, or widen the band"
     unusable = drive_problems(model)[chosen]
+    unusable = np.where(unusable != "", unusable, runaways.overflows())
     problem = np.where(unusable != "", unusable, np.where(results["n_at_threshold"] == 0, empty, ""))
     for name in ("at_threshold", "at_threshold_se"):
         results[name] = np.where(unusable != "", np.nan, results[name])

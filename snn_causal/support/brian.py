@@ -3,12 +3,14 @@
 `tests/support/test_brian.py` tries each of those, so a release of Brian2 that changes one fails there.
 """
 
+import inspect
 import logging
 import re
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from typing import Any
 from unittest.mock import patch
@@ -16,6 +18,7 @@ from unittest.mock import patch
 import numpy as np
 
 PRE, POST = "_presynaptic_idx", "_postsynaptic_idx"  # the indices of a synapse's neurons' variables
+OWN_INDICES = ("_idx", "0")  # and those of its own, for each or shared
 
 
 def brian2() -> Any:
@@ -51,6 +54,7 @@ def cause(error: BaseException) -> str:
     return " ".join(str(error).split())[:400]
 
 
+@cache
 def named_values() -> dict[str, float]:
     """Brian2's units and constants, in SI units."""
     b2 = brian2()
@@ -133,7 +137,7 @@ def subgroup_names(start: int, stop: int) -> dict[str, str]:
 def positions(owner: Any, name: str) -> Any:
     """The index that spreads the values of a variable over the neurons or synapses of `owner`."""
     index = owner.variables.indices[name]
-    if index in ("_idx", "0"):
+    if index in OWN_INDICES:
         return slice(None) if index == "_idx" else 0
     return owner.variables[index].get_value()[positions(owner, index)]
 
@@ -146,6 +150,31 @@ def synapse_ends(synapses: Any) -> tuple[np.ndarray, np.ndarray]:
 def linked_names(item: Any) -> list[str]:
     """The variables of a group that are linked to another's."""
     return sorted(getattr(item, "_linked_variables", ()))
+
+
+def refractoriness(group: Any) -> Any:
+    """What a NeuronGroup was given as `refractory`: False, a time or an expression."""
+    return group._refractory
+
+
+def pathways_of(synapses: Any) -> list[Any]:
+    return list(synapses._pathways)
+
+
+def queued(pathway: Any) -> np.ndarray:
+    """Rows of (steps until it arrives, synapse) for the spikes on their way along a pathway."""
+    state = None if pathway.queue is None else pathway.queue._full_state()
+    if state is None or len(state) == 3:  # the queue in Python
+        return np.zeros((0, 2), int) if state is None else np.asarray(state[1], int).reshape(-1, 2)
+    offset, slots = state
+    rows = [((place - offset) % len(slots), synapse) for place, slot in enumerate(slots) for synapse in slot]
+    return np.array(rows, int).reshape(-1, 2)
+
+
+def binomial_law(function: Any) -> tuple[int, float]:
+    """The trials and the chance of a BinomialFunction, which keeps them only in its sampler."""
+    kept = inspect.getclosurevars(function.pyfunc).nonlocals
+    return int(kept["n"]), float(kept["p"])
 
 
 def event_list(group: Any, event: str) -> Any:

@@ -61,12 +61,27 @@ class FusedEngine:
         self._rows = Rows(lanes, self.program)
         rows = self._rows.at_start()
         self.write(rows)
+        self._queue_earlier_spikes()
         for group, code in self.program.groups.items():
             shapes = {rows[group, row].shape for row in code.fixed}
             repeats = self.layout.fold == 1 and WIDTH % max(lanes.sizes[group], 1) == 0
             self.layout.mark_alike(
                 group, all(count == 1 and (size == 1 or repeats) for count, _, size in shapes)
             )
+
+    def _queue_earlier_spikes(self) -> None:
+        for name, spikes in self.lanes.model.in_flight.items():
+            ring, size = self.ring(name), self.lanes.sizes[name]
+            for ago in range(1, ring.shape[1]):
+                neurons = spikes[spikes[:, 1] == ago, 0]
+                elements = (np.arange(self.layout.per_tile)[:, None] * size + neurons).ravel()
+                ring[:, -ago, : len(elements) + 1] = np.append(len(elements), elements)
+
+    def ring(self, group: str) -> np.ndarray:
+        """A group's recent spikes over (tile, step mod depth, a count and then so many elements)."""
+        place = self.layout.groups[group]
+        cells = self.cells[:, place.queue : place.queue + place.depth * place.slot]
+        return cells.view(f"i{cells.itemsize}").reshape(len(cells), place.depth, place.slot)
 
     @property
     def step(self) -> int:

@@ -109,7 +109,8 @@ class Layout:
         self.per_tile = min(pieces, max(math.ceil(pieces / even), WIDTH // width))
         self.tiles = -(-pieces // self.per_tile)
         self.cells = self.noise = 0
-        self._links, self._weights, self._counters = _Shelf(), _Shelf([np.zeros(0)]), _Shelf()
+        self._links, self._weights, self._counters = _Shelf(), _Shelf(), _Shelf()
+        self._weights.add(lanes.model.numbers.table)
         self.groups = {group.name: self._place_group(group) for group in groups}
         if self.cells > MOST_CELLS:
             raise ValueError(f"one replicate holds {self.cells:,} values; the limit is {MOST_CELLS:,}")
@@ -152,9 +153,9 @@ class Layout:
         return place
 
     def _delays(self, route: Route) -> np.ndarray:
-        if route.stage == "spikes" and route.pathway.event == "pre":
-            return self.lanes.model.delay_steps(route.pathway.ends.synapse)
-        return np.full(self.lanes.sizes[route.pathway.ends.synapse], int(route.pathway.event == "rewarded"))
+        if route.stage == "spikes":
+            return self.lanes.model.delay_steps(route.pathway)
+        return np.broadcast_to(0, self.lanes.sizes[route.pathway.ends.synapse])
 
     def _place_route(self, route: Route) -> RoutePlace:
         """For each delay and triggering element, the list of its synapses, with the cells that they need."""

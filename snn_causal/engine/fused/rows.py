@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...build.schedule import Key
+from ...build.schedule import SIGNALS, Key
 from ...model.expressions import evaluate, names_in, tree
 from ...support.native import Call
 from ..arithmetic import Traced, given
@@ -21,7 +21,9 @@ class Rows:
         self._names: dict[str, dict[str, Any]] = {}
         for group in lanes.schedule.groups:
             start = {
-                name: np.atleast_2d(value)[:, None] for name, value in lanes.starting_values(group).items()
+                name: np.atleast_2d(value)[:, None]
+                for name, value in lanes.starting_values(group).items()
+                if name != SIGNALS
             }
             self._names[group.name] = start
         self._formulas: dict[Any, dict[Key, Traced]] = {}
@@ -31,6 +33,10 @@ class Rows:
         for group, code in self.program.groups.items():
             names = self._names[group]
             rows |= {(group, name): names[name] for name in code.state if name in names}
+            rows |= {
+                (group, name): np.array(evaluate(tree(text), names), ndmin=3)
+                for name, text in code.first.items()
+            }
             for row, text in code.fixed.items():
                 with np.errstate(all="ignore"):
                     rows[group, row] = np.array(np.real(evaluate(tree(text), names)), ndmin=3)

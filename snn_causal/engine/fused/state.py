@@ -11,9 +11,7 @@ def _queues(engine: FusedEngine) -> Iterator[tuple[str, np.ndarray, int]]:
     """Each delayed group's ring of recent spikes over (tile, slot, count and elements), and its size."""
     for name, place in engine.layout.groups.items():
         if place.depth > 1:
-            cells = engine.cells[:, place.queue : place.queue + place.depth * place.slot]
-            cells = cells.view(f"i{cells.itemsize}")
-            yield name, cells.reshape(len(cells), place.depth, place.slot), place.size
+            yield name, engine.ring(name), place.size
 
 
 def saved_state(engine: FusedEngine) -> dict[str, np.ndarray]:

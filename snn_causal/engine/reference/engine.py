@@ -1,7 +1,6 @@
 """The reference engine: Brian2's own runtime, on the same noise as the fused engine."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,16 +11,6 @@ from ...support.brian import brian2, cause, runtime
 from ..lanes import Arrays, Lanes
 from ..noise import draws, stream
 from .objects import build
-
-
-@contextmanager
-def _own_global_random_state() -> Iterator[None]:
-    """Brian2's `poisson()` uses NumPy's global generator, which belongs to the caller."""
-    callers = np.random.get_state()
-    try:
-        yield
-    finally:
-        np.random.set_state(callers)
 
 
 class Brian2Engine:
@@ -61,7 +50,7 @@ class Brian2Engine:
         self._places = {
             window: place for place, window in enumerate(range(windows) if rewind is None else rewind)
         }
-        with runtime(), _own_global_random_state():
+        with runtime():
             if keep:
                 self._kept = []
                 self.network.store("kept")
@@ -102,7 +91,6 @@ class Brian2Engine:
                 brian.restore(self._kept[window])
             for key, values in self._feed.items():
                 self._variable(key)[...] = values[:, self._places[window]]
-        np.random.seed([lanes.seed % 2**32, lanes.seed >> 32, first % 2**32])
         self._noise = {}
         for group in (group for group in lanes.schedule.groups if group.name in self.objects):
             for name, kind, mixed in group.draws:

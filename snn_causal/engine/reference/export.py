@@ -44,8 +44,14 @@ def _stimulus(model: Model, objects: dict[str, Any]) -> list[Any]:
     """The group "stimulus" draws each window's label, and hands its values to the layers."""
     b2, count = brian2(), model.stimulus.count
     clock = b2.Clock(model.steps * model.stimulus.hold * objects[COMMON].clock.dt)
-    chooser = b2.NeuronGroup(1, "label : 1", clock=clock, name="stimulus")
-    choice = f"floor({count}*rand())" if model.stimulus.order == "random" else f"t_in_timesteps % {count}"
+    sequence = model.stimulus.sequence
+    names = {} if sequence is None else {"sequence": b2.TimedArray(sequence.astype(float), dt=b2.second)}
+    chooser = b2.NeuronGroup(1, "label : 1", clock=clock, namespace=names, name="stimulus")
+    choice = (
+        f"floor({count}*rand())"
+        if sequence is None
+        else f"sequence((t_in_timesteps % {len(sequence)})*second)"
+    )
     chooser.run_regularly(f"label = {choice}", when="before_start", order=-1)
     extras = [chooser]
     for (owner, name), table in model.stimulus_tables.items():

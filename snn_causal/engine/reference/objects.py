@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...build.notation import namespace, statement_text
+from ...build.notation import lookup_in, namespace, pathway_texts, statement_text
 from ...build.schedule import COMMON, Group, Pathway, Statements
 from ...model.equations import Equation, increment
 from ...model.expressions import calls_in
@@ -15,12 +15,20 @@ from ..lanes import Lanes
 def build(lanes: Lanes, code_class: Any = None) -> dict[str, Any]:
     """Every group and projection by name, connected and filled. Nothing sets the draws yet."""
     b2 = brian2()
-    shared = {"clock": b2.Clock(lanes.dt * b2.second), "codeobj_class": code_class, "namespace": namespace()}
+    if lanes.model.in_flight:
+        raise ValueError("the network starts with spikes in flight, which only the fused engine takes")
+    names = namespace() | {"lookup": lookup_in(lanes.model.numbers.table)}
+    shared = {"clock": b2.Clock(lanes.dt * b2.second), "codeobj_class": code_class, "namespace": names}
     objects: dict[str, Any] = {}
-    for group in lanes.schedule.groups:
+    for order, group in enumerate(lanes.schedule.groups):
         if not lanes.sizes[group.name]:
             continue
-        options = shared | {"name": group.name, "method": _derived_update(group), "dtype": np.float64}
+        options = shared | {
+            "name": group.name,
+            "method": _derived_update(group),
+            "dtype": np.float64,
+            "order": order,
+        }
         made = _synapses(group, lanes, objects, options) if group.ends else _neurons(group, lanes, options)
         lane = np.arange(lanes.count).repeat(lanes.sizes[group.name])
         for draw in group.common_draws:
@@ -55,7 +63,7 @@ def _model(group: Group, lanes: Lanes) -> list[str]:
             equation = equation._replace(flags=("clock-driven",))
         if variable.role != "event time":
             lines.append(equation)
-    for name, term in group.summed:
+    for name, term in (*group.summed, *group.linked):
         lines.append(
             Equation(name, "subexpression", lanes.schedule.variables[group.key(name)].dims, term, ("summed",))
         )
@@ -74,6 +82,7 @@ def _schedule_phases(made: Any, group: Group, lanes: Lanes, code_class: Any) -> 
         ("start", statement_text(group.start), {"when": "before_groups", "order": int(bool(group.ends))}),
         ("prepare", statement_text(group.prepare), {"when": "after_groups"}),
         ("receive", statement_text(group.receive), {"when": "after_synapses"}),
+        ("finish", statement_text(group.finish), {"when": "end"}),
     ):
         if text:
             made.run_regularly(text, name=f"{group.name}_{phase}", codeobj_class=code_class, **options)
@@ -93,32 +102,36 @@ def _neurons(group: Group, lanes: Lanes, options: dict[str, Any]) -> Any:
 
 def _synapses(group: Group, lanes: Lanes, objects: dict[str, Any], options: dict[str, Any]) -> Any:
     assert group.ends
-    pathways = {pathway.event: pathway for pathway in lanes.schedule.pathways if pathway.ends == group.ends}
-    if "rewarded" in pathways:
+    schedule, model = lanes.schedule, _model(group, lanes)
+    pathways = [pathway for pathway in schedule.pathways if pathway.ends == group.ends]
+    if any(pathway.event == "rewarded" for pathway in pathways):
         raise ValueError(f"{group.name} has on_reward statements, which only the fused engine runs")
-    texts = {event: statement_text(pathway.statements) for event, pathway in pathways.items()}
-    drops_spikes = lanes.schedule.rest and "pre" in pathways
-    if drops_spikes:
-        texts["pre"] = statement_text(_unless_sent_before_rest(pathways["pre"], lanes))
-    model = "\n".join([*_model(group, lanes), *["spike_lag : second (constant)"] * drops_spikes])
+    dropping = [pathway for pathway in pathways if schedule.rest and pathway.event == "pre"]
+    model += [f"{pathway.name}_lag : second (constant)" for pathway in dropping]
+    running = [
+        p._replace(statements=_unless_sent_before_rest(p, lanes)) if p in dropping else p for p in pathways
+    ]
+    events = {f"on_{side}": pathway_texts(running, side) for side in ("pre", "post")}
     source, target = objects[group.ends.pre], objects[group.ends.post]
-    made = brian2().Synapses(
-        source, target, model, on_pre=texts.get("pre"), on_post=texts.get("post"), order=1, **options
-    )
+    made = brian2().Synapses(source, target, "\n".join(model), **events, **options)
     table, lane = lanes.model.synapses[group.name], np.arange(lanes.count)[:, None]
     made.connect(
         i=(table.source + lane * lanes.sizes[group.ends.pre]).ravel(),
         j=(table.target + lane * lanes.sizes[group.ends.post]).ravel(),
     )
-    for event, pathway in pathways.items():
-        getattr(made, event).order = lanes.schedule.pathways.index(pathway)
-    for name in ["delay_"] * ("pre" in pathways) + ["spike_lag_"] * drops_spikes:
-        setattr(made, name, np.tile(table.delay, lanes.count))
+    for pathway in pathways:
+        delays = np.tile(lanes.model.delay_steps(pathway) * lanes.dt, lanes.count)
+        runner = getattr(made, f"{pathway.name}_pathway")
+        runner.order, runner.delay_ = schedule.pathways.index(pathway), delays
+        if pathway in dropping:
+            setattr(made, f"{pathway.name}_lag_", delays)
+    for name, updater in made.summed_updaters.items():  # in the projections' order, as the schedule has them
+        updater.order = target.order - 0.5 if name in dict(group.linked) else -1 / (1 + made.order)
     return made
 
 
 def _unless_sent_before_rest(pathway: Pathway, lanes: Lanes) -> Statements:
-    in_time = "window_step_post > timestep(spike_lag, dt)"
+    in_time = f"window_step_pre > timestep({pathway.name}_lag, dt)"
     statements = []
     for name, value in pathway.statements:
         if (added := increment((name, value))) is not None:

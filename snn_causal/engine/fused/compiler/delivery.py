@@ -31,14 +31,12 @@ def queue(scope: Scope, place: GroupPlace) -> None:
     slot.store(queued.get())
 
 
-def deliver(scope: Scope, stage: str) -> None:
-    """Emit the routes of one stage of a step."""
-    for route, place in zip(scope.program.routes, scope.routes, strict=True):
-        if route.stage == stage == "spikes":
-            _deliver_spikes(scope, route, place)
-        elif route.stage == stage:  # as if every source had spiked
-            with loop(place.delay_count * scope.places[route.pathway.trigger].elements) as element:
-                _visit(scope, route, place, element, element)
+def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
+    if route.stage == "spikes":
+        _deliver_spikes(scope, route, place)
+        return
+    with loop(place.delay_count * scope.places[route.pathway.trigger].elements) as element:  # every source
+        _visit(scope, route, place, element, element)
 
 
 def _deliver_spikes(scope: Scope, route: Route, place: RoutePlace) -> None:

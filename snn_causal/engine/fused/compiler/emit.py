@@ -35,13 +35,22 @@ def emit_steps(scope: Scope, count: Value, replaying: Value) -> None:
                 _sweep(scope, code.group, code.flush)
         for code in codes:
             _sweep(scope, code.group, code.start)
-        deliver(scope, "start")
+        _routes(scope, "start")
         for code in codes:
+            _routes(scope, f"before {code.group.name}")
             _update(scope, code, stretch, replaying)
-        deliver(scope, "update")
-        deliver(scope, "spikes")
+        _routes(scope, "update")
+        _routes(scope, "spikes")
         for code in codes:
             _sweep(scope, code.group, code.after if code.waits else [])
+
+
+def _routes(scope: Scope, stage: str) -> None:
+    for route, place in zip(scope.program.routes, scope.routes, strict=True):
+        if route.stage == stage:
+            if route.clears:
+                _sweep(scope, scope.program.groups[route.clears[0]].group, [(route.clears[1], "0")])
+            deliver(scope, route, place)
 
 
 def _update(scope: Scope, code: Code, stretch: Value, replaying: Value) -> None:

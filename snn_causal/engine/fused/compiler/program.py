@@ -3,17 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ....build.schedule import Group, Key, Pathway, Schedule, Statements
 from ....model.equations import Statement
-from ....model.expressions import calls_in, names_in, substitute
+from ....model.expressions import names_in, substitute
 from .hoisting import Hoister
 
 # The engine's own variables: the steps for which a neuron stays refractory, and 1 + those since its spike.
 WAIT, SINCE = "_wait", "_since"
 AWAKE = f"{WAIT} <= 0"
-Stage = Literal["start", "update", "spikes"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Code:
     group: Group
     state: list[str]
     fixed: dict[str, str]  # each row's expression in the parameters
+    first: dict[str, str]  # and that of the start of the engine's own variables
     opening: list[Statement]
     flush: list[Statement]
     start: list[Statement]  # what must come before the routes of the stage "start"
@@ -38,14 +38,15 @@ class Code:
 class Route(NamedTuple):
     """Statements that visit synapses one by one, since they need the neurons at their ends.
 
-    At the stage "spikes" those are the synapses of neurons that spiked. At "start", before any group's
-    update, and at "update", after all, they are every synapse.
+    At the stage "spikes" those are the synapses of neurons that spiked. At the others they are every synapse:
+    "start" comes before any group's update, "before NAME" before that group's, and "update" after all.
     """
 
     pathway: Pathway
-    stage: Stage
+    stage: str
     constants: tuple[str, ...]  # the synapse's own that it reads
     shared: tuple[str, ...]  # and those that have one value for all
+    clears: Key | None = None  # the neurons' variable that it is the first to add up
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,12 @@ class Program:
 
 @lru_cache(maxsize=256)
 def program(schedule: Schedule) -> Program:
-    for group, text in schedule.expressions():
-        if "poisson" in calls_in(text):
-            raise ValueError(f'{group.name}: the fused engine does not run poisson(); use engine="brian2"')
     routes = [route for group in schedule.groups for route in _every_step(group, schedule)]
+    totals = [route.clears for route in routes]
+    routes = [
+        route._replace(clears=None) if route.clears in totals[:place] else route
+        for place, route in enumerate(routes)
+    ]
     for pathway in schedule.pathways:
         catch_up = schedule.by_name[pathway.ends.synapse].catch_up
         routes.append(
@@ -103,19 +106,18 @@ def _needs_neurons(group: Group, statements: Statements) -> bool:
 def _every_step(group: Group, schedule: Schedule) -> list[Route]:
     if not group.ends:
         return []
-    blocks: list[tuple[Stage, Statements]] = [
-        ("start", group.start),
-        ("start", tuple((name, f"{name} + ({term})") for name, term in group.summed)),
-        ("update", group.update),
-    ]
-    return [
-        _route(Pathway(group.ends, "pre", statements), stage, schedule)
-        for stage, statements in blocks
-        if _needs_neurons(group, statements)
-    ]
+    ends, routes = group.ends, []
+    for stage, statements in (("start", group.start), ("update", group.update)):
+        if _needs_neurons(group, statements):
+            routes.append(_route(Pathway(ends, "pre", statements), stage, schedule))
+    for stage, terms in (("start", group.summed), (f"before {ends.post}", group.linked)):
+        for name, term in terms:
+            adding = Pathway(ends, "pre", ((name, f"{name} + ({term})"),))
+            routes.append(_route(adding, stage, schedule)._replace(clears=group.key(name)))
+    return routes
 
 
-def _route(pathway: Pathway, stage: Stage, schedule: Schedule) -> Route:
+def _route(pathway: Pathway, stage: str, schedule: Schedule) -> Route:
     """With Brian2's guard on what is written to refractory neurons, and draws read from their held copies."""
     synapses = schedule.by_name[pathway.ends.synapse]
     names = {draw.name: _held(draw.name) for draw in (*synapses.draws, *synapses.common_draws)}
@@ -144,16 +146,9 @@ def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
     }
     exposed = sorted(visited.intersection([*declared, WAIT]))
     held = [(_held(d.name), d.name) for d in (*group.draws, *group.common_draws) if _held(d.name) in visited]
-    totals = [
-        name for other in schedule.groups for name, _ in other.summed if other.key(name)[0] == group.name
-    ]
-    start = [
-        *held,
-        *(() if _needs_neurons(group, group.start) else group.start),
-        *((name.rpartition("_")[0], "0") for name in totals),
-    ]
-    opening, before, after = _phases(group, state, schedule.rest)
-    if not any(route.stage == "start" for route in routes):
+    opening, start, before, after = _phases(group, state, schedule.rest)
+    start = [*held, *start]
+    if all(route.stage in ("update", "spikes") for route in routes):
         start, before = [], [*start, *before]
     waits = bool(exposed and group.threshold)
     if waits:
@@ -171,11 +166,13 @@ def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
     state += [name for name in (*dict(held), WAIT, SINCE) if name in dict(start) | dict(before)]
     if not group.ends:
         fixed |= {name: name for name in exposed if name not in state}
-    return Code(group, state, fixed, opening, flush, start, before, after, waits)
+    return Code(
+        group, state, fixed, _counts_at_start(group, state), opening, flush, start, before, after, waits
+    )
 
 
 def _phases(group: Group, state: list[str], rest: bool) -> tuple[list[Statement], ...]:
-    """What runs as a window opens, in a step up to the threshold, and after the pathways."""
+    """What runs as a window opens, as a step starts, up to its threshold, and after the pathways."""
 
     def guard(statements: Iterable[Statement]) -> list[Statement]:
         return [(n, f"choose(not_refractory, {v}, {n})" if n in group.guarded else v) for n, v in statements]
@@ -197,7 +194,13 @@ def _phases(group: Group, state: list[str], rest: bool) -> tuple[list[Statement]
         (name, f"choose(_spiked, {value}, {name})" if name in state else value) for name, value in group.reset
     ]
     opening = [*group.opening, *((name, "0") for name in dict(counting) if rest)]
-    return opening, before, [awake, *guard(group.receive), *reset]
+    own_start = () if _needs_neurons(group, group.start) else group.start
+    return (
+        opening,
+        [awake, *guard(own_start)] if own_start else [],
+        before,
+        [awake, *guard(group.receive), *reset, *guard(group.finish)],
+    )
 
 
 def _refractoriness(group: Group) -> tuple[list[Statement], list[Statement]]:
@@ -211,6 +214,16 @@ def _refractoriness(group: Group) -> tuple[list[Statement], list[Statement]]:
         return [(WAIT, f"{WAIT} - 1")], [(WAIT, f"clip({steps}, 1, 1e9)")]
     counting = [(SINCE, f"{SINCE} + int({SINCE} > 0)"), (WAIT, f"int({SINCE} > 0 and {SINCE} <= {steps})")]
     return counting, [(WAIT, "1"), (SINCE, "1")]
+
+
+def _counts_at_start(group: Group, state: list[str]) -> dict[str, str]:
+    """For neurons whose last spike is given, and may be recent."""
+    if "lastspike" not in state or not group.refractory:
+        return {}
+    ago, recent = "timestep(-lastspike, dt)", "int(lastspike > -1e3)"
+    if group.refractory_kind == "fixed period":
+        return {WAIT: f"clip(timestep({group.refractory}, dt) - {ago} + 1, 0, 1e9)"}
+    return {WAIT: recent} if group.refractory_kind == "condition" else {SINCE: f"{recent}*{ago}"}
 
 
 def _split(after: list[Statement], state: list[str], exposed: list[str]) -> tuple[list[Statement], ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from ....build.schedule import SIGNALS
 from ....model.equations import Statement
 from ....model.expressions import evaluate, tree
 from ...functions import functions
@@ -64,6 +65,7 @@ class Scope:
         return self.frame.dt.like(self.program.units[name]).to(self.real)
 
     def run(self, statements: Iterable[Statement], names: Names, width: int) -> None:
+        names[SIGNALS] = self.frame.weights  # the table comes first there
         table = functions(self.builder, self.real, width)
         for name, value in statements:
             names[name] = evaluate(tree(value), names, table)

@@ -1,0 +1,196 @@
+"""What comes into a network: spike trains and stimuli."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..support.checks import choice, number, shown, whole
+from .equations import arithmetic
+from .frozen import WHEN_SET, Description, Table, identifier, mapping
+from .layer import MAX_NEURONS, per_neuron
+from .regular import Regular, regular_code
+from .units import NONE, RATE, TIME, Quantity, as_quantity, as_value, is_quantity, seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Poisson(Description):
+    """Poisson spike trains, as input to a network.
+
+    Parameters
+    ----------
+    name : str
+        What projections call their source.
+    size : int
+        The number of trains.
+    rate : rate, one each, Signal or str
+        A plain number is in Hz. It is at most 1/dt. An expression may use `t`, `i` and the `parameters`.
+    shared : float
+        The share of each train's spikes that comes from one common train.
+    parameters : mapping
+        The values of the names in `rate` and `regular`.
+    regular : sequence of Regular
+        Statements that may set `rate`, or those parameters, as time goes on.
+
+    Examples
+    --------
+    >>> sc.Poisson("noise", 20, rate="15 Hz", shared=0.1).rate
+    15 Hz
+    """
+
+    name: str
+    size: int
+    rate: Any = 10.0
+    shared: float = 0.0
+    parameters: Mapping[str, Any] = field(default_factory=dict, metadata=WHEN_SET)
+    regular: Sequence[Regular] = field(default=(), metadata=WHEN_SET)
+
+    def __post_init__(self) -> None:
+        identifier("input name", self.name)
+        size, place = whole(f"{self.name}.size", self.size, 1, MAX_NEURONS), f"{self.name}.rate"
+        if isinstance(self.rate, str) and not is_quantity(self.rate):
+            self._settle(rate=arithmetic(place, self.rate))
+        else:
+            self._settle(rate=per_neuron(place, self.rate, RATE, size))
+        given = mapping(f"{self.name}.parameters", self.parameters).items()
+        values = {
+            identifier("parameter", name): per_neuron(f"{self.name}.{name}", v, None, size)
+            for name, v in given
+        }
+        self._settle(size=size, shared=number(f"{self.name}.shared", self.shared, 0, 1))
+        self._settle(parameters=Table(values), regular=regular_code(self.regular))
+
+    def parameter(self, key: str) -> str:
+        """The checked name of a setting."""
+        return choice(f"{self.name}: parameter", key, self.values)
+
+    @property
+    def values(self) -> dict[str, Quantity]:
+        return {**self.parameters} if isinstance(self.rate, str) else {"rate": self.rate, **self.parameters}
+
+
+@dataclass(frozen=True, eq=False)
+class SpikeTimes(Description):
+    """Spike trains with given times, as input to a network.
+
+    Parameters
+    ----------
+    name : str
+        What projections call their source.
+    size : int
+        The number of trains.
+    indices, times : array_like
+        The train and the time of each spike. A spike falls in the step that holds its time, and a train can
+        have only one in a step.
+    period : time, optional
+        A whole number of steps after which the spikes repeat.
+
+    Examples
+    --------
+    >>> sc.SpikeTimes("cue", 2, indices=[0, 1, 0], times=["5 ms", "7 ms", "30 ms"], period="100 ms").size
+    2
+    """
+
+    name: str
+    size: int
+    indices: Any
+    times: Any
+    period: Any = None
+
+    def __post_init__(self) -> None:
+        name = identifier("input name", self.name)
+        size = whole(f"{name}.size", self.size, 1, MAX_NEURONS)
+        indices, times = (
+            as_value(f"{name}.indices", self.indices, NONE, "integer"),
+            as_quantity(f"{name}.times", self.times, TIME),
+        )
+        if indices.value.ndim != 1 or indices.value.shape != times.value.shape:
+            raise ValueError(
+                f"{name} has {indices.value.size} indices and {times.value.size} times; give two equal lists"
+            )
+        if ((indices.value < 0) | (indices.value >= size)).any():
+            raise ValueError(f"{name}.indices is {indices}; give numbers from 0 to {size - 1}")
+        period = None if self.period is None else seconds(f"{name}.period", self.period)
+        if ((times.value < 0) | (times.value >= (period or np.inf))).any():
+            raise ValueError(f"{name}.times is {times}; give times from 0, and before the period ends")
+        self._settle(size=size, indices=indices, times=times, period=period)
+
+    def parameter(self, key: str) -> str:
+        """It has no settings, so this raises."""
+        return choice(f"{self.name}: parameter", key, ())
+
+    @property
+    def values(self) -> dict[str, Quantity]:
+        return {}
+
+    def steps(self, dt: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each spike's train and step, ordered by both."""
+        trains, steps = self.indices.value.astype(int), np.floor(self.times.value / dt + 1e-3)
+        order = np.lexsort((steps, trains))
+        trains, steps = trains[order], steps[order]
+        for place in np.flatnonzero((np.diff(trains) == 0) & (np.diff(steps) == 0))[:1]:
+            raise ValueError(
+                f"{self.name}: train {trains[place]} has two spikes in the step at {steps[place] * dt:g} s;"
+                " lower dt, or give one of them to another train"
+            )
+        return trains, steps
+
+
+Input = Poisson | SpikeTimes
+
+
+@dataclass(frozen=True, eq=False)
+class Stimulus(Description):
+    """One of several stimuli in each window.
+
+    Parameters
+    ----------
+    values : mapping
+        For a parameter, as "layer.name", a row for each stimulus: one value, or one a neuron.
+    order : {"random", "cycle"} or sequence of int
+        How each stimulus is chosen. A list of their numbers is repeated from its start when it ends.
+    rest : bool
+        Start each window from the starting state, and drop the spikes that are still on their way.
+    hold : int
+        For how many windows each stimulus stays.
+
+    Examples
+    --------
+    >>> sc.Stimulus({"cells.x": [0, 2, 4]}, order="cycle").count
+    3
+    """
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    order: Any = "random"
+    rest: bool = False
+    hold: int = 1
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.rest, bool):
+            raise TypeError(f"stimulus.rest is {shown(self.rest)}; give true or false")
+        given = mapping("stimulus.values", self.values)
+        tables = {key: as_quantity(f"stimulus {key}", rows) for key, rows in given.items()}
+        shapes = {table.value.shape for table in tables.values()}
+        if any(len(shape) not in (1, 2) or 0 in shape for shape in shapes) or len({s[0] for s in shapes}) > 1:
+            raise ValueError(f"stimulus.values have shapes {sorted(shapes)}; give each one row a stimulus")
+        self._settle(values=Table(tables), hold=whole("stimulus.hold", self.hold, 1))
+        if isinstance(self.order, str) or np.ndim(self.order) != 1 or not len(self.order):
+            choice("stimulus.order", self.order, ("random", "cycle"))
+        else:
+            labels = np.asarray(self.order).tolist()
+            self._settle(order=tuple(whole("stimulus.order", label, 0, self.count - 1) for label in labels))
+
+    @cached_property
+    def sequence(self) -> np.ndarray | None:
+        """The stimuli's numbers in the order in which they repeat, unless that is random."""
+        return (
+            None
+            if self.order == "random"
+            else np.array(range(self.count) if self.order == "cycle" else self.order)
+        )
+
+    @cached_property
+    def count(self) -> int:
+        return max((len(table.value) for table in self.values.values()), default=0)
