@@ -3,51 +3,21 @@
 from importlib import import_module
 from typing import Any
 
+import lazy_loader
+
 __version__ = "0.1.0"
 
-# Names load on first use, so that importing the package loads neither Brian2 nor Numba.
-_MODULES = {"rules": "learning.rules", "plot": "plot", "presets": "model.presets"}
-_NAMES = {
-    "Expression": "model.reward",
-    "Layer": "model.layer",
-    "Learning": "model.learning",
-    "Network": "model.network",
-    "Neuron": "model.neuron",
-    "Plasticity": "model.plasticity",
-    "Poisson": "model.layer",
-    "Projection": "model.projection",
-    "Rule": "learning",
-    "Synapse": "model.synapse",
-    "Task": "learning",
-    "Weights": "learning",
-    "Stimulus": "model.layer",
-    "adaptive_lif": "model.neuron",
-    "learn": "learning",
-    "learned_network": "learning",
-    "lif": "model.neuron",
-    "load_curves": "learning",
-    "save_curves": "learning",
-    "load_network": "model.files",
-    "as_trials": "trials",
-    "attach": "attaching",
-    "bias_variance": "estimators",
-    "estimate": "estimators",
-    "load_trials": "trials",
-    "save_csv": "trials",
-    "save_trials": "trials",
-    "simulate": "simulation",
-    "sweep": "sweeps",
-    "true_effect": "simulation",
-}
-__all__ = sorted([*_MODULES, *_NAMES])
+# `__init__.pyi` lists the public names. Each loads on first use, so that importing the package loads
+# neither Brian2 nor Numba. lazy_loader can't reach a module two levels down, so those are added here.
+_NESTED_MODULES = {"presets": ".model.presets", "rules": ".learning.rules"}
+_load, _, _names = lazy_loader.attach_stub(__name__, __file__)
+__all__ = sorted([*_names, *_NESTED_MODULES])
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f".{_MODULES[name]}", __name__)
-    if name in _NAMES:
-        return getattr(import_module(f".{_NAMES[name]}", __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name in _NESTED_MODULES:
+        return import_module(_NESTED_MODULES[name], __name__)
+    return _load(name)
 
 
 def __dir__() -> list[str]:
