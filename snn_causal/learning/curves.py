@@ -204,7 +204,8 @@ def load_curves(path: FilePath) -> xr.Dataset:
 
     Examples
     --------
-    >>> sc.plot.learning(sc.load_curves("curves.nc"))
+    >>> sc.save_curves(sc.learn(sc.presets.banana(), duration=10), "curves.nc")
+    >>> ax = sc.plot.learning(sc.load_curves("curves.nc"))
     """
     return load_dataset(path, *FORMAT)
 

@@ -51,31 +51,91 @@ class Rule:
 
     @tapeable
     def prepare(self, network: Network, weights: list[Weights], trials_differ: bool) -> Network:
-        """The network with any per-step statements that the rule needs.
+        """Add to the network any per-step statements that the rule needs, before learning starts.
 
-        With `trials_differ`, each window has a stimulus, on which a spike's effect may depend.
+        Parameters
+        ----------
+        network : Network
+            The network that learns.
+        weights : list of Weights
+            The sets of weights that learn.
+        trials_differ : bool
+            Whether each window has a stimulus, on which a spike's effect may depend.
+
+        Returns
+        -------
+        Network
+            The network to run, with the same neurons. By default it is unchanged.
         """
         return network
 
     def start(self, runs: int, neurons: int) -> dict[str, np.ndarray]:
-        """The first `state`."""
+        """Make the first `state`.
+
+        Parameters
+        ----------
+        runs : int
+            The number of runs that learn side by side.
+        neurons : int
+            The number of neurons in the network.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            What the rule learns, by name. By default there is nothing.
+        """
         return {}
 
     @tapeable
     def feed(self, labels: np.ndarray | None, rate: np.ndarray) -> dict[str, np.ndarray]:
-        """Parameters to set for the next window, as "layer.name", over (run, batch, element).
+        """Set parameters of the network for the next window.
 
-        `labels` are its stimuli over (run, batch), if any. `rate` is each run's, below 0 to minimize.
+        Parameters
+        ----------
+        labels : numpy.ndarray or None
+            That window's stimuli over (run, batch), if the network has any.
+        rate : numpy.ndarray
+            Each run's learning rate, below 0 where the goal is to minimize.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            Values by "layer.name", over (run, batch, element). By default there are none.
         """
         return {}
 
     def credit(self, window: Window) -> np.ndarray:
-        """Over (run, batch, neuron): above 0 where more activity of the neuron would raise the reward."""
+        """Give each neuron credit for a window's reward.
+
+        Parameters
+        ----------
+        window : Window
+            The window that has just ended: its `margin`, `spikes`, `spiked` and `trace` over (run, batch,
+            neuron), its `advantage` over (run, batch, 1), and the `extra` arrays by name.
+
+        Returns
+        -------
+        numpy.ndarray
+            Over (run, batch, neuron): above 0 where more activity of the neuron would raise the reward.
+        """
         raise NotImplementedError(f"{type(self).__name__} needs a method credit(window)")
 
     @tapeable
     def changes(self, window: Window, weights: list[Weights]) -> list[np.ndarray]:
-        """For each set of weights, the direction that raises the reward, before the rate."""
+        """Find the direction of the weights that raises the reward. By default it spreads the `credit`.
+
+        Parameters
+        ----------
+        window : Window
+            The window that has just ended, as `Rule.credit` gets it.
+        weights : list of Weights
+            The sets of weights that learn.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            For each set, its direction before the rate, in the shape of its `values`.
+        """
         if is_tapeable(self.credit):
             credit = self.credit(window)
         else:
@@ -92,5 +152,19 @@ class Rule:
 
     @tapeable
     def moved(self, window: Window, weights: list[Weights]) -> list[np.ndarray] | None:
-        """How far per-step statements have moved each set of weights, for a rule that has no `changes`."""
+        """Report how far per-step statements have moved the weights, for a rule that has no `changes`.
+
+        Parameters
+        ----------
+        window : Window
+            The window that has just ended, as `Rule.credit` gets it, but with no `advantage` yet.
+        weights : list of Weights
+            The sets of weights that learn.
+
+        Returns
+        -------
+        list of numpy.ndarray, or None
+            For each set, its movement in the shape of its `values`. None, the default, leaves it to
+            `changes`.
+        """
         return None

@@ -64,11 +64,36 @@ class Task:
         return False
 
     def optimise(self, changes: list[np.ndarray]) -> list[np.ndarray]:
-        """The rule's changes as they are to be applied, before the rate: the place for momentum."""
+        """Adjust the rule's changes before the rate applies: the place for momentum.
+
+        Parameters
+        ----------
+        changes : list of numpy.ndarray
+            The rule's direction for each set of weights, in the shape of its `values`.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            The changes to apply, in the same shapes. By default they are the same.
+        """
         return changes
 
     def weights(self, networks: list[Network], runs: int) -> list[Weights]:
-        """What learns, for `runs` runs of each of the networks, which differ only in numbers."""
+        """Choose what learns. By default that is what the network's `Learning` names.
+
+        Parameters
+        ----------
+        networks : list of Network
+            The networks that learn side by side, which differ only in numbers. Outside a sweep there is
+            one.
+        runs : int
+            The number of runs of each network.
+
+        Returns
+        -------
+        list of Weights
+            The sets of weights, each with values for all runs of all the networks.
+        """
         network = networks[0]
         projections = {p.name: p for p in network.projections if not p.changes_own_weights}
         changing = Model(network).schedule.changing
@@ -97,16 +122,52 @@ class Task:
         return weights
 
     def start(self, runs: int) -> dict[str, np.ndarray]:
-        """The first `state`."""
+        """Make the first `state`.
+
+        Parameters
+        ----------
+        runs : int
+            The number of runs that learn side by side.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            What the task learns or counts, by name. The default `baseline` needs the default entries.
+        """
         shape = (runs, max(self.network.stimulus.count, 1))
         return {"baseline": np.zeros(shape), "seen": np.zeros(shape)}
 
     def show(self, index: int) -> dict[str, np.ndarray]:
-        """What window `index` shows, over (run, batch, ...). A name like "layer.x" sets that parameter."""
+        """Choose what a window shows to the network.
+
+        Parameters
+        ----------
+        index : int
+            The window's number, from 0.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            Arrays over (run, batch, ...), which reach `Weights.feed` and `window.extra`. A name like
+            "layer.x" sets that parameter. By default there are none.
+        """
         return {}
 
     def reward(self, window: Window, rewards: list[tuple[Any, slice]]) -> np.ndarray:
-        """Over (run, batch). `rewards` are the networks' own, each with its stretch of lanes."""
+        """Work out a window's reward. By default it is the network's own.
+
+        Parameters
+        ----------
+        window : Window
+            The window that has just ended, as `Rule.credit` gets it, but with no `advantage` yet.
+        rewards : list of (callable, slice)
+            The networks' own rewards, each with the part of the flattened (run, batch) that it is for.
+
+        Returns
+        -------
+        numpy.ndarray
+            The reward, over (run, batch).
+        """
         shape = window.spikes.shape[:2]
         summaries = {
             name: array.reshape(-1, 1, *array.shape[2:])
@@ -129,7 +190,20 @@ class Task:
         return result.reshape(shape)
 
     def baseline(self, window: Window, reward: np.ndarray) -> np.ndarray:
-        """The expected reward: a running mean, for each stimulus, of the windows before this one."""
+        """Work out the expected reward: by default, each stimulus's running mean over earlier windows.
+
+        Parameters
+        ----------
+        window : Window
+            The window that earned the reward, as `Rule.credit` gets it, but with no `advantage` yet.
+        reward : numpy.ndarray
+            Its reward, over (run, batch).
+
+        Returns
+        -------
+        numpy.ndarray
+            What to subtract from the reward to get the advantage, over (run, batch).
+        """
         (mean, seen), expected = state_of(self, "baseline", "seen"), np.empty(reward.shape)
         labels, stimuli = np.atleast_2d(window.extra.get("stimulus", 0)), mean.shape[-1]
         foreign = "stimulus" in window.extra and not recording()  # a tape's are our own, and not there yet

@@ -70,20 +70,49 @@ class Weights:
         return np.ascontiguousarray(self.values).reshape(len(self.values), -1)
 
     def prepare(self, network: Network) -> Network:
-        """The network, made ready for these weights to change."""
+        """Make the network ready for these weights to change, before learning starts.
+
+        Parameters
+        ----------
+        network : Network
+            The network that learns.
+
+        Returns
+        -------
+        Network
+            The network to run, with the same neurons. By default it is unchanged.
+        """
         return network
 
     def feed(self, shown: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Parameters to set for the next window, as "layer.name", over (run, batch or 1, element).
+        """Set parameters of the network for the next window, from the present `values`.
 
-        `shown` is what `Task.show` returned for that window.
+        Parameters
+        ----------
+        shown : dict of numpy.ndarray
+            What `Task.show` returned for that window.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            Values by "layer.name", over (run, batch or 1, element).
         """
         raise NotImplementedError(f"{type(self).__name__} needs a method feed(shown)")
 
     def spread(self, credit: np.ndarray, window: Window) -> np.ndarray:
-        """Each weight's share of the credit, as a mean over the batch, in the shape of `values`.
+        """Share out the neurons' credit among the weights.
 
-        `credit` is over (run, batch or 1, neuron), for this set's `neurons`.
+        Parameters
+        ----------
+        credit : numpy.ndarray
+            The credit of this set's `neurons`, over (run, batch or 1, neuron).
+        window : Window
+            The window that has just ended, as `Rule.credit` gets it.
+
+        Returns
+        -------
+        numpy.ndarray
+            Each weight's share, as a mean over the batch, in the shape of `values`.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a method spread(credit, window)")
 

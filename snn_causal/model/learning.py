@@ -11,13 +11,29 @@ from .units import NONE, as_quantity, seconds
 
 @dataclass(frozen=True, eq=False)
 class Learning(Description):
-    """`weights` gives the (lowest, highest) value of each projection that learns, by its name, or of
-    a layer's input gains, by the layer's. By default all projections learn, or with none, all gains.
+    """Which of a network's weights learn, within what bounds, and at what default rates.
 
-    `rates` holds a default rate for each rule by name, which halves by the time `decay`.
-    `spike_reward` is a layer and a reward for
-    each stimulus: R-STDP then gets that one step after each of the layer's spikes, in place of the
-    window's reward. Every rule subtracts from the reward its running mean over about `baseline` windows.
+    Parameters
+    ----------
+    weights : dict, optional
+        The (lowest, highest) value of each projection that learns, by its name, or of a layer's input
+        gains, by the layer's. By default all projections learn, or with none, all gains.
+    rates : dict, optional
+        A default rate for each rule, by the rule's name.
+    decay : time, optional
+        The time by which a default rate has halved. By default rates stay constant.
+    baseline : int, default 200
+        Every rule subtracts from the reward its running mean over about so many windows.
+    spike_reward : (str, array_like), optional
+        A layer, and a reward for each stimulus. R-STDP then gets that one step after each of the
+        layer's spikes, in place of the window's reward.
+
+    Examples
+    --------
+    >>> learning = sc.Learning({"neurons": (2, 20)}, rates={"discontinuity": 0.01})
+    >>> layer = sc.Layer("neurons", 2, sc.lif(), {"weights": (12, 9)})
+    >>> network = sc.Network([layer], "trace[0] - trace[1]", learning=learning)
+    >>> curves = sc.learn(network, "discontinuity", duration=5)
     """
 
     weights: Mapping[str, Any] = field(default_factory=dict)

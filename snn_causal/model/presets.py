@@ -36,26 +36,108 @@ def _random(seed: int) -> np.random.Generator:
 
 
 def two_neuron(weights: Any = (12, 9), correlation: Any = 0.5, **settings: Any) -> Network:
-    """The paper's two LIF neurons with a quadratic cost (its Fig 3)."""
+    """The paper's two LIF neurons with a quadratic cost (its Fig 3).
+
+    Parameters
+    ----------
+    weights : float or (float, float), default (12, 9)
+        Each neuron's input gain.
+    correlation : float, default 0.5
+        The correlation of the neurons' noise.
+    **settings
+        Any keys of `Network.set`, such as `window="50 ms"`.
+
+    Returns
+    -------
+    Network
+        One layer, "neurons".
+
+    Examples
+    --------
+    >>> trials = sc.simulate(sc.presets.two_neuron(correlation=0.9), duration=10)
+    """
     layer = Layer("neurons", 2, lif(), {"weights": weights}, correlation)
     return Network([layer], _PAIR_COST, goal="minimize", name="two_neuron").set(settings)
 
 
 def adaptive(weights: Any = (12, 9), correlation: Any = 0.5, **settings: Any) -> Network:
-    """`two_neuron` with thresholds that rise at each spike. The drive is the margin to the threshold."""
+    """`two_neuron` with thresholds that rise at each spike. The drive is the margin to the threshold.
+
+    Parameters
+    ----------
+    weights : float or (float, float), default (12, 9)
+        Each neuron's input gain.
+    correlation : float, default 0.5
+        The correlation of the neurons' noise.
+    **settings
+        Any keys of `Network.set`, such as `window="50 ms"`.
+
+    Returns
+    -------
+    Network
+        One layer, "neurons", of `adaptive_lif` neurons.
+
+    Examples
+    --------
+    >>> trials = sc.simulate(sc.presets.adaptive(), duration=10)
+    """
     layer = Layer("neurons", 2, adaptive_lif(), {"weights": weights}, correlation)
     return Network([layer], _PAIR_COST, goal="minimize", name="adaptive").set(settings)
 
 
 def wide(size: int = 1000, correlation: Any = 0.5, seed: int = 0, **settings: Any) -> Network:
-    """One layer, read out through random weights U that `seed` draws (the paper's Fig 5A)."""
+    """One layer, read out through random weights U that `seed` draws (the paper's Fig 5A).
+
+    Parameters
+    ----------
+    size : int, default 1000
+        The number of neurons.
+    correlation : float, default 0.5
+        The correlation of the neurons' noise.
+    seed : int, default 0
+        Draws U. The noise has its own seed, in `simulate`.
+    **settings
+        Any keys of `Network.set`, such as `window="50 ms"`.
+
+    Returns
+    -------
+    Network
+        One layer, "neurons".
+
+    Examples
+    --------
+    >>> sc.presets.wide(50).size
+    50
+    """
     layer = Layer("neurons", size, lif(), correlation=correlation)
     cost = Expression("abs(trace @ U/1000 - 0.1)", U=_random(seed).normal(0, 5, layer.size))
     return Network([layer], cost, goal="minimize", name="wide").set(settings)
 
 
 def deep(size: int = 10, correlation: Any = 0.5, seed: int = 0, **settings: Any) -> Network:
-    """Two layers, with correlated noise in the first and a cost on the second (the paper's Fig 5B)."""
+    """Two layers, with correlated noise in the first and a cost on the second (the paper's Fig 5B).
+
+    Parameters
+    ----------
+    size : int, default 10
+        The number of neurons in each layer, up to 10,000.
+    correlation : float, default 0.5
+        The correlation of the first layer's noise.
+    seed : int, default 0
+        Draws the weights between the layers.
+    **settings
+        Any keys of `Network.set`, such as `window="50 ms"`.
+
+    Returns
+    -------
+    Network
+        The layers "hidden" and "output", joined by the projection "forward".
+
+    Examples
+    --------
+    >>> sc.presets.deep(5).size
+    10
+    """
     size = whole("size", size, 1, 10_000)
     hidden = Layer("hidden", size, lif(), {"weights": 25}, correlation)
     output = Layer("output", size, lif(), {"weights": 2})
@@ -71,6 +153,28 @@ def recurrent(
 
     Weights fall with the number of inputs, so rates hardly depend on the size. The reward weighs each
     neuron's trace by U, which is 1 on average.
+
+    Parameters
+    ----------
+    size : int, default 1000
+        The number of neurons in all, at least 5.
+    probability : float, default 0.1
+        The chance of a synapse from one neuron to another.
+    correlation : float, default 0.2
+        The correlation of the noise within each layer.
+    seed : int, default 0
+        Draws the synapses and U.
+    **settings
+        Any keys of `Network.set`, such as `window="50 ms"`.
+
+    Returns
+    -------
+    Network
+        The layers "excitatory" and "inhibitory", with a projection from each to each.
+
+    Examples
+    --------
+    >>> trials = sc.simulate(sc.presets.recurrent(100, probability=0.2), duration=1)
     """
     size = whole("size", size, 5, MAX_NEURONS)
     values = {"tau": 0.02, "x": 3.0, "sigma": 0.25, "refractory": 0.002}
@@ -94,12 +198,50 @@ def _banana(name: str, cost: Any, weights: Any, correlation: Any) -> Network:
 
 
 def banana(weights: Any = (16, 4), correlation: Any = 0.5, **settings: Any) -> Network:
-    """Two gains to learn on a curved valley of cost, with slow traces (the paper's Fig 4)."""
+    """Two gains to learn on a curved valley of cost, with slow traces (the paper's Fig 4).
+
+    Parameters
+    ----------
+    weights : float or (float, float), default (16, 4)
+        The gains from which learning starts. They stay between 2 and 20.
+    correlation : float, default 0.5
+        The correlation of the neurons' noise.
+    **settings
+        Any keys of `Network.set`, such as `window="50 ms"`.
+
+    Returns
+    -------
+    Network
+        One layer, "neurons", with a default rate for each rule but R-STDP.
+
+    Examples
+    --------
+    >>> curves = sc.learn(sc.presets.banana(weights=(5, 15)), duration=10)
+    """
     return _banana("banana", _BANANA, weights, correlation).set(settings)
 
 
 def confounded_banana(weights: Any = (16, 4), correlation: Any = 0.5, **settings: Any) -> Network:
-    """`banana`, with the common noise also entering the cost, by the factor `reward.leak`."""
+    """`banana`, with the common noise also entering the cost, by the factor `reward.leak`.
+
+    Parameters
+    ----------
+    weights : float or (float, float), default (16, 4)
+        The gains from which learning starts. They stay between 2 and 20.
+    correlation : float, default 0.5
+        The correlation of the neurons' noise.
+    **settings
+        Any keys of `Network.set`, such as `window="50 ms"`.
+
+    Returns
+    -------
+    Network
+        One layer, "neurons", with the default rates of `banana`.
+
+    Examples
+    --------
+    >>> network = sc.presets.confounded_banana(correlation=0.9).set({"reward.leak": 4e-5})
+    """
     cost = Expression(f"{_BANANA} + leak*common_noise", leak=2e-5)
     return _banana("confounded_banana", cost, weights, correlation).set(settings)
 
@@ -107,8 +249,24 @@ def confounded_banana(weights: Any = (16, 4), correlation: Any = 0.5, **settings
 def poisson(correlation: Any = 0.5, **settings: Any) -> Network:
     """Four neurons learn to fire at their target rates from 20 Poisson inputs.
 
-    The argument `correlation` is both that of their noise and the shared share of the input, whose
-    shared spikes also move the cost, by the factor `reward.leak`.
+    The inputs' shared spikes also move the cost, by the factor `reward.leak`.
+
+    Parameters
+    ----------
+    correlation : float, default 0.5
+        Both the correlation of the neurons' noise and the share of the inputs' spikes that they have in
+        common.
+    **settings
+        Any keys of `Network.set`, such as `window="50 ms"`.
+
+    Returns
+    -------
+    Network
+        The input "input" and the layer "neurons", joined by "synapses", which learn.
+
+    Examples
+    --------
+    >>> curves = sc.learn(sc.presets.poisson(correlation=0.75), duration=10)
     """
     values = {"tau": 0.02, "x": 2.0, "sigma": 0.25, "refractory": 0.002}
     layer = Layer("neurons", 4, lif(floor=None), values, correlation)
@@ -133,6 +291,24 @@ def xor(seed: int = 0, **settings: Any) -> Network:
     Stimuli 0 to 3 are (0, 0), (0, 1), (1, 0) and (1, 1), each shown for 500 ms. An output spike earns 1
     where the XOR is true, and costs 1 where it is not. Windows are short, since a neuron that spikes in
     every window has no marginal ones to learn from.
+
+    Parameters
+    ----------
+    seed : int, default 0
+        Draws the starting weights.
+    **settings
+        Any keys of `Network.set`, such as `window="50 ms"`.
+
+    Returns
+    -------
+    Network
+        The layers "hidden" and "output". The projections "excitation", "inhibition" and "readout"
+        learn.
+
+    Examples
+    --------
+    >>> sc.presets.xor(seed=1).size
+    61
     """
     values = {"tau": 0.02, "theta": 16, "sigma": 0, "refractory": 0}
     layers = [Layer(name, size, lif(floor=None), values) for name, size in (("hidden", 60), ("output", 1))]

@@ -120,6 +120,7 @@ def load_trials(path: FilePath) -> xr.Dataset:
 
     Examples
     --------
+    >>> sc.save_trials(sc.simulate(sc.presets.two_neuron(), duration=100), "trials.nc")
     >>> effects = sc.estimate(sc.load_trials("trials.nc"))
     """
     trials = load_dataset(path, *TRIALS)
@@ -128,7 +129,24 @@ def load_trials(path: FilePath) -> xr.Dataset:
 
 
 def save_csv(table: pd.DataFrame, path: FilePath, overwrite: bool = False) -> None:
-    """Write the columns, not the index, atomically. Text that looks like a formula gets a leading '."""
+    """Write a table atomically, as CSV that is safe to open in a spreadsheet.
+
+    Text that looks like a formula gets a leading '.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        Its columns are written, and its index is not: use `reset_index()` to keep that.
+    path : str or path
+        The file to write.
+    overwrite : bool, default False
+        Replace a file that is already there, which is otherwise a FileExistsError.
+
+    Examples
+    --------
+    >>> effects = sc.estimate(sc.simulate(sc.presets.two_neuron(), duration=100))
+    >>> sc.save_csv(effects.to_dataframe().reset_index(), "effects.csv")
+    """
     safe = table.rename(columns=_as_text)
     for position, dtype in enumerate(safe.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
