@@ -38,6 +38,8 @@ def _options(
 
 def main() -> None:
     """Run the command. Bad input ends it with one line and no traceback."""
+    # Users' names for neurons and folders may hold letters that the output's encoding lacks, as cp1252 does.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (ValueError, TypeError, OSError, MemoryError) as error:
