@@ -153,7 +153,7 @@ def test_a_subgroups_names_mean_what_brian_takes_them_to(neurons):
     part, indices = group[2:5], np.arange(2, 5)
     meanings = brian.subgroup_names(2, 5)
     for name in ("i", "N", "_offset"):
-        assert np.all(eval(meanings[name], {"i": indices}) == part.state(name)[:])
+        assert np.all(eval(meanings[name], {"i": indices}) == np.asarray(part.state(name)))
     assert part.variables["i"].identifiers == {"_source_i", "_offset"}
     assert part.variables["_source_i"] is group.variables[meanings["_source_i"]]
 
