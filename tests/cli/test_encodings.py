@@ -32,6 +32,15 @@ def test_every_preset_prints(python):
     assert "Network xor" in python("-c", code)
 
 
+def test_a_network_with_greek_in_its_users_text_prints(python):
+    code = """
+import snn_causal as sc
+neuron = sc.Neuron("dv/dt = (2 - v) / (10*ms) : 1  # τ is 10 ms", "v > 1", "v = 0")
+print(sc.Network([sc.Layer("cells", 2, neuron)], "trace[0]", name="θ"))
+"""
+    assert r"# \u03c4 is 10 ms" in python("-c", code)
+
+
 @pytest.mark.parametrize("command", ["", "run", "estimate", "sweep", "learn", "teach"])
 def test_help(python, command):
     assert "Usage" in python("-m", "snn_causal", *command.split(), "--help")
