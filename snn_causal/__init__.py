@@ -5,7 +5,7 @@ from typing import Any
 
 import lazy_loader
 
-__version__ = "0.1.0"
+from .support.release import __version__ as __version__
 
 # `__init__.pyi` lists the public names. Each loads on first use, so that importing the package loads
 # neither Brian2 nor Numba. lazy_loader can't reach a module two levels down, so those are added here.

@@ -69,7 +69,7 @@ def import_graph():
             (export,) = (node for node in ast.walk(parsed(path)) if getattr(node, "name", "") == "to_brian2")
             for name in imports(export, package):
                 names.remove(name)
-        ours = {name for name in names if name.startswith("snn_causal")} - {"snn_causal.__version__"}
+        ours = {name for name in names if name.startswith("snn_causal")}
         graph[module] = {name if name in SOURCES else name.rpartition(".")[0] for name in ours}
     return graph
 

@@ -4,7 +4,7 @@ import json
 from functools import cache
 from importlib.metadata import version
 
-from .. import __version__
+from .release import __version__
 
 # Raise a method's number whenever the same settings give other numbers than in the last release. Sweeps
 # store these with each point, and mark the points that were made under other ones. Release 0.1.0 had all 1.
