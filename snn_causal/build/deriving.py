@@ -4,6 +4,7 @@ The answers are kept on disk, so that a warm start does not load Brian2.
 """
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from .schedule import Statements
 from .wired import WiredGroup, Wiring
 
 DEFAULT_METHODS = ("exact", "euler", "heun")  # Brian2's own order
+OWN_WEIGHT = "weight_of_its_own"  # while Brian2 looks at synapses onto synapses
 
 
 class Derived(NamedTuple):
@@ -72,6 +74,9 @@ def _object(group: WiredGroup, wiring: Wiring, objects: dict[str, Any], shared: 
         own = [pathway for pathway in wiring.pathways if pathway.ends == group.ends]
         events = {f"on_{side}": pathway_texts(own, side) for side in ("pre", "post")}
         ends = objects[group.ends.pre], objects[group.ends.post]
+        if isinstance(ends[1], b2.Synapses):  # Brian2 refuses a name that the target has too
+            model = _with_own_weight(model)
+            events = {key: {n: _with_own_weight(t) for n, t in texts.items()} for key, texts in events.items()}
         made = brian.never_run(b2.Synapses, *ends, model, **events, **shared)
         made.connect(i=0, j=0)
     else:
@@ -82,6 +87,10 @@ def _object(group: WiredGroup, wiring: Wiring, objects: dict[str, Any], shared: 
     for each in group.regular:
         made.run_regularly(statement_text(each.statements))
     return made
+
+
+def _with_own_weight(text: str) -> str:
+    return re.sub(r"\bweight\b", OWN_WEIGHT, text)
 
 
 def _with_timing(equation: Equation, group: WiredGroup) -> Equation:
@@ -135,7 +144,7 @@ def _code(group: WiredGroup, made: Any) -> Derived:
 def _pairs(code: str) -> Statements:
     """Brian2's own code as statements, less its count of the refractory period, which is each engine's."""
     pairs: list[Statement] = []
-    for line in code.splitlines():
+    for line in code.replace(OWN_WEIGHT, "weight").splitlines():
         name, _, value = (part.strip() for part in line.partition("#")[0].partition("="))
         if name and name != "not_refractory":
             pairs.append((name, value))

@@ -98,8 +98,8 @@ class Translator:
     def _function(self, name: str) -> Any:
         b2, function = brian.brian2(), self._resolved(name)
         if isinstance(function, b2.BinomialFunction):
-            trials, chance = brian.binomial_law(function)
-            return partial(binomial, trials, repr(chance), chance)
+            trials, chance, as_normal = brian.binomial_law(function)
+            return partial(binomial, trials, repr(chance), chance, as_normal)
         if not isinstance(function, b2.TimedArray):
             raise refusal(self.owner.name, f"calls {name}(), a function in Python or C++")
         table = Quantity(np.array(function.values, float), dimensions(function.dim))
@@ -186,13 +186,15 @@ class Translator:
             self.parameters[weight] = Quantity(
                 np.array(float(source.weight)), dimensions(self.owner.variables[source.target_var].dim)
             )
-        count = binomial(int(source.N), f"({rate}*dt)", float(source.rate) * self.origin.dt)
+        trials, chance = int(source.N), float(source.rate) * self.origin.dt
+        as_normal = trials * min(chance, 1 - chance) > NORMAL_FROM
+        count = binomial(trials, f"({rate}*dt)", chance, as_normal)
         return [(target, f"{target} + {count}*({weight})")]
 
 
-def binomial(trials: int, chance: str, value: float) -> str:
+def binomial(trials: int, chance: str, value: float, as_normal: bool) -> str:
     """An expression for the draw that Brian2 makes, where `chance` now has this `value`."""
-    if trials * min(value, 1 - value) > NORMAL_FROM:
+    if as_normal:
         return f"({trials}*{chance} + sqrt({trials}*{chance}*(1 - {chance}))*randn())"
     return (
         f"binomial({trials}, {chance})" if value <= 0.5 else f"({trials} - binomial({trials}, 1 - {chance}))"

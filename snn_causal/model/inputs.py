@@ -63,11 +63,23 @@ class Poisson(Description):
         self._settle(parameters=Table(values), regular=regular_code(self.regular))
 
     def parameter(self, key: str) -> str:
-        """The checked name of a setting."""
+        """The input's name for a setting.
+
+        Parameters
+        ----------
+        key : str
+            A setting's name, as `Network.set` takes it.
+
+        Returns
+        -------
+        str
+            "rate", which is its only parameter.
+        """
         return choice(f"{self.name}: parameter", key, self.values)
 
     @property
     def values(self) -> dict[str, Quantity]:
+        """Each parameter's value: an input has only its rate."""
         return {**self.parameters} if isinstance(self.rate, str) else {"rate": self.rate, **self.parameters}
 
 
@@ -193,4 +205,5 @@ class Stimulus(Description):
 
     @cached_property
     def count(self) -> int:
+        """The number of stimuli, which is 0 for a network that has none."""
         return max((len(table.value) for table in self.values.values()), default=0)

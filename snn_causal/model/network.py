@@ -165,6 +165,7 @@ class Network(Description):
 
     @property
     def parts(self) -> list[Layer | Input | Projection]:
+        """The layers, inputs and projections."""
         return [*self.layers, *self.inputs, *self.projections]
 
     @cached_property
@@ -183,6 +184,7 @@ class Network(Description):
 
     @cached_property
     def size(self) -> int:
+        """The number of neurons in all layers. Inputs don't count."""
         return sum(layer.size for layer in self.layers)
 
     @cached_property
@@ -204,13 +206,36 @@ class Network(Description):
         return tables
 
     def weight_dims(self, projection: Projection) -> tuple[float, ...]:
+        """The unit of a projection's weights.
+
+        Parameters
+        ----------
+        projection : Projection
+            One of this network's projections.
+
+        Returns
+        -------
+        tuple of float
+            The powers of the SI base units.
+        """
         if projection.synapse:
             return projection.synapse.weight_dims(projection.given_dims)
         received = self.groups[projection.target].values[projection.variable]
         return (received * Quantity(np.ones(()), TIME) if projection.kind == "trace" else received).dims
 
     def synapses(self, projection: Projection) -> Synapses:
-        """The source, target and weight of each of a projection's synapses."""
+        """List a projection's synapses.
+
+        Parameters
+        ----------
+        projection : Projection
+            One of this network's projections.
+
+        Returns
+        -------
+        Connections
+            Each synapse's source, target and weight, among others.
+        """
         return projection.synapses(self.groups[projection.source].size, self._size_of(projection.target))
 
     def _size_of(self, target: str) -> int:

@@ -125,18 +125,32 @@ class Neuron(Description):
 
     @cached_property
     def parsed(self) -> tuple[Equation, ...]:
+        """The equations, one record for each line."""
         return parse_equations("equations", self.equations)
 
     def dtype(self, name: str) -> str:
-        """How a variable is declared: "float", "integer" or "boolean"."""
+        """How a variable is declared.
+
+        Parameters
+        ----------
+        name : str
+            The variable.
+
+        Returns
+        -------
+        str
+            "float", "integer" or "boolean".
+        """
         return next((eq.dtype for eq in self.parsed if eq.name == name), "float")
 
     @property
     def resets(self) -> tuple[Statement, ...]:
+        """The statements of the reset."""
         return parse_statements("reset", self.reset)
 
     @cached_property
     def noises(self) -> list[str]:
+        """The names of the white noises in the equations, such as `xi`."""
         return sorted(name for name in self._names_used() if NOISE.fullmatch(name))
 
     @property

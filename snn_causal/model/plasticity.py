@@ -74,7 +74,18 @@ class Plasticity(Description):
         self._settle(parameters=Table(values))
 
     def joined(self, other: "Plasticity") -> "Plasticity":
-        """Both plasticities on one projection, this one first."""
+        """Both plasticities on one projection, this one first.
+
+        Parameters
+        ----------
+        other : Plasticity
+            The second. Its parameters need names of their own.
+
+        Returns
+        -------
+        Plasticity
+            One that has the equations and statements of both.
+        """
         if clashes := sorted(self.parameters.keys() & other.parameters.keys()):
             raise ValueError(f"the plasticity's parameter {clashes[0]!r} is also the rule's; rename it")
         texts = {

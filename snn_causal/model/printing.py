@@ -75,4 +75,5 @@ def describe(network: Any) -> str:
     reward = network.reward
     lines.append(f"reward ({network.goal}): {getattr(reward, '__name__', reward)}")
     constants = reward.constants if isinstance(reward, Expression) else {}
-    return "\n".join(lines + _values("where", {name: Quantity(value) for name, value in constants.items()}))
+    lines += _values("where", {name: Quantity(value) for name, value in constants.items()})
+    return "\n".join(lines).encode("ascii", "backslashreplace").decode()  # users' names and comments too

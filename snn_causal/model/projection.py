@@ -161,15 +161,25 @@ class Projection(Description):
 
     @property
     def changes_own_weights(self) -> bool:
+        """Whether its synapse model, or a plasticity that is not frozen, writes to the weights."""
         plastic = self.plasticity is not None and not self.plasticity.frozen
         return plastic or (self.synapse is not None and self.synapse.changes_weight)
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the weights as given: (target, source), or () for one number."""
         return self.weights.shape if isinstance(self.weights, Listed) else self.weights.value.shape
 
     def check(self, sources: int, targets: int, dims: tuple[float, ...] = NONE) -> None:
-        """Raise unless the weights fit layers of these sizes, and have the unit `dims`."""
+        """Raise unless the weights fit the layers, and have the right unit.
+
+        Parameters
+        ----------
+        sources, targets : int
+            The sizes of the source and the target.
+        dims : tuple of float, optional
+            The unit that the weights need, as powers of the SI base units. By default none.
+        """
         shapes = {"weights": self.shape}
         settings = {"delay": self.delay, **self.delays, **(self.synapse.parameters if self.synapse else {})}
         for setting, value in settings.items():
@@ -189,7 +199,20 @@ class Projection(Description):
 
     @lru_cache(maxsize=8)  # noqa: B019
     def synapses(self, sources: int, targets: int) -> Synapses:
-        """A synapse of weight 0 is left out, unless a plasticity may change it or a model was asked for it."""
+        """List the synapses.
+
+        One of weight 0 is left out, unless a plasticity may change it or a model was asked for it.
+
+        Parameters
+        ----------
+        sources, targets : int
+            The sizes of the source and the target.
+
+        Returns
+        -------
+        Connections
+            Each synapse's source, target and weight, among others.
+        """
         if isinstance(self.weights, Listed):
             source, target = self.weights.col, self.weights.row
             weight = np.broadcast_to(self.weights.data.value, source.shape)

@@ -79,6 +79,7 @@ class Synapse(Description):
 
     @cached_property
     def parsed(self) -> tuple[Equation, ...]:
+        """The equations, one record for each line."""
         return parse_equations("synapse.equations", self.equations)
 
     @cached_property
@@ -92,6 +93,7 @@ class Synapse(Description):
 
     @property
     def changes_weight(self) -> bool:
+        """Whether its equations or statements write to the weight."""
         blocks = [
             *(statements for _, _, statements in self.pathways),
             *(each.statements for each in self.regular),
@@ -100,5 +102,16 @@ class Synapse(Description):
         return self.weight in {*written, *(eq.name for eq in self.parsed if eq.expression)}
 
     def weight_dims(self, given: Dimensions) -> Dimensions:
-        """The weight's unit: as declared, or else as given."""
+        """The weight's unit: as declared, or else as given.
+
+        Parameters
+        ----------
+        given : tuple of float
+            The unit of the projection's weights.
+
+        Returns
+        -------
+        tuple of float
+            The powers of the SI base units.
+        """
         return next((eq.dims for eq in self.parsed if eq.name == self.weight), given)

@@ -171,10 +171,13 @@ def queued(pathway: Any) -> np.ndarray:
     return np.array(rows, int).reshape(-1, 2)
 
 
-def binomial_law(function: Any) -> tuple[int, float]:
-    """The trials and the chance of a BinomialFunction, which keeps them only in its sampler."""
-    kept = inspect.getclosurevars(function.pyfunc).nonlocals
-    return int(kept["n"]), float(kept["p"])
+def binomial_law(function: Any) -> tuple[int, float, bool]:
+    """A BinomialFunction's trials and chance, and whether it draws a normal. Only its sampler has them."""
+    kept = inspect.getclosurevars(inspect.unwrap(function.pyfunc)).nonlocals
+    if "n" in kept:
+        return int(kept["n"]), float(kept["p"]), False
+    chance = float(1 - kept["scale"] ** 2 / kept["loc"])
+    return round(kept["loc"] / chance), chance, True
 
 
 def event_list(group: Any, event: str) -> Any:

@@ -106,6 +106,8 @@ def _synapses(group: Group, lanes: Lanes, objects: dict[str, Any], options: dict
     pathways = [pathway for pathway in schedule.pathways if pathway.ends == group.ends]
     if any(pathway.event == "rewarded" for pathway in pathways):
         raise ValueError(f"{group.name} has on_reward statements, which only the fused engine runs")
+    if isinstance(objects[group.ends.post], brian2().Synapses):
+        raise ValueError(f"{group.name} ends on synapses, which only the fused engine runs")
     dropping = [pathway for pathway in pathways if schedule.rest and pathway.event == "pre"]
     model += [f"{pathway.name}_lag : second (constant)" for pathway in dropping]
     running = [
