@@ -2,19 +2,24 @@
 
 Each rule gets the same trials, the same baseline, and the same search for its rate at each correlation,
 on other seeds than those reported. Every window counts, also those that the discontinuity rule discards.
+The task plants a confounder, a leak from the shared input into the cost, so it is run with and without it.
 """
 
 import argparse
+import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
+from scipy import stats
 
 import snn_causal as sc
 
 RULES = ("discontinuity", "observed", "perturbation", "rstdp")
 CORRELATIONS = (0.0, 0.25, 0.5, 0.75, 0.9, 0.99)
+LEAKS = {4.0: "The shared input also moves the cost (leak = 4)", 0.0: "It does not (leak = 0)"}
 FACTORS = 2.0 ** np.arange(-4, 4)  # of each rule's default rate
 TUNING_SEED, TUNING_RUNS = 1000, 5
 NUDGE = 0.001
@@ -43,10 +48,11 @@ def final_cost(curves: object) -> np.ndarray:
     return np.where(curves.problem == "", late, np.inf)
 
 
-def measure(correlation: float, duration: float, runs: int, seed: int) -> list[dict]:
-    network = sc.presets.poisson(correlation)
+def measure(leak: float, correlation: float, duration: float, runs: int, seed: int) -> list[dict]:
+    """A row for each rule. `cost_gap` is its final cost less the discontinuity's, paired by run."""
+    network = sc.presets.poisson(correlation, **{"reward.leak": leak})
     gradient = true_gradient(network, duration, seed)
-    rows, paths = [], []
+    rows, paths, costs = [], [], {}
     for rule in RULES:
         rates = network.learning.rates[rule] * FACTORS
         tuning = sc.learn(network, rule, duration, seed=TUNING_SEED + seed, rate=rates.repeat(TUNING_RUNS))
@@ -55,10 +61,12 @@ def measure(correlation: float, duration: float, runs: int, seed: int) -> list[d
         learning, frozen = both.isel(run=slice(runs)), both.isel(run=slice(runs, None))
         updates = frozen.mean_update.groupby("target").sum().transpose("run", "target").values
         resampled = updates[np.random.default_rng(seed).integers(runs, size=(1000, runs))].mean(axis=1)
-        costs = final_cost(learning)
+        costs[rule] = final_cost(learning)
+        gaps = costs[rule] - costs["discontinuity"]
         paths.append(learning.reward.rolling(time=21, center=True, min_periods=1).mean().mean("run"))
         rows.append(
             {
+                "leak": leak,
                 "correlation": correlation,
                 "rule": rule,
                 "rate": rate,
@@ -67,8 +75,10 @@ def measure(correlation: float, duration: float, runs: int, seed: int) -> list[d
                 "run_angle": angle(updates, gradient).mean(),
                 "signs_right": np.mean(np.sign(updates) == np.sign(gradient)),
                 "start_cost": frozen.reward.mean().item(),
-                "cost": costs.mean(),
-                "cost_se": costs.std(ddof=1) / np.sqrt(runs),
+                "cost": costs[rule].mean(),
+                "cost_se": stats.sem(costs[rule]),
+                "cost_gap": gaps.mean(),
+                "gap_margin_95": stats.t.ppf(0.975, runs - 1) * stats.sem(gaps),
             }
         )
     best = min(row["cost"] for row in rows)
@@ -79,24 +89,37 @@ def measure(correlation: float, duration: float, runs: int, seed: int) -> list[d
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(7.2, 2.7))
+    """A row of panels for each leak, on the same scales."""
+    figure = Figure(figsize=(7.2, 5.4))
+    upper, lower = figure.subfigures(2)
+    for row, letters, (leak, title) in zip((upper, lower), ("ABC", "DEF"), LEAKS.items(), strict=True):
+        draw_row(row, table[table.leak == leak], letters)
+        row.suptitle(title, weight="bold", size=9)
+    for above, below in zip(upper.axes, lower.axes, strict=True):
+        limits = (0, max(above.get_ylim()[1], below.get_ylim()[1]))
+        above.set_ylim(limits)
+        below.set_ylim(limits)
+    figure.legend(*upper.axes[1].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    return figure
+
+
+def draw_row(row: SubFigure, table: pd.DataFrame, letters: str) -> None:
     panels = {
-        "angle": ("A  Mean update", "angle to the true gradient (°)"),
-        "cost": ("B  After learning", "final cost"),
-        "time": ("C  Speed", f"time to {REACHED:.0%} of the best gain (s)"),
+        "angle": ("Mean update", "angle to the true gradient (°)"),
+        "cost": ("After learning", "final cost"),
+        "time": ("Speed", f"time to {REACHED:.0%} of the best gain (s)"),
     }
-    for ax, (column, (title, label)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+    axes = dict(zip(panels, row.subplots(1, 3), strict=True))
+    for letter, (column, (title, label)) in zip(letters, panels.items(), strict=True):
+        ax = axes[column]
         for (rule, rows), marker in zip(table.groupby("rule"), "osD^", strict=True):
             style = {"color": sc.plot.COLORS[rule], "marker": marker, "label": sc.plot.LABELS[rule]}
             ax.errorbar(rows.correlation, rows[column], rows.get(f"{column}_se"), **style)
-        ax.set(xlabel="correlation c", ylabel=label, xlim=(-0.04, 1.04), ylim=(0, None))
-        ax.set_title(title, loc="left")
+        ax.set(xlabel="correlation c", ylabel=label, xlim=(-0.04, 1.04))
+        ax.set_title(f"{letter}  {title}", loc="left")
     start = table.groupby("correlation").start_cost.mean()
-    figure.axes[1].plot(start.index, start, ":", color="grey", label="before learning")
-    figure.axes[1].set_ylim(0, 1.1 * max(start.max(), table.cost.max()))
-    figure.axes[2].text(0.98, 0.03, "no point: never", transform=figure.axes[2].transAxes, ha="right", size=7)
-    figure.legend(*figure.axes[1].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    return figure
+    axes["cost"].plot(start.index, start, ":", color="grey", label="before learning")
+    axes["time"].text(0.98, 0.03, "no point: never", transform=axes["time"].transAxes, ha="right", size=7)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -109,14 +132,18 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     path = options.out / "rules.csv"
     if options.overwrite or not path.exists():
-        rows = [row for c in CORRELATIONS for row in measure(c, options.duration, options.runs, options.seed)]
+        rows = []
+        for leak, correlation in product(LEAKS, CORRELATIONS):
+            rows += measure(leak, correlation, options.duration, options.runs, options.seed)
         rounded = pd.DataFrame(rows).map(lambda x: x if isinstance(x, str) else float(f"{x:.4g}"))
         sc.save_csv(rounded, path, options.overwrite)
     else:
         print(f"Drawing from {path}; --overwrite measures again.")
     table = pd.read_csv(path)
-    with sc.plot.style():
-        draw(table).savefig(path.with_suffix(".png"))
+    if "leak" not in table:
+        sys.exit(f"error: {path} has no column leak; give another --out, or --overwrite to measure again")
+    with sc.plot.style(), sc.atomic(path.with_suffix(".png"), overwrite=True) as scratch:
+        draw(table).savefig(scratch)
     print(table.to_string(index=False))
 
 
