@@ -2,12 +2,11 @@
 
 import argparse
 import math
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-from snn_causal.support.files import prepare_folder
 
 from . import records
 
@@ -41,7 +40,9 @@ def single_run(job: Callable[[], records.Record], out: Path | None) -> None:
     if out:
         if out.exists():
             raise ValueError(f"{out} already exists; choose another place, or delete it")
-        prepare_folder(out.parent, [], overwrite=False)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(out.parent, os.W_OK):
+            raise PermissionError(f"{out.parent} is read-only; choose another place")
     result = job()
     print(f"Trained on {result['showings']:,} showings in {result['seconds']:.1f} s.")
     print(f"Accuracy on the {result['split']} images, in percent:")

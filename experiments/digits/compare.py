@@ -9,7 +9,9 @@ from . import commands, data, records, rewarded
 from .task import Settings
 
 CORRELATIONS = (0.0, 0.5, 0.9)
-TUNING_SEED, SEEDS = 100, (0, 1, 2)
+TUNING_SEED, SEEDS = 100, range(3)
+# These two differ by little, with an SD of 0.4 points, so an interval of ± 0.2 takes more seeds.
+CLOSE, CLOSE_SEEDS = {("currents", "discontinuity"), ("currents", "observed")}, range(16)
 RULES = {
     "currents": ("discontinuity", "observed", "perturbation", "frozen"),
     "spikes": ("discontinuity", "rstdp", "frozen"),
@@ -54,7 +56,7 @@ def compare(folder: Path, codings: list[str], scale: float, out: Path) -> None:
             if cell.rule != "frozen":
                 tried = [replace(cell, rate=one, seed=TUNING_SEED) for one in RATES[coding]]
                 rate = max(tried, key=lambda settings: _outcome(settings, tuning, "validation", out)).rate
-            for seed in SEEDS:
+            for seed in CLOSE_SEEDS if (coding, cell.rule) in CLOSE else SEEDS:
                 _outcome(replace(cell, rate=rate, seed=seed), testing, "test", out)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from snn_causal.support.files import atomic
+import snn_causal as sc
 
 from .data import CLASSES
 
@@ -41,7 +41,7 @@ def record(
 
 
 def write(result: Record, path: Path) -> None:
-    with atomic(path) as scratch:
+    with sc.atomic(path) as scratch:
         scratch.write_text(json.dumps(result), encoding="utf-8")
 
 

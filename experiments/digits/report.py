@@ -6,7 +6,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import snn_causal as sc
-from snn_causal.support.files import atomic, prepare_folder
 
 from . import commands, pictures, records, table
 
@@ -45,9 +44,10 @@ def main(arguments: list[str] | None = None) -> None:
     given = parser.parse_args(arguments)
     with sc.plot.style():
         made = products([records.read(path) for path in sorted(given.records.glob("*.json"))])
-        prepare_folder(given.out, made, given.overwrite)
+        if not given.overwrite and (taken := [name for name in made if (given.out / name).exists()]):
+            raise FileExistsError(f"{given.out / taken[0]} exists; give another --out, or --overwrite")
         for name, product in made.items():
-            with atomic(given.out / name, given.overwrite) as scratch:
+            with sc.atomic(given.out / name, given.overwrite) as scratch:
                 if isinstance(product, Figure):
                     product.savefig(scratch, format="png", dpi=150)
                 else:

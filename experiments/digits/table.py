@@ -9,6 +9,8 @@ from scipy import stats
 
 from .records import Record
 
+TIE = 0.5  # points of accuracy
+
 
 class Kind(NamedTuple):
     """Runs of one kind differ only in their seeds."""
@@ -42,13 +44,19 @@ def grouped(results: list[Record]) -> dict[Kind, list[Record]]:
 
 
 def against(runs: list[Record], reference: list[Record]) -> dict[str, Any]:
-    """The difference in accuracy, paired by seed. The rules tie where its 95% interval holds 0."""
+    """The difference in accuracy, paired by seed, with its 95% interval and a verdict.
+
+    An interval that holds 0 is a tie only if it also lies within ± `TIE`. A wider one decides nothing.
+    """
     theirs = {run["settings"]["seed"]: run["accuracy"] for run in reference}
     gaps = [run["accuracy"] - theirs[seed] for run in runs if (seed := run["settings"]["seed"]) in theirs]
     if len(gaps) < 2:
         return {}
     mean, margin = np.mean(gaps), stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps)
-    verdict = "tie" if abs(mean) <= margin else "better" if mean > 0 else "worse"
+    if abs(mean) > margin:
+        verdict = "better" if mean > 0 else "worse"
+    else:
+        verdict = "tie" if abs(mean) + margin < TIE else "undecided"
     return {"less_discontinuity": round(mean, 2), "margin_95": round(margin, 2), "verdict": verdict}
 
 

@@ -108,7 +108,12 @@ def test_the_verdict_is_a_paired_t_test():
         return [{"settings": {"seed": seed}, "accuracy": value} for seed, value in enumerate(scores)]
 
     reference = [90.0, 92.0, 94.0]
-    for scores, verdict in (([91, 93.1, 94.9], "better"), ([89, 91.1, 92.9], "worse"), ([92, 92, 95], "tie")):
+    for scores, verdict in (
+        ([91, 93.1, 94.9], "better"),
+        ([89, 91.1, 92.9], "worse"),
+        ([90.1, 91.9, 94.05], "tie"),
+        ([92, 92, 95], "undecided"),
+    ):
         found, interval = table.against(runs(scores), runs(reference)), stats.ttest_rel(scores, reference)
         assert found["verdict"] == verdict
         assert found["margin_95"] == pytest.approx(np.ptp(interval.confidence_interval()) / 2, abs=0.005)
@@ -118,6 +123,7 @@ def test_the_verdict_is_a_paired_t_test():
 def test_the_comparison_tests_the_rate_that_validation_chose(tmp_path, monkeypatch):
     write(tmp_path)
     monkeypatch.setattr(compare, "CORRELATIONS", (0.9,))
+    monkeypatch.setattr(compare, "CLOSE_SEEDS", range(4))
     runs, figures = tmp_path / "runs", tmp_path / "figures"
     arguments = ["--data", str(tmp_path), "--out", str(runs), "--scale", "0.01"]
     compare.main(arguments)
@@ -125,7 +131,8 @@ def test_the_comparison_tests_the_rate_that_validation_chose(tmp_path, monkeypat
     report.main([str(runs), "--out", str(figures)])
     rows, tried = (pd.read_csv(figures / name) for name in ("digits.csv", "digits_tuning.csv"))
     compared = rows[rows.study == "comparison"]
-    assert (compared.seeds == 3).all()
+    assert list(compared.rule[compared.seeds == 4]) == ["discontinuity", "observed"]
+    assert (compared.seeds == 3).sum() == 5
     assert (compared.groupby("coding").showings.nunique() == 1).all()
     best = tried.loc[tried.groupby(["coding", "rule"]).accuracy.idxmax()]
     assert len(best.merge(compared, on=["coding", "rule", "rate"])) == len(best) == 5
