@@ -10,17 +10,16 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from snn_causal.support.checks import choice, whole
+from .paper import ALL, EXTRA, PAPER
 
-from .paper import EXTRA, PAPER
-
-GROUPS = {"paper": PAPER, "extra": EXTRA} | {name.lower(): (name,) for name in PAPER + EXTRA}
+GROUPS = {"paper": PAPER, "extra": EXTRA} | {name.lower(): (name,) for name in ALL}
+LARGEST_SEED = 2**32
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m experiments", description=__doc__)
     add = parser.add_argument
-    add("figures", nargs="*", help=f"any of {', '.join(PAPER + EXTRA)}; or paper, or extra (default: all)")
+    add("figures", nargs="*", help=f"any of {', '.join(ALL)}; or paper, or extra (default: all but figS3)")
     add("--seed", type=int, default=0, help="the same seed gives the same numbers (default: 0)")
     add("--quick", action="store_true", help="short runs on coarse grids, to try the scripts out")
     add("--out", type=Path, metavar="DIR", help="default: figures, or with --quick, figures/quick")
@@ -31,11 +30,14 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
 
 
 def make(options: argparse.Namespace) -> None:
-    asked = [choice("figure", name.lower(), GROUPS) for name in options.figures or ("paper", "extra")]
+    asked = [name.lower() for name in options.figures or ("paper", "extra")]
+    if unknown := [name for name in asked if name not in GROUPS]:
+        raise ValueError(f"figure {unknown[0]!r} is unknown; choose from: paper, extra, {', '.join(ALL)}")
     names = list(dict.fromkeys(name for group in asked for name in GROUPS[group]))
-    seed = whole("seed", options.seed, 0, 2**32)
+    if not 0 <= (seed := options.seed) <= LARGEST_SEED:
+        raise ValueError(f"seed is {seed}; it must be from 0 to {LARGEST_SEED}")
     out = options.out or Path("figures", "quick" if options.quick else "")
-    from .paper import folder  # after the checks, which then answer at once
+    from .paper import claims, folder  # after the checks, which then answer at once
 
     if not options.redraw:
         folder.prepare(out, names, seed, options.quick, options.overwrite)
@@ -54,8 +56,7 @@ def make(options: argparse.Namespace) -> None:
             folder.draw(out, name, options.pdf)
             console.print(f"{messages.getvalue()}{out / name}.png  {time.perf_counter() - started:.1f} s")
             bar.advance(task)
-    for claim in folder.write_claims(out).itertuples():
-        print(f"{claim.panel:<6} {claim.verdict:<14} {claim.claim}")
+    print(claims.report(folder.write_claims(out)))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -9,3 +9,4 @@ Each figure is one script with three parts:
 
 PAPER = ("fig1", "fig2", "fig3", "fig4", "fig5", "fig6", "figS1", "figS2")
 EXTRA = ("bias_variance", "exact_truth", "adaptive")
+ALL = (*PAPER, "figS3", *EXTRA)  # Fig S3 takes 20 minutes, so it is made only by name

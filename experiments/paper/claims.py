@@ -12,14 +12,18 @@ from scipy import stats
 
 from .tables import Tables
 
-COLUMNS = ("panel", "claim", "paper", "measured", "verdict")
+COLUMNS = ("panel", "source", "claim", "paper", "measured", "verdict")
+VERDICTS = ("holds", "holds in part", "does not hold", "undecided")
+OURS = "(our claim)"  # in place of what the paper shows, for a claim that it does not make
 MOST_LISTED = 3
 
 
 class Claim(NamedTuple):
+    """A statement about a figure, and the test that decides it."""
+
     panel: str
     claim: str
-    paper: str  # what the paper's plot shows
+    paper: str  # what the paper's plot shows, or OURS
     statistic: str
     table: str
     where: str = "index == index"  # a pandas query that picks the cases
@@ -43,7 +47,20 @@ def judge(claim: Claim, tables: Tables) -> tuple[str, ...]:
     cases = cases.assign(margin=stats.t.ppf(0.975, cases["n"] - 1) * cases["se"])
     outcome = verdict(cases["mean"] - cases.margin, cases["mean"] + cases.margin, claim.above, claim.below)
     measured = f"{claim.statistic} (needs {_criterion(claim)}): {_listing(cases)}"
-    return claim.panel, claim.claim, claim.paper, measured, outcome
+    source = "ours" if claim.paper == OURS else "paper"
+    return claim.panel, source, claim.claim, claim.paper, measured, outcome
+
+
+def tally(claims: pd.DataFrame) -> pd.DataFrame:
+    """How many of the paper's claims, and of ours, have each verdict."""
+    counts = pd.crosstab(claims.source, claims.verdict)
+    return counts.reindex(index=["paper", "ours"], columns=VERDICTS, fill_value=0)
+
+
+def report(claims: pd.DataFrame) -> str:
+    """Each verdict on a line, and then their tally."""
+    lines = [f"{row.panel:<6} {row.source:<6} {row.verdict:<14} {row.claim}" for row in claims.itertuples()]
+    return "\n".join([*lines, "", tally(claims).rename_axis(index=None, columns="claims").to_string()])
 
 
 def _criterion(claim: Claim) -> str:

@@ -12,7 +12,7 @@ import snn_causal as sc
 from . import grids
 from .claims import Claim
 from .fig5 import SIZES
-from .tables import Tables, curve, rows, summary
+from .tables import Tables, curve, rows, run_seeds, summary
 
 # The key of each estimator's colour, its line style, and its options. The paper's depends on the panel.
 ESTIMATORS = {
@@ -53,7 +53,7 @@ def wide(seed: int, quick: bool) -> Tables:
     sizes, duration, runs = (SIZES[:2], 20, 3) if quick else (SIZES, 100, 6)
     options = [own | {"bandwidth": 0.1} if "bandwidth" in own else own for _, _, own in ESTIMATORS.values()]
     results = []
-    for size, run in product(sizes, range(runs * seed, runs * (seed + 1))):
+    for size, run in product(sizes, run_seeds(seed, runs)):
         network = sc.presets.wide(size, 0.5, run)
         trials = sc.simulate(network, duration, seed=2 * run)
         truth = sc.true_effect(network, duration, seed=2 * run + 1).at_threshold

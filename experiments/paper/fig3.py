@@ -17,6 +17,8 @@ from .tables import Tables, plain_ticks, rows, summary
 BANANA = sc.presets.banana(correlation=0.99)
 LINEAR = bandwidths.PAPER_FIT | {"order": 1, "bandwidth": 0.2}
 SDE, OD = {"method": "discontinuity"}, {"method": "observed"}
+WEAKEST_TREND = 0.1  # a rank correlation that explains 1% of the variance
+GRADIENT_REPEATS = 30  # of the grid; that correlation has an SD of 0.09, and lies near 0
 CLAIMS = [
     Claim("3A", "A small bandwidth removes the confounding", "5.3–5.7 for p ≤ 0.08",
           "bias of the constant model at p = 0.077, %", "bias", "order == 0 and bandwidth == 0.077", -10, 10),
@@ -24,9 +26,10 @@ CLAIMS = [
           "size of the constant model's bias less the linear's at p = 0.599, % of the effect", "linear gain",
           "bandwidth == 0.599", above=0),
     Claim("3C", "The gradient's error is least at low rates", "errors of 0.05–0.45; a weak trend",
-          "rank correlation of error and rate", "trend", "against == 'rate'", above=0),
+          "rank correlation of error and rate", "trend", "against == 'rate'", above=WEAKEST_TREND),
     Claim("3C", "The gradient's error is least at irregular firing", "errors of 0.05–0.45",
-          "rank correlation of error and SD(s)/mean(s)", "trend", "against == 'irregularity'", below=0),
+          "rank correlation of error and SD(s)/mean(s)", "trend", "against == 'irregularity'",
+          below=-WEAKEST_TREND),
     Claim("3D", "The discontinuity errs less than the observed dependence", "modes 0.15–0.20 and 0.25–0.30",
           "median relative error, observed less discontinuity", "error gap", above=0),
     Claim("3E", "The discontinuity follows the true gradient", "aligned arrows",
@@ -49,8 +52,9 @@ def measure(seed: int, quick: bool) -> Tables:
 
 def gradients(seed: int, quick: bool) -> Tables:
     """The cost's slope along each weight: by finite differences, and as β ∂μ/∂w / Δs."""
-    found = grids.over_weights(BANANA, seed, quick, estimate=LINEAR)
-    other = grids.over_weights(BANANA, seed + 1, quick, estimate={"method": "observed"}, pool=True)
+    repeats = 5 if quick else GRADIENT_REPEATS
+    found = grids.over_weights(BANANA, seed, quick, repeats, estimate=LINEAR)
+    other = grids.over_weights(BANANA, seed + 1, quick, repeats, estimate=OD, pool=True)
 
     def slopes(of_first: xr.DataArray, of_second: xr.DataArray) -> xr.DataArray:
         both = [of_first.differentiate("w1", 2), of_second.differentiate("w2", 2)]

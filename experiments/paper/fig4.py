@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 import snn_causal as sc
 
 from . import grids, schematics
-from .claims import Claim
-from .tables import Tables, curve, rows, summary
+from .claims import OURS, Claim
+from .tables import Tables, curve, percent_of, rows, summary
 
 CORRELATIONS = pd.Index([0.01, 0.5, 0.9], name="correlation")
 # The preset's own baseline, the last window's cost, is no part of the paper. This one is a slow mean.
@@ -22,6 +22,9 @@ RULES = {"discontinuity": ONLINE | {"order": 0, "bandwidth": 0.1}, "observed": O
 TUNING = {"rate": [50, 100, 200, 400, 800, 1600], "beta_rate": [0.03, 0.1, 0.3]}
 SOLVERS = {"gradient": 0.5, "recursive": 0.05}  # and their steps in B: the largest allowed, and the default
 CORNERS = list(product((2, 20), repeat=2))
+STARTS = list(product(range(2, 21, 2), repeat=2))
+REPEATS = 20  # of each start; the slowing at c = 0.5 has an SD of 55, and lies 5 from its bound
+SETTLING_RUNS = 10_000  # the recursive fit's error at 10 s has an SD of 230, and its bounds are ± 10
 SDE, OD = {"method": "discontinuity"}, {"method": "observed"}
 SETTLED = "error of the mean β at 10 s, % of the true effects' length"
 SLOWING = "distance to the minimum, averaged over the run, % above that at c = 0.01"
@@ -29,7 +32,7 @@ LEAD = "distance to the minimum, observed less discontinuity"
 CLAIMS = [
     Claim("4B", "The online estimate settles within 10 s", "neuron 2 takes 25–30 s",
           SETTLED, "settled", "solver == 'gradient'", -10, 10),
-    Claim("4B", "Recursive least squares settles within 10 s", "not in the paper",
+    Claim("4B", "Recursive least squares settles within 10 s", OURS,
           SETTLED, "settled", "solver == 'recursive'", -10, 10),
     Claim("4C–E", "Confounding at c = 0.5 slows learning by observed dependence",
           "4.5, 3.4, 2.1 at 100, 200, 500 s", SLOWING,
@@ -37,19 +40,15 @@ CLAIMS = [
     Claim("4C–E", "Confounding at c = 0.5 does not slow learning by discontinuity",
           "3.0, 2.0, 1.4 at 100, 200, 500 s", SLOWING,
           "slowing", "method == 'discontinuity' and correlation == 0.5", below=10),
-    Claim("4C–E", "Confounding at c = 0.9 does not slow learning by discontinuity", "not in the paper",
+    Claim("4C–E", "Confounding at c = 0.9 does not slow learning by discontinuity", OURS,
           SLOWING, "slowing", "method == 'discontinuity' and correlation == 0.9", below=10),
     Claim("4C–E", "At c = 0.5 the discontinuity comes nearer the minimum", "by 1.5, 1.4, 0.7",
           LEAD, "lead", "correlation == 0.5", above=0),
-    Claim("4C–E", "At c = 0.9 the discontinuity comes nearer the minimum", "not in the paper",
-          LEAD, "lead", "correlation == 0.9", above=0),
-    Claim("4C–E", "At c = 0.9 the discontinuity ends nearer the minimum", "not in the paper",
-          LEAD, "lead", "correlation == 0.9 and time == time.max()", above=0),
 ]  # fmt: skip
 
 
 def measure(seed: int, quick: bool) -> Tables:
-    duration, starts = (20, CORNERS) if quick else (500, list(product(range(2, 21, 2), repeat=2)))
+    duration, starts = (20, CORNERS) if quick else (500, REPEATS * STARTS)
     rates = {rule: tuned(rule, seed + 1, duration) for rule in RULES}
     least, weights = minimum(seed + 2, duration), []
     for rule, c in product(RULES, CORRELATIONS):
@@ -60,6 +59,7 @@ def measure(seed: int, quick: bool) -> Tables:
     distance = ((weights - least) ** 2).sum("weight") ** 0.5
     overall, times = distance.mean("time"), np.linspace(0, duration, 51)
     unconfounded = overall.isel(correlation=0, drop=True)
+    final = distance.isel(time=-1)
     paths = weights.isel(replicate=list(map(starts.index, CORNERS))).interp(time=times**2 / duration)
     cost = grids.over_weights(NETWORK, seed, quick, 1, estimate=OD, pool=True).mean_reward
     return online_estimate(seed, quick) | {
@@ -68,15 +68,17 @@ def measure(seed: int, quick: bool) -> Tables:
         "cost": rows(cost.rename("cost")),
         "paths": rows(paths.assign_coords(weight=grids.WEIGHTS).to_dataset("weight").round(2)),
         "distance": summary(distance.interp(time=times)),
-        "slowing": summary(100 * (overall - unconfounded) / unconfounded.mean("replicate")),
+        "slowing": summary(percent_of(overall - unconfounded, unconfounded)),
         "lead": summary((distance.sel(OD) - distance.sel(SDE)).interp(time=times[[10, 20, 50]])),
+        "final median": rows(final.median("replicate").rename("median")),
+        "observed nearer": summary(100 * (final.sel(OD) < final.sel(SDE))),
     }
 
 
 def tuned(rule: str, seed: int, duration: float) -> dict[str, float]:
     """The rule's two rates with the least mean cost, over all correlations and a few starts."""
     cases = {"correlation": CORRELATIONS} | dict.fromkeys(["weights[0]", "weights[1]"], (2, 8, 14, 20))
-    found = sc.sweep(NETWORK, TUNING | cases, duration, 1, seed, learn={"rule": rule} | RULES[rule])
+    found = sc.sweep(NETWORK, TUNING | cases, duration, 3, seed, learn={"rule": rule} | RULES[rule])
     cost = found.mean_reward.mean([*cases, "rule", "replicate"], skipna=False)
     return {name: cost[name][at].item() for name, at in cost.argmin(list(TUNING)).items()}
 
@@ -94,17 +96,21 @@ def minimum(seed: int, duration: float) -> xr.DataArray:
 
 
 def online_estimate(seed: int, quick: bool) -> Tables:
-    """With the weights held still."""
-    network, runs = NETWORK.set(weights=(14, 7), correlation=0.75), 20 if quick else 1000
+    """With the weights held still. The first 10 s, which the claims are about, get more runs."""
+    network = NETWORK.set(weights=(14, 7), correlation=0.75)
+    runs, settling_runs = (20, 20) if quick else (1000, SETTLING_RUNS)
     fits = [{"bandwidth": 0.05, "solver": solver, "beta_rate": step} for solver, step in SOLVERS.items()]
-    betas = [sc.learn(network, "discontinuity", 50, runs, seed, rate=0, **fit).beta for fit in fits]
-    beta = xr.concat(betas, pd.Index(SOLVERS, name="solver")).sel(time=np.arange(51))
-    truth = sc.true_effect(network, 50, runs // 2, seed + 1)
-    beta, truth = (each.assign_coords(neuron=[1, 2]) for each in (beta, truth))
+
+    def beta(duration: int, runs: int) -> xr.DataArray:
+        betas = [sc.learn(network, "discontinuity", duration, runs, seed, rate=0, **fit).beta for fit in fits]
+        joined = xr.concat(betas, pd.Index(SOLVERS, name="solver"))
+        return joined.sel(time=np.arange(duration + 1)).assign_coords(neuron=[1, 2])
+
+    truth = sc.true_effect(network, 50, runs // 2, seed + 1).assign_coords(neuron=[1, 2])
     percent = grids.length(truth.at_threshold) / 100  # neuron 1's own effect is near 0
-    error = (beta.sel(time=10) - truth.at_threshold) / percent
+    error = (beta(10, settling_runs).sel(time=10) - truth.at_threshold) / percent
     return {
-        "beta": summary(1e6 * beta, "run"),
+        "beta": summary(1e6 * beta(50, runs), "run"),
         "true beta": rows(1e6 * truth.at_threshold.rename("mean")),
         "settled": summary(error, "run", truth.at_threshold_se / percent),
     }

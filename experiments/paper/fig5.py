@@ -11,11 +11,13 @@ from matplotlib.figure import Figure
 import snn_causal as sc
 
 from .bandwidths import BANDWIDTHS, CORRELATIONS, PAPER_FIT, legend
-from .claims import Claim
+from .claims import OURS, Claim
 from .grids import angle
-from .tables import Tables, curve, rows, summary
+from .tables import Tables, curve, percent_of, rows, run_seeds, summary
 
 SIZES, DEEP_CORRELATIONS = [10, 46, 215, 1000], [0, 0.3, 0.7]
+READOUTS = 32  # the log ratio of errors at 10 neurons has an SD of 0.35, and lies 0.3 from its bound
+MATRICES = 30  # the bias at c = 0 has an SD of 11, and lies 8 from its bound
 CONSTANT = PAPER_FIT | {"order": 0}
 SDE, OD = {"method": "discontinuity"}, {"method": "observed"}
 CLAIMS = [
@@ -34,28 +36,28 @@ CLAIMS = [
           "bias of the neuron mean, %", "deep bias", "method == 'observed' and correlation > 0", above=10),
     Claim("5B", "The discontinuity at p = 0.028 is unbiased", "neuron means 0.89, 0.49, 0.75 × 10⁻⁴",
           "bias of the neuron mean, %", "deep bias", "method == 'discontinuity'", -10, 10),
-    Claim("5B", "The discontinuity removes most of that bias", "as above",
+    Claim("5B", "The discontinuity removes most of that bias", OURS,
           "its bias over the observed dependence's, %", "bias left", "correlation > 0", -25, 25),
 ]  # fmt: skip
 
 
 def measure(seed: int, quick: bool) -> Tables:
-    return wide(seed, quick) | deep(seed, quick)
+    return wide(seed, quick) | deep(seed, quick) | deep_bias(seed, quick)
 
 
 def wide(seed: int, quick: bool) -> Tables:
     """Each run draws its own read-out U, since errors depend on that far more than on the noise."""
-    sizes, duration, runs = (SIZES[:2], 20, 3) if quick else (SIZES, 100, 10)
-    grid = {"size": sizes, "correlation": CORRELATIONS, "model.seed": range(runs * seed, runs * (seed + 1))}
-    effect = sc.sweep(
-        "wide", grid, duration, 1, seed, estimate=CONSTANT | {"bandwidth": 0.1}, truth=False
-    ).effect
-    truth = xr.full_like(effect.sel(OD, drop=True), np.nan)  # narrow layers are padded to the widest
-    for point in product(*grid.values()):
-        replayed = sc.true_effect(sc.presets.wide(*point), 0.4 * duration, seed=seed + 1, band=0).average
-        truth.loc[(*point, replayed.neuron)] = replayed
-    error = np.log10(((effect - truth) ** 2).mean("neuron")).rename({"model.seed": "replicate"})
-    angles = angle(effect.fillna(0), truth.fillna(0)).rename({"model.seed": "replicate"})
+    sizes, duration, runs = (SIZES[:2], 20, 3) if quick else (SIZES, 100, READOUTS)
+    results = []
+    for size, correlation, run in product(sizes, CORRELATIONS, run_seeds(seed, runs)):
+        network = sc.presets.wide(size, correlation, run)
+        effect = both_effects(sc.simulate(network, duration, seed=2 * run), bandwidth=0.1)
+        truth = sc.true_effect(network, 0.4 * duration, seed=2 * run + 1, band=0).average
+        error = np.log10(((effect - truth) ** 2).mean("neuron"))
+        found = xr.Dataset({"error": error, "angle": angle(effect.fillna(0), truth)})
+        results.append(found.expand_dims(size=[size], correlation=[correlation], replicate=[run]))
+    joined = xr.combine_by_coords(results)
+    error, angles = joined.error, joined["angle"]
     own, width = error.sel(SDE), np.log10(error["size"])
     return {
         "error": summary(error),
@@ -67,8 +69,15 @@ def wide(seed: int, quick: bool) -> Tables:
     }
 
 
+def both_effects(trials: xr.Dataset, bandwidth: float) -> xr.DataArray:
+    """The paper's constant discontinuity, and the observed dependence."""
+    options = {"discontinuity": CONSTANT | {"bandwidth": bandwidth}, "observed": {"check": False}}
+    effects = [sc.estimate(trials, method, **own).effect for method, own in options.items()]
+    return xr.concat([effect.reset_coords(drop=True) for effect in effects], pd.Index(options, name="method"))
+
+
 def deep(seed: int, quick: bool) -> Tables:
-    """The seed draws one matrix M for all correlations."""
+    """For the picture. The seed draws one matrix M for all correlations."""
     grid, same = {"correlation": DEEP_CORRELATIONS}, {"settings": {"model.seed": seed}, "neurons": "hidden"}
     duration, runs = (10, 10) if quick else (100, 100)
     widths = grid | {"bandwidth": BANDWIDTHS}
@@ -76,15 +85,27 @@ def deep(seed: int, quick: bool) -> Tables:
         "deep", widths, duration, runs, seed, estimate=CONSTANT, pool=False, truth=False, **same
     ).effect
     truth = sc.sweep("deep", grid, duration, runs // 5, seed + 1, estimate=OD, **same)
-    true_mean, estimated = truth.at_threshold.mean("neuron"), effect.sel(bandwidth=0.028).mean("neuron")
-    true_se = (truth.at_threshold_se**2).mean("neuron") ** 0.5 / truth.sizes["neuron"] ** 0.5
-    bias, observed = estimated - true_mean, abs(estimated.sel(OD).mean("replicate") - true_mean)
     return {
         "neurons": rows(effect.sel(SDE).mean("replicate")),
         "neuron mean": summary(effect.mean("neuron")),
-        "deep truth": rows(true_mean.rename("mean")),
-        "deep bias": summary(100 * bias / true_mean, extra_se=100 * true_se / true_mean),
-        "bias left": summary(100 * bias.sel(SDE) / observed, extra_se=100 * true_se / observed),
+        "deep truth": rows(truth.at_threshold.mean("neuron").rename("mean")),
+    }
+
+
+def deep_bias(seed: int, quick: bool) -> Tables:
+    """For the claims, over many draws of M, so that no verdict rests on one."""
+    duration, runs, matrices = (10, 20, 3) if quick else (100, 100, MATRICES)
+    results = []
+    for correlation, run in product(DEEP_CORRELATIONS, run_seeds(seed, matrices)):
+        network = sc.presets.deep(correlation=correlation, seed=run)
+        effect = both_effects(sc.simulate(network, duration, runs, 2 * run, neurons="hidden"), 0.028)
+        truth = sc.true_effect(network, duration, runs // 20, 2 * run + 1, neurons="hidden").at_threshold
+        found = xr.Dataset({"bias": effect - truth, "truth": truth}).mean("neuron")
+        results.append(found.expand_dims(correlation=[correlation], replicate=[run]))
+    joined = xr.combine_by_coords(results)
+    return {
+        "deep bias": summary(percent_of(joined.bias, joined.truth)),
+        "bias left": summary(percent_of(joined.bias.sel(SDE), joined.bias.sel(OD))),
     }
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import snn_causal as sc
 
 from .bandwidths import PAPER_FIT
-from .claims import Claim
+from .claims import OURS, Claim
 from .tables import Tables, curve, plain_ticks, rows, summary
 
 # With neuron 1's trace as the reward, a spike's effect is the shift.
@@ -24,6 +24,7 @@ LABELS = {
     "observed": "any spike against none",
 }
 RATIO = "shift over Δs"
+RATE_RUNS = 400  # for B, whose worst case has an SD of 0.1, and lies 0.04 from its bound
 CLAIMS = [
     Claim("6A", "A spike shifts the whole distribution of the trace by Δs", "offset 2.3 Hz",
           f"{RATIO} at the quartiles", "offset", "level in [0.25, 0.5, 0.75]", 0.9, 1.1),
@@ -31,7 +32,7 @@ CLAIMS = [
           RATIO, "by rate", "method == 'discontinuity'", 0.9, 1.1),
     Claim("6C", "Δs is the shift of one spike at a random time, for any T and τ", "within a few percent",
           RATIO, "by clock", "method == 'truth'", 0.95, 1.05),
-    Claim("6C", "Δs is also the shift of a marginal spike", "within a few percent",
+    Claim("6C", "Δs is also the shift of a marginal spike", OURS,
           RATIO, "by clock", "method == 'discontinuity'", 0.9, 1.1),
 ]  # fmt: skip
 
@@ -42,7 +43,7 @@ def predicted(window: Any, trace_tau: Any) -> Any:
 
 
 def measure(seed: int, quick: bool) -> Tables:
-    duration, runs = (50, 4) if quick else (500, 40)
+    duration, runs, rate_runs = (50, 4, 4) if quick else (500, 40, RATE_RUNS)
     trials, shift = (
         sc.simulate(NETWORK, duration, runs, seed, neurons=0).squeeze(),
         predicted(NETWORK.window, NETWORK.trace_tau),
@@ -54,7 +55,8 @@ def measure(seed: int, quick: bool) -> Tables:
     )
     running = {"seed": seed, "estimate": FIT, "pool": False, "neurons": 0}
     grid = {"correlation": [0.01, 0.99], "weights[0]": range(2, 21, 2)}
-    by_rate = sc.sweep(NETWORK, grid, duration, runs, truth=False, **running).rename({"weights[0]": "w1"})
+    by_rate = sc.sweep(NETWORK, grid, duration, rate_runs, truth=False, **running)
+    by_rate = by_rate.rename({"weights[0]": "w1"})
     by_clock = sc.sweep(NETWORK, CLOCKS, duration, runs, **running).squeeze()
     theory = predicted(by_clock["window"], by_clock.trace_tau)
     replayed = xr.Dataset({"mean": by_clock.average, "se": by_clock.average_se}) / theory

@@ -7,15 +7,16 @@ from matplotlib.figure import Figure
 import snn_causal as sc
 
 from . import grids
-from .claims import Claim
+from .claims import OURS, Claim
 from .tables import Tables, summary
 
 PERIODS = pd.Index([1, 3, 5], name="refractory_ms")
+REPEATS = 10  # of the grid; the change at 1 ms has an SD of 3.5, and lies 6 from its bound
 CLAIMS = [
     Claim("S1", "The discontinuity's errors are alike at refractory periods of 1, 3 and 5 ms",
           "like histograms", "median error over that at 3 ms, % above", "change",
           "method == 'discontinuity'", -10, 10),
-    Claim("S1", "The discontinuity errs less than the observed dependence at each", "as in 3D",
+    Claim("S1", "The discontinuity errs less than the observed dependence at each", OURS,
           "median relative error, observed less discontinuity", "error gap", above=0),
 ]  # fmt: skip
 
@@ -24,7 +25,7 @@ def measure(seed: int, quick: bool) -> Tables:
     errors = []
     for period in PERIODS:
         network = grids.QUADRATIC.set(refractory=period / 1000)
-        found = grids.over_weights(network, seed, quick, estimate=grids.CONSTANT)
+        found = grids.over_weights(network, seed, quick, 5 if quick else REPEATS, estimate=grids.CONSTANT)
         errors.append(grids.relative_error(found.effect, grids.truth(network, seed, quick).average))
     errors = xr.concat(errors, PERIODS)
     median = errors.median(grids.WEIGHTS)

@@ -1,5 +1,6 @@
 """A folder of figures: for each its numbers and its picture, and claims.csv for all."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -9,9 +10,8 @@ from types import ModuleType
 import pandas as pd
 
 import snn_causal as sc
-from snn_causal.support.files import atomic, prepare_folder, refuse_existing
 
-from . import EXTRA, PAPER
+from . import ALL
 from .claims import COLUMNS, judge
 from .tables import Tables
 
@@ -27,7 +27,7 @@ def save(path: Path, tables: Tables, seed: int, quick: bool) -> None:
     """All tables in one CSV, whose column `table` tells them apart. The first says how they were made."""
     run = pd.DataFrame({"format": [FORMAT], "seed": str(seed), "mode": "quick" if quick else "full"})
     joined = pd.concat({"run": run, **tables}, names=["table", None]).droplevel(1)
-    with atomic(path, overwrite=True) as scratch:
+    with sc.atomic(path, overwrite=True) as scratch:
         joined.to_csv(scratch, float_format="%.5g", lineterminator="\n")
 
 
@@ -45,7 +45,7 @@ def load(path: Path) -> Tables:
 
 
 def stored(folder: Path) -> dict[str, Tables]:
-    paths = {name: folder / f"{name}.csv" for name in PAPER + EXTRA}
+    paths = {name: folder / f"{name}.csv" for name in ALL}
     return {name: load(path) for name, path in paths.items() if path.exists()}
 
 
@@ -56,16 +56,21 @@ def prepare(folder: Path, names: Sequence[str], seed: int, quick: bool, overwrit
         raise FileExistsError(
             f"{folder} holds full figures, which --quick never replaces; give another --out"
         )
+    unowned = [] if runs else [folder / "claims.csv"]  # what this run would write, and no earlier run wrote
     for name in names:
         if name not in runs:
-            for suffix in ("png", "pdf"):
-                refuse_existing(folder / f"{name}.{suffix}", overwrite)
+            unowned += [folder / f"{name}.png", folder / f"{name}.pdf"]
         elif not overwrite and (runs[name].seed, runs[name]["mode"] == "quick") != (str(seed), quick):
             raise FileExistsError(
                 f"{folder / name}.csv is from a {runs[name]['mode']} run with seed {runs[name].seed};"
                 " give another --out, or --overwrite"
             )
-    prepare_folder(folder, [] if runs else ["claims.csv"], overwrite)
+    for path in unowned:
+        if path.exists() and not overwrite:
+            raise FileExistsError(f"{path} is not from this command; give another --out, or --overwrite")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(f"{folder} is read-only; give another --out")
 
 
 @contextmanager
@@ -82,7 +87,7 @@ def draw(folder: Path, name: str, pdf: bool) -> None:
     with sc.plot.style(), _reading(name):
         figure = script(name).draw(load(folder / f"{name}.csv"))
         for suffix in ["png", "pdf"] if pdf or (folder / f"{name}.pdf").exists() else ["png"]:
-            with atomic(folder / f"{name}.{suffix}", overwrite=True) as scratch:
+            with sc.atomic(folder / f"{name}.{suffix}", overwrite=True) as scratch:
                 figure.savefig(scratch)
 
 
@@ -93,6 +98,6 @@ def write_claims(folder: Path) -> pd.DataFrame:
         with _reading(name):
             judged += [judge(claim, tables) for claim in script(name).CLAIMS]
     claims = pd.DataFrame(judged, columns=COLUMNS)
-    with atomic(folder / "claims.csv", overwrite=True) as scratch:
+    with sc.atomic(folder / "claims.csv", overwrite=True) as scratch:
         claims.to_csv(scratch, index=False, lineterminator="\n")
     return claims

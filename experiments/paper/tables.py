@@ -10,6 +10,11 @@ from matplotlib.axis import Axis
 Tables = dict[str, pd.DataFrame]
 
 
+def run_seeds(seed: int, runs: int) -> range:
+    """A seed for each run, none of which another `seed` gives."""
+    return range(runs * seed, runs * (seed + 1))
+
+
 def rows(data: xr.Dataset | xr.DataArray) -> pd.DataFrame:
     """One row a combination of the dimensions."""
     return data.reset_coords(drop=True).to_dataframe().reset_index()
@@ -22,6 +27,16 @@ def summary(values: xr.DataArray, over: str = "replicate", extra_se: Any = 0) ->
     se = (sd**2 / count + extra_se**2) ** 0.5
     found = xr.Dataset({"mean": mean, "sd": sd, "se": se, "n": count})
     return rows(found if found.dims else found.expand_dims(case=["all"]))
+
+
+def percent_of(values: xr.DataArray, reference: xr.DataArray) -> xr.DataArray:
+    """Each run's share in 100 × mean(values) / mean(reference), where runs are paired.
+
+    The result's mean over runs is that ratio, and its standard error is the ratio's, by the delta method.
+    """
+    scale = reference.mean("replicate")
+    ratio = values.mean("replicate") / scale
+    return 100 * (ratio + (values - ratio * reference) / scale)
 
 
 def curve(ax: Axes, table: pd.DataFrame, x: str, spread: str = "se", **style: Any) -> None:

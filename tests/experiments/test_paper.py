@@ -1,5 +1,6 @@
 """The command that makes the figures, its verdicts, and the figures that are stored."""
 
+import ast
 import shutil
 from pathlib import Path
 
@@ -15,9 +16,9 @@ from scipy import stats
 
 import snn_causal as sc
 from experiments.__main__ import main
-from experiments.paper import EXTRA, PAPER, folder, grids
-from experiments.paper.claims import Claim, judge, verdict
-from experiments.paper.tables import summary
+from experiments.paper import ALL, folder, grids
+from experiments.paper.claims import OURS, Claim, judge, tally, verdict
+from experiments.paper.tables import percent_of, summary
 
 ROOT = Path(__file__).parents[2]
 FIGURES = ROOT / "figures"
@@ -52,6 +53,36 @@ def test_a_one_sided_verdict_is_students_test(seed, runs, centre):
     expected = "undecided" if test.pvalue > 0.05 else "holds" if test.statistic > 0 else "does not hold"
     tables = {"gain": summary(xr.DataArray([*values, np.nan], dims="replicate"))}
     assert judge(Claim("1", "", "", "gain", "gain", above=0), tables)[-1] == expected
+
+
+def test_our_claims_are_counted_apart_from_the_papers():
+    tables = {"gain": pd.DataFrame({"mean": [1], "se": 0.01, "n": 10})}
+    claims = [
+        Claim("1", "", paper, "", "gain", above=bound) for paper, bound in (("1", 0), ("2", 2), (OURS, 0))
+    ]
+    counts = tally(pd.DataFrame([judge(claim, tables) for claim in claims], columns=folder.COLUMNS))
+    assert counts.to_numpy().tolist() == [[1, 0, 1, 0], [1, 0, 0, 0]]
+
+
+def test_a_ratio_of_means_has_the_bootstraps_standard_error():
+    random = np.random.default_rng(0)
+    reference = random.exponential(1, 1000)
+    values = 3 * reference + random.normal(0, 1, 1000)
+    found = summary(percent_of(*(xr.DataArray(each, dims="replicate") for each in (values, reference))))
+    picks = random.integers(1000, size=(2000, 1000))
+    resampled = 100 * values[picks].mean(axis=1) / reference[picks].mean(axis=1)
+    assert found["mean"].item() == pytest.approx(100 * values.mean() / reference.mean())
+    assert found.se.item() == pytest.approx(resampled.std(), rel=0.06)
+
+
+def test_the_scripts_use_public_names_only():
+    scripts = ROOT / "experiments"
+    for path in [*scripts.glob("*.py"), *scripts.glob("paper/*.py"), *scripts.glob("digits/*.py")]:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert "snn_causal." not in ast.unparse(node), path
+            elif isinstance(node, ast.Attribute) and ast.unparse(node.value) == "sc":
+                assert node.attr in sc.__all__, path
 
 
 def test_angles_are_not_folded_and_missing_estimates_count_as_worst():
@@ -91,7 +122,7 @@ def test_other_results_are_replaced_only_on_request(made):
         (["fig1", "--quick", "--overwrite"], "--quick never replaces"),
         (["fig2", "--quick"], "--quick never replaces"),
         (["fig2", "--redraw"], "fig2.csv is missing"),
-        (["fig33"], "did you mean 'fig3'"),
+        (["fig33"], "'fig33' is unknown; choose from: .*fig3,"),
         (["fig1", "--seed", "-1"], "seed is -1"),
     ):
         with pytest.raises(SystemExit, match=reason):
@@ -135,12 +166,14 @@ def test_redrawing_needs_no_simulation(tmp_path, monkeypatch):
 
 
 def test_the_stored_verdicts_follow_from_the_stored_numbers_and_are_in_the_docs(tmp_path):
-    for name in PAPER + EXTRA:
+    for name in ALL:
         shutil.copy(FIGURES / f"{name}.csv", tmp_path)
     claims, page = folder.write_claims(tmp_path), (ROOT / "docs" / "paper.md").read_text("utf-8")
     pd.testing.assert_frame_equal(claims, pd.read_csv(FIGURES / "claims.csv"))
     for row in claims.itertuples(index=False):
-        assert f"| {' | '.join(row[:-1])} | **{row.verdict}** |" in page
+        assert f"| {row.panel} | {row.claim} | {row.paper} | {row.measured} | **{row.verdict}** |" in page
+    for source, counts in zip(("The paper's", "Ours"), tally(claims).to_numpy(), strict=True):
+        assert f"| {source} | {' | '.join(map(str, counts))} |" in page
     assert sum(file.stat().st_size for file in FIGURES.glob("*.*")) < 10e6
 
 
@@ -160,8 +193,8 @@ def test_panels_letter_their_capitals_and_graphs_name_an_unknown_node():
 
 @pytest.mark.slow
 def test_quick_mode_makes_every_figure(tmp_path):
-    main(["--quick", "--out", str(tmp_path)])
-    for name in PAPER + EXTRA:
+    main(["paper", "figS3", "extra", "--quick", "--out", str(tmp_path)])
+    for name in ALL:
         assert image.imread(tmp_path / f"{name}.png").std() > 0.05
         assert list(folder.load(tmp_path / f"{name}.csv")) == list(folder.load(FIGURES / f"{name}.csv"))
     quick, full = (pd.read_csv(place / "claims.csv") for place in (tmp_path, FIGURES))
