@@ -34,7 +34,6 @@ from .model.reward import Expression as Expression
 from .model.synapse import Synapse as Synapse
 from .model.units import Signal as Signal
 from .simulation import simulate as simulate
-from .simulation import spike_times as spike_times
 from .simulation import true_effect as true_effect
 from .support.files import atomic as atomic
 from .sweeps import sweep as sweep

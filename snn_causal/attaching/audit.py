@@ -86,7 +86,7 @@ def _blind_to_lift(group: Any, plan: FollowerPlan, other: Any) -> bool:
 
 
 def _noise_problems(group: Any, plan: FollowerPlan, mirrored: list[Any]) -> Iterator[str]:
-    scaled = "the noise on {} depends on a variable that the spike changes, so it can't be followed; use from_brian2"
+    scaled = "the noise on {} depends on a variable that the spike changes; use from_brian2"
     for name, expression in group.equations.get_substituted_expressions():
         if name in plan.touched and expression.stochastic_variables:
             factors = expression.split_stochastic()[1].values()

@@ -1,7 +1,8 @@
 """How much of a neuron's spike comes back to it within a window.
 
 A synapse's gain is the chance that one spike across it changes whether the target spikes: the shift of
-the target's margin times the density of its drive at the threshold, and at most 1. A loop's gain is the product of its synapses' gains.
+the target's margin times the density of its drive at the threshold, and at most 1. A loop's gain is the
+product of its synapses' gains.
 """
 
 import numpy as np

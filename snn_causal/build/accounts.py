@@ -1,4 +1,4 @@
-"""The one statement of what is kept of each window: the drive, the trace, the counts and the interventions."""
+"""The one statement of what is kept of each window: the drive, the trace, counts and interventions."""
 
 import ast
 from dataclasses import replace

@@ -122,7 +122,7 @@ class Analysis:
         return [f"from {side}"] if (owner, variable) in self.schedule.changing else []
 
     def needs_float64(self) -> bool:
-        """Whether float32 would lose the time or a count, or make 0/0 of a rate such as Hodgkin and Huxley's."""
+        """Whether float32 would lose the time or a count, or make 0/0 of a Hodgkin-Huxley rate."""
         schedule = self.schedule
         counts = any(schedule.variables[key].dtype == "integer" for key in schedule.changing)
         timed = any(names_in(text) & {"t", "lastspike"} for _, text in schedule.expressions())

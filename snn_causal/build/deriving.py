@@ -76,7 +76,10 @@ def _object(group: WiredGroup, wiring: Wiring, objects: dict[str, Any], shared: 
         ends = objects[group.ends.pre], objects[group.ends.post]
         if isinstance(ends[1], b2.Synapses):  # Brian2 refuses a name that the target has too
             model = _with_own_weight(model)
-            events = {key: {n: _with_own_weight(t) for n, t in texts.items()} for key, texts in events.items()}
+            events = {
+                key: {n: _with_own_weight(t) for n, t in (texts or {}).items()} or None
+                for key, texts in events.items()
+            }
         made = brian.never_run(b2.Synapses, *ends, model, **events, **shared)
         made.connect(i=0, j=0)
     else:

@@ -42,7 +42,7 @@ def _sources_first(groups: list[Group]) -> tuple[Group, ...]:
 
 
 def _in_brians_order(pathways: list[Pathway]) -> tuple[Pathway, ...]:
-    """Brian2 runs every presynaptic pathway first. Where that changes nothing, a projection's stay together."""
+    """Brian2 runs every presynaptic pathway first. Where it is all one, a projection's stay together."""
     for place, early in enumerate(pathways):
         for late in pathways[place + 1 :] if early.event != "pre" else ():
             if late.event == "pre" and (

@@ -85,7 +85,7 @@ class Group:
     """Elements with the same statements: a layer, an input, a projection's synapses, or `COMMON`.
 
     A window begins with `opening`. A step runs `start`, adds up `summed`, runs `update` and `prepare`, tests
-    `threshold`, lets the pathways deliver, runs `receive`, runs `reset` where there was a spike, and `finish`.
+    `threshold`, lets the pathways deliver, and runs `receive`, `reset` where it spiked, and `finish`.
     Statements may read `window_step`, which counts from 1.
     """
 

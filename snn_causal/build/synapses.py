@@ -100,7 +100,7 @@ def wire_synapses(link: Link, groups: Mapping[str, WiredGroup]) -> tuple[WiredGr
 
 
 class _Names:
-    """Rewrites a synapse's code so that only a neuron's variables end in _pre or _post, and all of those do."""
+    """Rewrites a synapse's code so that a neuron's variables, and no others, end in _pre or _post."""
 
     def __init__(self, ends: Ends, groups: Mapping[str, WiredGroup]) -> None:
         self._ends, self._groups = ends, groups

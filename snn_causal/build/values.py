@@ -90,7 +90,12 @@ class Numbers:
             raise ValueError(f"{owner}.{name} has {columns} columns; give 1, or {size}: one for each")
         # As in Brian2's TimedArray, a time just short of a value's start counts as that.
         slack = 0.5 / max(2 ** np.ceil(np.log2(8 * signal.dt / self._network.dt)), 1)
-        fields = {"first": self._add(table), "rows": rows, "columns": columns, "step": signal.dt}
+        fields: dict[str, Any] = {
+            "first": self._add(table),
+            "rows": rows,
+            "columns": columns,
+            "step": signal.dt,
+        }
         fields |= {
             "lead": slack - signal.start / signal.dt,
             "column": _indices(size) if columns == size else 0,

@@ -7,6 +7,7 @@ is left that could differ between engines or between replicates.
 import ast
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 from ..model.equations import Statement, inlined
 from ..model.expressions import calls_in, names_in, replace_calls, substitute, tree
@@ -62,7 +63,7 @@ class Writer:
         if not names_in(text).isdisjoint(equation.name for equation in self._abbreviations):
             text = inlined(text, self._abbreviations)
         uniform = partial(self._draw, "uniform", shared)
-        writers = {
+        writers: dict[str, Any] = {
             "rand": uniform,
             "randn": partial(self._draw, "normal", shared),
             "binomial": lambda n, p: _count(

@@ -45,7 +45,7 @@ def from_brian2(
     Examples
     --------
     >>> import brian2 as b2
-    >>> cells = b2.NeuronGroup(5, "dv/dt = (mu - v)/(10*ms) : 1", threshold="v > 1", reset="v = 0", name="cells")
+    >>> cells = b2.NeuronGroup(5, "dv/dt = (mu - v)/(10*ms) : 1", threshold="v > 1", reset="v = 0")
     >>> network = sc.from_brian2(b2.Network(cells), "sum(spikes)", namespace={"mu": 1.5})
     >>> int(sc.simulate(network.set(mu=2), duration=1, progress=False).spikes.sum())
     710

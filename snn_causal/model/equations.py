@@ -50,7 +50,7 @@ class Equation(NamedTuple):
 
     @property
     def is_summed(self) -> bool:
-        """Whether synapses add it up in a neuron's variable. A linked one reads sources that have been updated."""
+        """Whether synapses add it up in a neuron's variable. A linked one reads the updated sources."""
         return "summed" in self.flags or "linked" in self.flags
 
     @property

@@ -173,7 +173,7 @@ def load_network(path: str | os.PathLike[str]) -> Network:
     Parameters
     ----------
     path : path
-        A TOML file with the fields of `Network`, and a table for each named part; or what `save_network` wrote.
+        A TOML file with the fields of `Network` and a table for each part, or what `save_network` wrote.
 
     Returns
     -------
@@ -215,7 +215,7 @@ def load_network(path: str | os.PathLike[str]) -> Network:
 
 def _input(name: str, section: _Input) -> Input:
     fields = section.given()
-    kind = SpikeTimes if fields.keys() & {"indices", "times", "period"} else Poisson
+    kind: Any = SpikeTimes if fields.keys() & {"indices", "times", "period"} else Poisson
     for key in fields:
         choice(f"inputs.{name}: key of {kind.__name__}", key, inspect.signature(kind).parameters)
     return kind(name, **({"indices": None, "times": None} if kind is SpikeTimes else {}) | fields)

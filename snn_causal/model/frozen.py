@@ -15,7 +15,7 @@ from .reward import Expression
 from .units import NONE, Quantity, Signal, unit_name
 
 LISTED = 2000  # larger arrays are described by their checksum
-# Marks a field that is described only where it is set. Checkpoints and sweeps know a network by its description.
+# Marks a field that is described only where it is set. Checkpoints and sweeps know a network by that.
 WHEN_SET = {"described": "when set"}
 Item = TypeVar("Item")
 

@@ -73,13 +73,13 @@ class Poisson(Description):
         Returns
         -------
         str
-            "rate", which is its only parameter.
+            "rate", or one of its `parameters`.
         """
         return choice(f"{self.name}: parameter", key, self.values)
 
     @property
     def values(self) -> dict[str, Quantity]:
-        """Each parameter's value: an input has only its rate."""
+        """Each parameter's value, and the rate unless it is an expression."""
         return {**self.parameters} if isinstance(self.rate, str) else {"rate": self.rate, **self.parameters}
 
 
@@ -130,15 +130,33 @@ class SpikeTimes(Description):
         self._settle(size=size, indices=indices, times=times, period=period)
 
     def parameter(self, key: str) -> str:
-        """It has no settings, so this raises."""
+        """Raise, since it has no settings.
+
+        Parameters
+        ----------
+        key : str
+            A setting's name, as `Network.set` takes it.
+        """
         return choice(f"{self.name}: parameter", key, ())
 
     @property
     def values(self) -> dict[str, Quantity]:
+        """Each parameter's value: it has none."""
         return {}
 
     def steps(self, dt: float) -> tuple[np.ndarray, np.ndarray]:
-        """Each spike's train and step, ordered by both."""
+        """Place the spikes in steps.
+
+        Parameters
+        ----------
+        dt : float
+            The step, in seconds.
+
+        Returns
+        -------
+        trains, steps : ndarray
+            For each spike, ordered by both.
+        """
         trains, steps = self.indices.value.astype(int), np.floor(self.times.value / dt + 1e-3)
         order = np.lexsort((steps, trains))
         trains, steps = trains[order], steps[order]

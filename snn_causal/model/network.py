@@ -50,7 +50,7 @@ class Network(Description):
     name : str
         For results and pictures.
     in_flight : mapping
-        For a layer or input, rows of (neuron, steps ago): spikes from before the start that are still on their way.
+        For a layer or input, rows of (neuron, steps ago): earlier spikes that are still on their way.
 
     Examples
     --------
@@ -233,7 +233,7 @@ class Network(Description):
 
         Returns
         -------
-        Connections
+        Synapses
             Each synapse's source, target and weight, among others.
         """
         return projection.synapses(self.groups[projection.source].size, self._size_of(projection.target))

@@ -210,7 +210,7 @@ class Projection(Description):
 
         Returns
         -------
-        Connections
+        Synapses
             Each synapse's source, target and weight, among others.
         """
         if isinstance(self.weights, Listed):

@@ -19,7 +19,7 @@ class Regular(Description):
     Parameters
     ----------
     code : str
-        They may also call `binomial(trials, chance)`, for means up to 60, which is what a `PoissonInput` adds.
+        They may also call `binomial(trials, chance)`, for means up to 60, as a `PoissonInput` does.
     period : time, optional
         A whole number of steps. By default, each step.
     when : {"start", "after_groups", "after_synapses", "end"}
@@ -46,6 +46,7 @@ class Regular(Description):
 
     @property
     def statements(self) -> tuple[Statement, ...]:
+        """The code, as (name, value) for each line."""
         return parse_statements("regular.code", self.code)
 
     @property

@@ -158,7 +158,7 @@ def _rebuilt(part: Any, updates: dict[str, Any]) -> Part:
     if not updates:
         return part
     if isinstance(part, Layer):
-        own = {name: updates.pop(name) for name in ("correlation", "size") if name in updates}
+        own: dict[str, Any] = {name: updates.pop(name) for name in ("correlation", "size") if name in updates}
         return replace(part, parameters={**part.parameters, **updates}, **own)
     if isinstance(part, Poisson):
         own = {

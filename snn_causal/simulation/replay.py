@@ -31,7 +31,7 @@ def rounds(graph: Graph, neurons: np.ndarray, size: int) -> list[Round]:
 
 
 def drive_rounds(graph: Graph, neurons: np.ndarray, most: float = np.inf) -> list[np.ndarray] | None:
-    """Sets of neurons whose exact drives one replay gives, since none reaches another. None if over `most`."""
+    """Sets of neurons whose exact drives one replay gives, as none reaches another. None past `most`."""
     if np.bincount(graph.components[neurons], minlength=1).max() > most:
         return None
     reaches = [graph.reach(neuron) for neuron in neurons]

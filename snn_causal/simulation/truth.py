@@ -43,8 +43,9 @@ def true_effect(
     """Measure what a spike does to the reward, by running each window again with and without it.
 
     Both arms start from the same state and see the same noise, and all else responds. In the control arm the
-    neuron has no spike. `at_threshold`, which the discontinuity estimates, puts its first spike at the drive's
-    peak, in windows whose drive is near the threshold. `average` puts one spike at a random step of any window.
+    neuron has no spike. `at_threshold`, which the discontinuity estimates, puts its first spike at the
+    drive's peak, in windows whose drive is near the threshold. `average` puts one spike at a random step of
+    any window.
 
     Parameters
     ----------

@@ -173,7 +173,8 @@ def queued(pathway: Any) -> np.ndarray:
 
 def binomial_law(function: Any) -> tuple[int, float, bool]:
     """A BinomialFunction's trials and chance, and whether it draws a normal. Only its sampler has them."""
-    kept = inspect.getclosurevars(inspect.unwrap(function.pyfunc)).nonlocals
+    sampler = inspect.getclosurevars(function.pyfunc).nonlocals["sample_function"]
+    kept = inspect.getclosurevars(sampler).nonlocals
     if "n" in kept:
         return int(kept["n"]), float(kept["p"]), False
     chance = float(1 - kept["scale"] ** 2 / kept["loc"])

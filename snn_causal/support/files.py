@@ -1,9 +1,8 @@
 """Writing results: atomically, and over other results only on request."""
 
 import os
-import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,14 +11,6 @@ def refuse_existing(path: str | os.PathLike[str], overwrite: bool) -> None:
     """Raise if `path` exists and may not be replaced. Call it before long work, too."""
     if not overwrite and os.path.lexists(path):
         raise FileExistsError(f"{path} already exists; choose another place, or ask to overwrite it")
-
-
-def prepare_folder(folder: Path, names: Iterable[str], overwrite: bool) -> None:
-    """Make sure, before long work, that these files can be written."""
-    for name in names:
-        refuse_existing(folder / name, overwrite)
-    folder.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=folder).close()
 
 
 @contextmanager

@@ -167,11 +167,9 @@ def test_a_slow_variable_is_kept_in_float64():
     assert trials.drive.values[0, -1, 0] == pytest.approx(np.exp(-9.981 / 1e5), abs=1e-10)
 
 
-def test_what_the_fused_engine_lacks_is_named_and_runs_on_brian2():
+def test_brian2s_own_draws_leave_numpys_generator_alone():
     neuron = sc.Neuron("dv/dt = 100*Hz : 1", "v > 1", "v = -poisson(1)")
     network = sc.Network([sc.Layer("cell", 1, neuron)], "0")
-    with pytest.raises(ValueError, match=r'poisson\(\).*engine="brian2"'):
-        sc.simulate(network, 0.1)
     state = np.random.get_state()[1].copy()
     assert sc.simulate(network, 0.1, engine="brian2").spikes.sum() > 1
     assert (np.random.get_state()[1] == state).all()

@@ -54,7 +54,7 @@ def _routes(scope: Scope, stage: str) -> None:
 
 
 def _update(scope: Scope, code: Code, stretch: Value, replaying: Value) -> None:
-    """Emit a group's step up to its threshold, and queue its spikes. A layer has a leaner form for live runs."""
+    """Emit a group's step up to its threshold, and queue its spikes. Live runs have a leaner form."""
     group = code.group
     triggers = bool(scope.program.triggered_by(group.name))
     statements = [*code.before, *([] if code.waits else code.after)]

@@ -204,7 +204,7 @@ def _phases(group: Group, state: list[str], rest: bool) -> tuple[list[Statement]
 
 
 def _refractoriness(group: Group) -> tuple[list[Statement], list[Statement]]:
-    """What each step and a spike do to the count. It is in steps, since float32 would lose `t - lastspike`."""
+    """What each step and a spike do to the count. It is in steps: float32 would lose `t - lastspike`."""
     if not group.refractory:
         return [], []
     if group.refractory_kind == "condition":  # it lasts from a spike for as long as it holds
