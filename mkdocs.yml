@@ -10,6 +10,7 @@ nav:
   - Guides:
       - simulating.md
       - networks.md
+      - importing.md
       - attach.md
       - estimating.md
       - your-data.md

@@ -5,9 +5,11 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from rdrobust import rdrobust
@@ -45,6 +47,18 @@ def growth(trials: xr.Dataset) -> None:
     peak, windows = tracemalloc.get_traced_memory()[1], trials.reward.size
     tracemalloc.stop()
     print(f"{windows:12,} windows {seconds:8.3f} s  {peak / windows:.0f} bytes a window")
+
+
+def scaling() -> None:
+    """Ten times the neurons, and three times the stimuli with as many windows for each."""
+    for size in (1000, 10_000):
+        trials = sc.simulate(sc.presets.wide(size), 100, seed=1)
+        print(f"{size:6,} neurons {best_time(partial(sc.estimate, trials), 2):.2f} s")
+    for count in (100, 300):
+        stimulus = sc.Stimulus({"neurons.x": np.linspace(0, 0.5, count)})
+        trials = sc.simulate(replace(sc.presets.two_neuron(), stimulus=stimulus), 40 * count, seed=1)
+        seconds = best_time(partial(sc.estimate, trials, by_stimulus=True, adjust=True), 2)
+        print(f"{count:6} stimuli {seconds:.2f} s")
 
 
 def command_line(trials: xr.Dataset) -> None:
@@ -86,5 +100,6 @@ if __name__ == "__main__":
         print(f"1,000 neurons × 5,000, {options}: {seconds:.3f} s")
     for table in (million, long):
         growth(table)
+    scaling()
     for table in (small, million):
         command_line(table)

@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 
 import snn_causal as sc
 
+TRUTH_RUNS = 400
 RUNS = 100
 
 
@@ -143,7 +144,9 @@ def network(random: np.random.Generator) -> Design:
     )
     duration, seed = s["windows"] * s["window"], int(random.integers(1000))
     trials = sc.simulate(model, duration, RUNS, seed, neurons=[0] if s["alone"] else None, progress=False)
-    truth = sc.true_effect(model, duration, RUNS, seed + 1, neurons=[0], band=0.02 * s["sd"], progress=False)
+    truth = sc.true_effect(
+        model, duration, TRUTH_RUNS, seed + 1, neurons=[0], band=0.02 * s["sd"], progress=False
+    )
     return Design(s, trials, truth.at_threshold.item(), truth.at_threshold_se.item())
 
 

@@ -12,14 +12,14 @@ from scipy.sparse.csgraph import dijkstra
 from ..support.graph import Graph
 from .density import Target
 from .response import margin_shifts
-from .wiring import Link
+from .wiring import Coupling
 
 LIMIT = 0.02
 CELLS = 2**22  # neurons times network size, in one batch
 
 
 def echoes(
-    found: list[Link],
+    found: list[Coupling],
     labels: dict[str, np.ndarray],
     neurons: np.ndarray,
     targets: dict[str, Target],

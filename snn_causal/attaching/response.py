@@ -12,12 +12,12 @@ from ..model.expressions import NUMPY, evaluate, names_in, tree
 from ..support.brian import POST, is_regular, positions
 from .plan import FollowerPlan
 from .reading import Assignment, own_runners, statements_of
-from .wiring import Link
+from .wiring import Coupling
 
 NUDGE = 1e-3  # the share of a typical kick that the dynamics are linearised over
 
 
-def margin_shifts(link: Link, plan: FollowerPlan, window: float) -> np.ndarray:
+def margin_shifts(link: Coupling, plan: FollowerPlan, window: float) -> np.ndarray:
     """The peak change of the target's margin, for each synapse. NaN where it can't be worked out."""
     shifts = np.zeros(len(link.pre))
     try:

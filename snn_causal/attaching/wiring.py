@@ -15,7 +15,7 @@ from .reading import inlined, statements_of
 
 
 @dataclass(frozen=True)
-class Link:
+class Coupling:
     """Connections from one whole group to another."""
 
     name: str
@@ -40,7 +40,7 @@ def hidden_wiring(objects: list[Any]) -> str:
     return ""
 
 
-def links(objects: list[Any]) -> Iterator[Link]:
+def links(objects: list[Any]) -> Iterator[Coupling]:
     for item in objects:
         if isinstance(item, Synapses):
             target, post = whole_group(item.target), synapse_ends(item)[1]
@@ -49,7 +49,7 @@ def links(objects: list[Any]) -> Iterator[Link]:
             target, post = item, np.arange(len(item))
         for name, owner in _linked(item):
             pre = np.broadcast_to(np.arange(len(owner))[positions(item, name)], post.shape)
-            yield Link(f"the linked variable {name}", owner, target, pre, post)
+            yield Coupling(f"the linked variable {name}", owner, target, pre, post)
 
 
 def _linked(item: Any) -> Iterator[tuple[str, Any]]:
@@ -61,7 +61,7 @@ def _linked(item: Any) -> Iterator[tuple[str, Any]]:
                 yield part, whole_group(found.owner)
 
 
-def _synaptic(synapses: Any, runners: list[Any], target: Any, post: np.ndarray) -> Iterator[Link]:
+def _synaptic(synapses: Any, runners: list[Any], target: Any, post: np.ndarray) -> Iterator[Coupling]:
     source, pre = whole_group(synapses.source), synapse_ends(synapses)[0]
 
     def writing(side: str) -> list[Any]:
@@ -76,12 +76,12 @@ def _synaptic(synapses: Any, runners: list[Any], target: Any, post: np.ndarray) 
         spiking = all(
             (getattr(r, "prepost", ""), getattr(r, "event", "")) == ("pre", "spike") for r in forward
         )
-        yield Link(synapses.name, source, target, pre, post, tuple(forward) if spiking else ())
+        yield Coupling(synapses.name, source, target, pre, post, tuple(forward) if spiking else ())
     if writing(PRE):
-        yield Link(synapses.name, target, source, post, pre)
+        yield Coupling(synapses.name, target, source, post, pre)
 
 
-def numbering(group: Any, start: int, found: list[Link]) -> dict[str, np.ndarray]:
+def numbering(group: Any, start: int, found: list[Coupling]) -> dict[str, np.ndarray]:
     """A label for every neuron, by group name. The attached neurons, from `start` on, come first."""
     labels = {group.name: np.roll(np.arange(len(group), dtype=np.int32), start)}
     for end in (end for link in found for end in (link.source, link.target)):

@@ -52,11 +52,11 @@ def _events(plasticity: Plasticity) -> dict[str, Statements]:
     return {side: parse_statements(field, getattr(plasticity, field)) for side, field in fields.items()}
 
 
-def wire_synapses(link: Link, groups: Mapping[str, WiredGroup]) -> tuple[WiredGroup, list[Pathway]]:
+def wire_synapses(unwired: Link, groups: Mapping[str, WiredGroup]) -> tuple[WiredGroup, list[Pathway]]:
     """A projection's synapses and pathways. In each, its own model comes first, and its plasticity after."""
-    ends, plasticity = link.ends, link.plasticity or Plasticity(frozen=True)
-    inbox = dict(groups[ends.post].traced).get(link.variable) if link.kind == "trace" else None
-    model = link.synapse or Synapse(on_pre=f"{inbox or link.variable}_post += weight", weight="weight")
+    ends, plasticity = unwired.ends, unwired.plasticity or Plasticity(frozen=True)
+    inbox = dict(groups[ends.post].traced).get(unwired.variable) if unwired.kind == "trace" else None
+    model = unwired.synapse or Synapse(on_pre=f"{inbox or unwired.variable}_post += weight", weight="weight")
     names = _Names(ends, groups)
 
     blocks = [*(pathway[2] for pathway in model.pathways), *(each.statements for each in model.regular)]
@@ -80,8 +80,8 @@ def wire_synapses(link: Link, groups: Mapping[str, WiredGroup]) -> tuple[WiredGr
         if block:
             pathways[own.name] = own._replace(statements=(*own.statements, *names.block(block)))
 
-    weight = names.equations.pop("weight", Equation("weight", "parameter", link.dims))
-    weight = weight._replace(flags=("shared",)) if link.has_one_weight else weight
+    weight = names.equations.pop("weight", Equation("weight", "parameter", unwired.dims))
+    weight = weight._replace(flags=("shared",)) if unwired.has_one_weight else weight
     group = WiredGroup(
         ends.synapse,
         "synapses",

@@ -8,7 +8,7 @@ from .local import Fit, Sides, both, fit, scores, step
 from .runs import Runs
 from .survey import Survey
 
-REGULARISATION = 2.0  # a squared bias counts as at least this many variances of its estimate
+REGULARISATION = 1.5  # a squared bias counts as at least this many variances of its estimate
 WIDEST_PILOT = 1.25  # bandwidths; with a wider bias correction, intervals cover less often
 ROUNDING = 1e-22  # a variance that is this share of the mean square is rounding error
 COARSE = 0.6  # a grid whose four nearest values span this many standard deviations

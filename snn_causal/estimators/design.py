@@ -84,9 +84,11 @@ class Design:
     def _fit(self, width: np.ndarray, bias_width: np.ndarray) -> None:
         self.width, self.widths = width, (width, bias_width)
         self.sides, kept = self._all.within(bias_width)
-        self.reward = self._outcomes[0][kept]
-        self.spiked = self._outcomes[1][kept] if self.fuzzy.any() else None
-        self.sharp = self._sharpened(self.sides, [each[kept] for each in self._adjusted(width)], width)
+        outcomes = [each[kept] for each in self._outcomes]
+        self.reward, self.spiked = outcomes[0], outcomes[1] if self.fuzzy.any() else None
+        if self._adjustment:
+            outcomes = [each[kept] for each in self._adjusted(width)]
+        self.sharp = self._sharpened(self.sides, outcomes, width)
         self.jump = jump(self.sides, self.sharp.outcome, self.widths, self.options.order, self.options.kernel)
         self.counts = self.jump.main.counts
 

@@ -25,9 +25,8 @@ class Sides(NamedTuple):
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """The sum of a value for each window, over (unit, side)."""
-        starts = self.bounds[:-1]
-        totals = np.add.reduceat(np.append(values, 0.0), starts)
-        return np.where(self.bounds[1:] > starts, totals, 0.0).reshape(-1, 2)
+        totals = np.add.reduceat(np.append(values, 0.0), self.bounds)[:-1]
+        return np.where(np.diff(self.bounds) > 0, totals, 0.0).reshape(-1, 2)
 
     def within(self, width: np.ndarray) -> tuple["Sides", np.ndarray]:
         """The windows within `width` of the threshold, and where they lie among these."""

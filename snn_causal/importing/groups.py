@@ -13,11 +13,11 @@ from ..model.projection import Listed, Projection
 from ..model.synapse import Synapse
 from ..model.units import TIME, Quantity, dimensions
 from ..support import brian
-from .translation import Origin, Translator, as_code, as_given, free_name, part_name, refusal
+from .translation import Surroundings, Translator, as_code, as_given, free_name, part_name, refusal
 
 
-def as_layer(group: Any, origin: Origin) -> Layer:
-    code = Translator(group, origin)
+def as_layer(group: Any, surroundings: Surroundings) -> Layer:
+    code = Translator(group, surroundings)
     equations = code.equations(group.equations.ordered)
     threshold = code.expression(group.events["spike"]) if "spike" in group.events else None
     reset, regular = as_code(code.block(group.event_codes.get("spike", ""))), code.regular()
@@ -28,14 +28,14 @@ def as_layer(group: Any, origin: Origin) -> Layer:
         is_flag = any(equation.name == refractory and equation.dtype == "boolean" for equation in equations)
         refractory = f"1*{refractory}" if refractory.isidentifier() and not is_flag else refractory
     else:
-        refractory = np.floor(float(refractory) / origin.dt + 1e-3) * origin.dt
+        refractory = np.floor(float(refractory) / surroundings.dt + 1e-3) * surroundings.dt
     state = {
         free_name(name): as_given(_values(group, name), line.dim)
         for name, line in group.equations.items()
         if line.type != "subexpression" and name not in ("lastspike", "not_refractory")
     }
     texts = [reset, threshold or "", *map(str, equations), *(each.code for each in regular)]
-    state |= _last_spikes(group, origin, is_read=any("lastspike" in text for text in texts))
+    state |= _last_spikes(group, surroundings, is_read=any("lastspike" in text for text in texts))
     text = "\n".join(map(str, equations))
     neuron = Neuron(
         text, threshold, reset, refractory, code.parameters | state, method=code.method(), regular=regular
@@ -55,21 +55,21 @@ def _values(group: Any, name: str) -> np.ndarray:
         ) from None
 
 
-def _last_spikes(group: Any, origin: Origin, is_read: bool) -> dict[str, Quantity]:
+def _last_spikes(group: Any, surroundings: Surroundings, is_read: bool) -> dict[str, Quantity]:
     if "lastspike" not in group.variables:
         return {}
-    times = _values(group, "lastspike") - origin.now
+    times = _values(group, "lastspike") - surroundings.now
     if not is_read:  # then only those that are still refractory matter
         times = np.where(_values(group, "not_refractory"), -1e4, times)
     return {"lastspike": Quantity(times, TIME)} if (times > -1e3).any() else {}
 
 
-def links_of(group: Any, origin: Origin, objects: list[Any]) -> Iterator[Projection]:
+def links_of(group: Any, surroundings: Surroundings, objects: list[Any]) -> Iterator[Projection]:
     """A projection for each linked variable, which copies it at each step."""
     for name in brian.linked_names(group):
         variable = group.variables[name]
         source = brian.whole_group(variable.owner)
-        if source.name not in origin.parts or not isinstance(source, brian.brian2().NeuronGroup):
+        if source.name not in surroundings.parts or not isinstance(source, brian.brian2().NeuronGroup):
             raise refusal(
                 group.name, f"links {name} to {source.name}, which is no NeuronGroup of this network"
             )
@@ -92,27 +92,27 @@ def links_of(group: Any, origin: Origin, objects: list[Any]) -> Iterator[Project
         )
 
 
-def as_input(group: Any, origin: Origin) -> Input:
+def as_input(group: Any, surroundings: Surroundings) -> Input:
     if isinstance(group, brian.brian2().SpikeGeneratorGroup):
-        return _spike_times(group, origin)
-    code, rates = Translator(group, origin, {"rates": "rate"}), group.variables["rates"]
+        return _spike_times(group, surroundings)
+    code, rates = Translator(group, surroundings, {"rates": "rate"}), group.variables["rates"]
     rate = code.expression(rates.expr) if hasattr(rates, "expr") else as_given(rates.get_value(), rates.dim)
     regular = code.regular()
     return Poisson(part_name(group.name), len(group), rate, parameters=code.parameters, regular=regular)
 
 
-def _spike_times(group: Any, origin: Origin) -> SpikeTimes:
+def _spike_times(group: Any, surroundings: Surroundings) -> SpikeTimes:
     trains, times, period = (
         group.variables[name].get_value() for name in ("neuron_index", "spike_time", "period")
     )
-    steps = np.floor(times / origin.dt + 1e-3) - round(origin.now / origin.dt)
-    cycle = round(period.item() / origin.dt) if np.isfinite(period.item()) else 0
+    steps = np.floor(times / surroundings.dt + 1e-3) - round(surroundings.now / surroundings.dt)
+    cycle = round(period.item() / surroundings.dt) if np.isfinite(period.item()) else 0
     steps = steps % cycle if cycle else steps
     coming = steps >= 0
     return SpikeTimes(
         part_name(group.name),
         len(group),
         trains[coming],
-        steps[coming] * origin.dt,
-        cycle * origin.dt or None,
+        steps[coming] * surroundings.dt,
+        cycle * surroundings.dt or None,
     )

@@ -8,18 +8,24 @@ from typing import Any
 import numpy as np
 
 from ..attaching.recorder import Recorder
+from ..model.learning import Learning
 from ..model.network import Network
 from ..support import brian
 from ..support.checks import shown
 from .groups import as_input, as_layer, links_of
 from .synapses import SynapseOrder, as_projection, spikes_in_flight
-from .translation import Origin, part_name, refusal
+from .translation import Surroundings, part_name, refusal
 
 USUAL_SCHEDULE = ["start", "groups", "thresholds", "synapses", "resets", "end"]
 
 
 def from_brian2(
-    network: Any, reward: Any = "0", window: Any = 0.02, namespace: Mapping[str, Any] | None = None
+    network: Any,
+    reward: Any = "0",
+    window: Any = 0.02,
+    namespace: Mapping[str, Any] | None = None,
+    *,
+    learning: Learning | None = None,
 ) -> Network:
     """Turn a Brian2 network, in its present state, into one that `simulate`, `true_effect` and `learn` take.
 
@@ -37,6 +43,8 @@ def from_brian2(
         A whole number of steps. A plain number is seconds.
     namespace : mapping, optional
         The constants and TimedArrays that the equations name. By default, the caller's variables.
+    learning : Learning, optional
+        Which Synapses `learn` may change, by their names, and within what bounds. By default all.
 
     Returns
     -------
@@ -68,22 +76,23 @@ def from_brian2(
     for runner in filter(_is_regular_code, objects):
         runners[brian.whole_group(runner.group).name].append(runner)
     parts = [each.name for each in (*neurons, *inputs, *synapses)]
-    origin = Origin(names, float(neurons[0].clock.dt_), float(network.t_), runners, parts)
+    surroundings = Surroundings(names, float(neurons[0].clock.dt_), float(network.t_), runners, parts)
     for each in objects:
-        _check(each, origin)
+        _check(each, surroundings)
     orders = {each.name: SynapseOrder(each) for each in synapses}
     return Network(
-        [as_layer(group, origin) for group in neurons],
+        [as_layer(group, surroundings) for group in neurons],
         reward,
         [
-            *(link for group in neurons for link in links_of(group, origin, objects)),
-            *(as_projection(each, origin, orders, objects) for each in synapses),
+            *(link for group in neurons for link in links_of(group, surroundings, objects)),
+            *(as_projection(each, surroundings, orders, objects) for each in synapses),
         ],
-        [as_input(group, origin) for group in inputs],
-        dt=origin.dt,
+        [as_input(group, surroundings) for group in inputs],
+        dt=surroundings.dt,
         window=window,
+        learning=learning or Learning(),
         name=part_name(network.name),
-        in_flight=spikes_in_flight(synapses, origin),
+        in_flight=spikes_in_flight(synapses, surroundings),
     )
 
 
@@ -121,7 +130,7 @@ def _is_regular_code(item: Any) -> bool:
     return is_runner and item is not getattr(item.group, "state_updater", None)
 
 
-def _check(item: Any, origin: Origin) -> None:
+def _check(item: Any, surroundings: Surroundings) -> None:
     b2 = brian.brian2()
     usual = {
         "stateupdate": "groups",
@@ -142,5 +151,5 @@ def _check(item: Any, origin: Origin) -> None:
         return
     if item.when != usual.get(item.template):
         raise refusal(item.name, f"runs at {item.when!r}, out of the usual order")
-    if not np.isclose(item.clock.dt_, origin.dt, rtol=1e-9, atol=0):
+    if not np.isclose(item.clock.dt_, surroundings.dt, rtol=1e-9, atol=0):
         raise refusal(item.name, f"has dt = {item.clock.dt}, unlike the other groups")

@@ -13,7 +13,7 @@ from ..model.projection import Listed, Projection
 from ..model.synapse import Synapse
 from ..model.units import TIME, Quantity
 from ..support import brian
-from .translation import Origin, Translator, as_code, as_given, free_name, part_name, refusal
+from .translation import Surroundings, Translator, as_code, as_given, free_name, part_name, refusal
 
 
 class SynapseOrder:
@@ -34,10 +34,10 @@ class SynapseOrder:
 
 
 def as_projection(
-    synapses: Any, origin: Origin, orders: Mapping[str, SynapseOrder], objects: list[Any]
+    synapses: Any, surroundings: Surroundings, orders: Mapping[str, SynapseOrder], objects: list[Any]
 ) -> Projection:
-    order, (source, target) = orders[synapses.name], _ends(synapses, origin)
-    code = Translator(synapses, origin, _local_names(synapses))
+    order, (source, target) = orders[synapses.name], _ends(synapses, surroundings)
+    code = Translator(synapses, surroundings, _local_names(synapses))
     lines = [*synapses.equations.ordered, *(synapses.event_driven.ordered if synapses.event_driven else ())]
     equations = list({equation.name: equation for equation in code.equations(lines)}.values())
     equations = [each for each in equations if "summed" not in each.flags] + _sums(synapses, code)
@@ -51,7 +51,7 @@ def as_projection(
     names = {free_name(name): name for name in synapses.variables}
     state = {each.name: _given(synapses, names[each.name], order) for each in own}
     if synapses.event_driven:
-        state["lastupdate"] = Quantity(_given(synapses, "lastupdate", order).value - origin.now, TIME)
+        state["lastupdate"] = Quantity(_given(synapses, "lastupdate", order).value - surroundings.now, TIME)
     to_neurons = {
         free_name(name)
         for name, index in synapses.variables.indices.items()
@@ -78,7 +78,7 @@ def as_projection(
         weight,
         regular,
     )
-    delays = {each.objname: _delay(each, order, origin) for each in pathways if blocks[each.objname]}
+    delays = {each.objname: _delay(each, order, surroundings) for each in pathways if blocks[each.objname]}
     first = next((name for name in texts["pre"] if name in delays), None)
     pre, post = (np.array(order.of(ends)) for ends in brian.synapse_ends(synapses))
     post = orders[target.name].places(post) if target.name in orders else post
@@ -93,10 +93,10 @@ def as_projection(
     )
 
 
-def _ends(synapses: Any, origin: Origin) -> tuple[Any, Any]:
+def _ends(synapses: Any, surroundings: Surroundings) -> tuple[Any, Any]:
     source, target = brian.whole_group(synapses.source), brian.whole_group(synapses.target)
     for end in (source, target):
-        if end.name not in origin.parts:
+        if end.name not in surroundings.parts:
             raise ValueError(
                 f"{synapses.name} joins {end.name}, which is inactive or not in the network; add it"
             )
@@ -132,7 +132,7 @@ def _sums(synapses: Any, code: Translator) -> list[Equation]:
         part = updater.target
         if len(part) < len(brian.whole_group(part)):
             values = variable.get_value()
-            if not code.origin.now and (values[: part.start].any() or values[part.stop :].any()):
+            if not code.surroundings.now and (values[: part.start].any() or values[part.stop :].any()):
                 raise refusal(synapses.name, f"sums into a part of {name}, whose other neurons hold values")
     return found
 
@@ -156,13 +156,13 @@ def _scaled(statement: Statement, weight: str, to_neurons: set[str]) -> Statemen
     return (name, f"{name} + ({added})*{weight}") if added and name in to_neurons else statement
 
 
-def _delay(pathway: Any, order: SynapseOrder, origin: Origin) -> Quantity:
+def _delay(pathway: Any, order: SynapseOrder, surroundings: Surroundings) -> Quantity:
     """Rounded to whole steps, as Brian2 rounds it."""
     given = as_given(order.of(pathway.variables["delay"].get_value()), pathway.variables["delay"].dim)
-    return Quantity(np.round(given.value / origin.dt) * origin.dt, TIME)
+    return Quantity(np.round(given.value / surroundings.dt) * surroundings.dt, TIME)
 
 
-def spikes_in_flight(all_synapses: list[Any], origin: Origin) -> dict[str, np.ndarray]:
+def spikes_in_flight(all_synapses: list[Any], surroundings: Surroundings) -> dict[str, np.ndarray]:
     """For each group, rows of (neuron, steps ago) for the spikes that some pathway has yet to deliver."""
     found = defaultdict(list)
     for synapses in all_synapses:
@@ -171,7 +171,7 @@ def spikes_in_flight(all_synapses: list[Any], origin: Origin) -> dict[str, np.nd
             if len(waiting):
                 delays = np.broadcast_to(pathway.variables["delay"].get_value(), len(synapses))[waiting]
                 neurons = brian.synapse_ends(synapses)[pathway.prepost == "post"][waiting]
-                ago = np.round(delays / origin.dt).astype(int) - steps_left
+                ago = np.round(delays / surroundings.dt).astype(int) - steps_left
                 found[part_name(brian.whole_group(pathway.source).name)].append(
                     np.column_stack([neurons, ago])
                 )

@@ -27,7 +27,7 @@ SLOTS = {
 NORMAL_FROM = 5  # Brian2 draws a binomial as a normal where both outcomes are expected more often than this
 
 
-class Origin(NamedTuple):
+class Surroundings(NamedTuple):
     """What the objects of one Brian2 network share."""
 
     namespace: Mapping[str, Any]
@@ -64,14 +64,16 @@ def as_given(values: np.ndarray, dim: Any) -> Quantity:
 class Translator:
     """For one NeuronGroup, PoissonGroup or Synapses. `parameters` gathers what its code needs."""
 
-    def __init__(self, owner: Any, origin: Origin, renamed: Mapping[str, str] | None = None) -> None:
-        self.owner, self.origin = owner, origin
+    def __init__(
+        self, owner: Any, surroundings: Surroundings, renamed: Mapping[str, str] | None = None
+    ) -> None:
+        self.owner, self.surroundings = owner, surroundings
         self.parameters: dict[str, Quantity] = {}
         self._renamed = dict(renamed or {})
-        if origin.now:
+        if surroundings.now:
             for name in ("t", "lastspike", "lastupdate", "lastspike_pre", "lastspike_post"):
-                self._renamed[name] = f"{name} + {origin.now!r}*second"
-            self._renamed["t_in_timesteps"] = f"t_in_timesteps + {round(origin.now / origin.dt)}"
+                self._renamed[name] = f"{name} + {surroundings.now!r}*second"
+            self._renamed["t_in_timesteps"] = f"t_in_timesteps + {round(surroundings.now / surroundings.dt)}"
 
     def expression(self, text: str, local: Mapping[str, str] | None = None) -> str:
         """`local` holds the meanings of temporaries, and of a subgroup's indices."""
@@ -89,7 +91,7 @@ class Translator:
 
     def _resolved(self, name: str) -> Any:
         try:
-            return self.owner.resolve_all([name], self.origin.namespace)[name]
+            return self.owner.resolve_all([name], self.surroundings.namespace)[name]
         except KeyError:
             raise ValueError(
                 f"{self.owner.name} uses {name!r}, which has no single value; give it in namespace="
@@ -103,15 +105,15 @@ class Translator:
         if not isinstance(function, b2.TimedArray):
             raise refusal(self.owner.name, f"calls {name}(), a function in Python or C++")
         table = Quantity(np.array(function.values, float), dimensions(function.dim))
-        self.parameters[free_name(name)] = Signal(table, float(function.dt), -self.origin.now)
+        self.parameters[free_name(name)] = Signal(table, float(function.dt), -self.surroundings.now)
 
         def sample(time: str, column: str = "0") -> str:
             now = substitute("t", self._renamed)  # the signal already starts earlier
             time = (
                 "t"
                 if time == f"({now})"
-                else f"{time} - {self.origin.now!r}*second"
-                if self.origin.now
+                else f"{time} - {self.surroundings.now!r}*second"
+                if self.surroundings.now
                 else time
             )
             return f"sample({free_name(name)}, {time}, {column})"
@@ -152,10 +154,10 @@ class Translator:
         return "exact" if chosen == "independent" else chosen
 
     def regular(self) -> list[Regular]:
-        return [self._regular(runner) for runner in self.origin.runners.get(self.owner.name, ())]
+        return [self._regular(runner) for runner in self.surroundings.runners.get(self.owner.name, ())]
 
     def _regular(self, runner: Any) -> Regular:
-        b2, dt = brian.brian2(), self.origin.dt
+        b2, dt = brian.brian2(), self.surroundings.dt
         steps = runner.clock.dt_ / dt if brian.is_regular(runner.clock) else 0.5
         if abs(steps - round(steps)) > 1e-6 or not round(steps):
             raise refusal(runner.name, "runs at times that are no multiples of dt")
@@ -174,7 +176,7 @@ class Translator:
             inside = f"i >= {part.start} and i < {part.stop}"
             own = [free_name(name) for name in self.owner.variables] + list(self._renamed.values())
             block = [_only_where(inside, each) if each[0] in own else each for each in block]
-        period, first = round(steps), -round(self.origin.now / dt) % round(steps)
+        period, first = round(steps), -round(self.surroundings.now / dt) % round(steps)
         return Regular(as_code(block), period * dt if period > 1 else None, slot, first * dt)
 
     def _poisson_input(self, source: Any, local: Mapping[str, str]) -> list[Statement]:
@@ -186,7 +188,7 @@ class Translator:
             self.parameters[weight] = Quantity(
                 np.array(float(source.weight)), dimensions(self.owner.variables[source.target_var].dim)
             )
-        trials, chance = int(source.N), float(source.rate) * self.origin.dt
+        trials, chance = int(source.N), float(source.rate) * self.surroundings.dt
         as_normal = trials * min(chance, 1 - chance) > NORMAL_FROM
         count = binomial(trials, f"({rate}*dt)", chance, as_normal)
         return [(target, f"{target} + {count}*({weight})")]

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..model.network import Network
+from ..model.projection import Listed
 from ..model.units import Quantity
 from ..support.checks import whole
 from ..support.native import Dense, Strided
@@ -243,10 +244,9 @@ def learned_network(network: Network, curves: xr.Dataset, run: int = 0) -> Netwo
     for projection in network.projections:
         own = final[final.owner.values == projection.name]
         if own.size:
-            from scipy import sparse
-
-            shape = [network.groups[name].size for name in (projection.target, projection.source)]
-            matrix = sparse.coo_array((own.values, (own.target.values, own.source.values)), shape)
-            projection = replace(projection, weights=matrix, probability=1.0, spread=0.0)
+            shape = network.groups[projection.target].size, network.groups[projection.source].size
+            ends = own.target.values.astype(np.int32), own.source.values.astype(np.int32)
+            listed = Listed(shape, *ends, Quantity(own.values.astype(float), network.weight_dims(projection)))
+            projection = replace(projection, weights=listed, probability=1.0, spread=0.0)
         projections.append(projection)
     return replace(network.set(settings), projections=projections)

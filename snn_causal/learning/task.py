@@ -8,6 +8,7 @@ import numpy as np
 
 from ..build.model import Model
 from ..model.network import Network
+from ..model.projection import Projection
 from ..model.reward import SUMMARIES, Expression, reward_job
 from ..model.units import as_quantity
 from ..support.checks import choice
@@ -95,7 +96,7 @@ class Task:
             The sets of weights, each with values for all runs of all the networks.
         """
         network = networks[0]
-        projections = {p.name: p for p in network.projections if not p.changes_own_weights}
+        projections = {p.name: p for p in network.projections if _can_learn(p, network)}
         changing = Model(network).schedule.changing
         layers = [
             layer.name
@@ -105,7 +106,7 @@ class Task:
             and (layer.name, "w") not in network.stimulus_tables
         ]
         chosen = network.learning.weights or dict.fromkeys(projections if network.projections else layers)
-        if not chosen and not network.projections:
+        if not chosen and not any(each.changes_own_weights for each in network.projections):
             raise ValueError("the network has nothing to learn; give it a projection, or a constant gain w")
         weights: list[Weights] = []
         for name, pair in chosen.items():
@@ -225,3 +226,9 @@ def _running_mean(
             seen[place] += 1
             expected[run, showing] = baseline[place] if seen[place] > 1 else value
             baseline[place] += (value - baseline[place]) / min(seen[place], memory)
+
+
+def _can_learn(projection: Projection, network: Network) -> bool:
+    """Whether its weights act on neurons, and are left alone by its own model."""
+    is_weighted = projection.synapse is None or projection.synapse.reads_weight
+    return is_weighted and projection.target in network.slices and not projection.changes_own_weights

@@ -108,8 +108,9 @@ class Projection(Description):
         choice(f"{name}.kind", self.kind, ("trace", "delta"))
         weights = self.weights
         if hasattr(weights, "tocoo"):
-            entries = weights.tocsc().tocoo(copy=True)
-            entries.sum_duplicates()
+            by_source = weights.tocsc(copy=True)
+            by_source.sum_duplicates()
+            entries = by_source.tocoo()
             weights = Listed(
                 entries.shape, entries.row, entries.col, as_quantity(f"{name}.weights", entries.data)
             )
@@ -152,11 +153,25 @@ class Projection(Description):
 
     @property
     def has_one_weight(self) -> bool:
+        """Whether all synapses start from the same weight."""
         given = self.weights.data if isinstance(self.weights, Listed) else self.weights
         return not given.value.ndim and not self.spread.value
 
     def delay_of(self, pathway: str, side: str) -> np.ndarray:
-        """In seconds. A pathway that follows the target's spikes has none, unless `delays` names it."""
+        """A pathway's delay. One that follows the target's spikes has none, unless `delays` names it.
+
+        Parameters
+        ----------
+        pathway : str
+            Its name.
+        side : {"pre", "post"}
+            Whose spikes it follows.
+
+        Returns
+        -------
+        ndarray
+            In seconds.
+        """
         return self.delays[pathway].value if pathway in self.delays else self.delay.value * (side == "pre")
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..support.checks import choice
 from .equations import Equation, Statement, as_text, parse_equations, parse_statements
+from .expressions import names_in
 from .frozen import Description, Table, identifier, mapping
 from .neuron import METHODS
 from .regular import Regular, regular_code
@@ -91,15 +92,22 @@ class Synapse(Description):
                 found.append((name, side, parse_statements(f"synapse.on_{side}", text)))
         return [pathway for pathway in found if pathway[2]]
 
+    def _assignments(self) -> list[Statement]:
+        """Every equation and statement, as what it sets and to what."""
+        blocks = [statements for _, _, statements in self.pathways]
+        blocks += [each.statements for each in self.regular]
+        blocks.append(tuple((eq.name, eq.expression) for eq in self.parsed if eq.expression))
+        return [statement for block in blocks for statement in block]
+
     @property
     def changes_weight(self) -> bool:
         """Whether its equations or statements write to the weight."""
-        blocks = [
-            *(statements for _, _, statements in self.pathways),
-            *(each.statements for each in self.regular),
-        ]
-        written = [name for block in blocks for name, _ in block]
-        return self.weight in {*written, *(eq.name for eq in self.parsed if eq.expression)}
+        return any(name == self.weight for name, _ in self._assignments())
+
+    @property
+    def reads_weight(self) -> bool:
+        """Whether the weight has any effect."""
+        return any(self.weight in names_in(value) for _, value in self._assignments())
 
     def weight_dims(self, given: Dimensions) -> Dimensions:
         """The weight's unit: as declared, or else as given.

@@ -15,7 +15,25 @@ def refuse_existing(path: str | os.PathLike[str], overwrite: bool) -> None:
 
 @contextmanager
 def atomic(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` once it is written in full."""
+    """Write a file whole or not at all.
+
+    Parameters
+    ----------
+    path : path
+        The file. Its folder is made if need be.
+    overwrite : bool
+        Replace a file that exists.
+
+    Returns
+    -------
+    context manager
+        It gives a scratch path, which takes the place of `path` when the block ends without an error.
+
+    Examples
+    --------
+    >>> with sc.atomic("notes.txt") as scratch:
+    ...     written = scratch.write_text("done")
+    """
     path = Path(path)
     refuse_existing(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)

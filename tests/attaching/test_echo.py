@@ -84,3 +84,13 @@ def test_loop_gain_matches_enumeration(gains):
     found = loop_gain(sparse.csr_array(gains), np.arange(4))
     expected = np.maximum(abs(summed), strongest)
     np.testing.assert_allclose(np.maximum(found, LIMIT), np.maximum(expected, LIMIT), rtol=1e-6)
+
+
+def test_spells_far_from_threshold_do_not_hide_a_loop():
+    state = b2.TimedArray(np.where(np.arange(60) // 10 % 2, -4.0, 0.8), dt=20 * ms)
+    model = "dv/dt = (state(t) - v)/(8*ms) + 0.2*xi/sqrt(8*ms) : 1"
+    group = neurons(20, model, method="euler", namespace={"state": state})
+    pairs = b2.Synapses(group, group, on_pre="v += 0.25")
+    pairs.connect(j="i + 1 - 2*(i % 2)")
+    problems = recorded(group, pairs, steps=1200).drive_problem.values
+    assert all(problem.startswith("feedback") for problem in problems)

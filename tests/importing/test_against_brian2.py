@@ -145,7 +145,7 @@ def test_plastic_weights_end_where_brian2s_do(model):
     network = b2.Network(*model())
     before = network["joins"].w[:].copy()
     built = Model(sc.from_brian2(network, namespace=constants()))
-    run = Run([built], SPAN, 1, 0, precision="float64", progress=False)
+    run = Run([built], SPAN, 1, 0, precision="float64")
     batch = Batch(run, range(1), 1)
     batch.advance(range(run.windows), ["spikes"])
     network.run(SPAN * b2.second, namespace=constants())

@@ -34,9 +34,9 @@ def plastic_network():
     return b2.Network(group, source, loop, feed)
 
 
-def imported(reward="2*clip(spikes[0], 0, 1)"):
+def imported(reward="2*clip(spikes[0], 0, 1)", **options):
     names = NAMES | {"ramp": b2.TimedArray([0, 5] * b2.Hz, dt=100 * ms)}
-    return sc.from_brian2(plastic_network(), reward, namespace=names)
+    return sc.from_brian2(plastic_network(), reward, namespace=names, **options)
 
 
 def test_a_planted_effect_is_recovered_through_plastic_feedback():
@@ -46,7 +46,8 @@ def test_a_planted_effect_is_recovered_through_plastic_feedback():
     errors = (found.effect - truth.at_threshold) / np.hypot(found.se, truth.at_threshold_se)
     assert (abs(errors) < 3.5).all()
     assert found.se.max() < 0.3
-    assert truth.at_threshold[0] > 1 and truth.at_threshold[1] < -2
+    assert truth.at_threshold[0] > 1
+    assert truth.at_threshold[1] < -2
 
 
 def test_the_original_is_left_as_it_was():
@@ -65,15 +66,18 @@ def test_correlation_is_that_of_the_groups_noise():
 
 
 def test_a_sweep_varies_a_constant(tmp_path):
-    results = sc.sweep(imported(), {"mu": [0.5, 0.9]}, duration=20, workers=1, out=tmp_path / "grid", **QUIET)
+    results = sc.sweep(imported(), {"mu": [0.5, 0.9]}, duration=20, out=tmp_path / "grid", **QUIET)
     assert results.sizes["mu"] == 2
     assert (results.rate.sel(mu=0.9) > 2 * results.rate.sel(mu=0.5)).all()
 
 
-def test_learning_raises_the_weights_onto_the_rewarded_neuron():
-    network = imported("spikes[0] - spikes[1]")
-    learned = sc.learned_network(network, sc.learn(network, duration=100, weights="feed", **QUIET))
-    rates = [sc.simulate(each, 20, **QUIET).spikes.sum(["replicate", "window"]) for each in (network, learned)]
+@pytest.mark.parametrize("learning", [None, sc.Learning({"feed": (-0.2, 0.2)})])
+def test_learning_raises_the_weights_onto_the_rewarded_neuron(learning):
+    network = imported("spikes[0] - spikes[1]", learning=learning)
+    learned = sc.learned_network(network, sc.learn(network, duration=100, **QUIET))
+    rates = [
+        sc.simulate(each, 20, **QUIET).spikes.sum(["replicate", "window"]) for each in (network, learned)
+    ]
     assert rates[1][0] - rates[1][1] > rates[0][0] - rates[0][1] + 100
 
 

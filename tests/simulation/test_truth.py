@@ -105,3 +105,14 @@ def test_the_estimate_finds_the_truth_where_observed_dependence_does_not(network
     ]
     assert (scores[0] < 4).all()
     assert scores[1].median() > 4
+
+
+def test_a_gate_in_the_threshold_is_no_part_of_the_margin():
+    model = "dv/dt = (-55*mV - v)/(8*ms) + 4*mV*xi/sqrt(8*ms) : volt\ndrest/dt = 0.2 : second"
+    cell = sc.Neuron(
+        model, "rest > 4*ms and v > -51*mV", "v = -62*mV; rest = 0*ms", parameters={"v": "-60 mV"}
+    )
+    network = sc.Network([sc.Layer("cell", 1, cell)], "-2*clip(spikes[0], 0, 1)", reward_noise=0.5)
+    found = sc.estimate(sc.simulate(network, 500, 4, progress=False))
+    assert found.se.item() < 0.03
+    assert found.effect.item() == pytest.approx(-2, abs=4 * found.se.item())
