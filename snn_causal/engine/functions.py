@@ -4,6 +4,7 @@ import ast
 import math
 import operator
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -25,9 +26,7 @@ from .simd import (
     when,
 )
 
-_LIBM = {
-    name: name for name in ("expm1", "log", "log10", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")
-}
+_LIBM = {name: name for name in ("log", "log10", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")}
 _LIBM |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 
 
@@ -40,20 +39,32 @@ def _clip(value: Value, low: Any, high: Any) -> Value:
     return (value > high).choose(value.like(high), value)
 
 
-def _exp(x: Value) -> Value:
-    """e^x = 2^k e^r with |r| ≤ ln(2)/2, and e^r from its series."""
+def _exp_parts(x: Value) -> tuple[Value, Value, Value]:
+    """2^k, r and (e^r − 1)/r from its series, where e^x = 2^k e^r and |r| ≤ ln(2)/2."""
     whole, digits, bias, terms = (I32, 23, 127, 8) if x.element == F32 else (I64, 52, 1023, 14)
     limit, rounder = (bias - 2) * math.log(2), 1.5 * 2.0**digits
     bounded = _clip(x, -limit, limit)
     shifted = bounded * (1 / math.log(2)) + rounder  # its low bits are k
     k = shifted - rounder
     ln2_high, ln2_low = (0.693359375, -2.1219444005469057e-4)  # the first times k is exact
-    series = (bounded - k * ln2_high - k * ln2_low).polynomial(
-        tuple(1 / math.factorial(n) for n in range(terms))
-    )
-    return (x > limit).choose(
-        x.like(math.inf), series * ((shifted.bits(whole) + bias) << digits).bits(x.element)
-    )
+    rest = bounded - k * ln2_high - k * ln2_low
+    power = ((shifted.bits(whole) + bias) << digits).bits(x.element)
+    series = rest.polynomial(tuple(1 / math.factorial(n) for n in range(1, terms)))
+    return (x > limit).choose(x.like(math.inf), power), rest, series
+
+
+def _exp(x: Value) -> Value:
+    power, rest, series = _exp_parts(x)
+    return series.call("fmuladd", rest, 1) * power
+
+
+def _expm1(x: Value) -> Value:
+    power, rest, series = _exp_parts(x)
+    return power.equals(math.inf).choose(power, (series * rest).call("fmuladd", power, power - 1))
+
+
+def _any(flags: Value) -> Value:
+    return flags if flags.width == 1 else flags.bits(ir.IntType(flags.width)).differs(0)
 
 
 def _lookup(table: Memory, place: Value) -> Value:
@@ -72,30 +83,35 @@ def _count_up(uniform: Value, first: Value, trials: Value, odds: Value) -> Value
         count.set(count.get() + going.to(first.element))
         left.set(left.get() - chance.get())
         reached.set(reached.get() + 1)
-        more = going & (left.get() > 0)
-        going_on.set(more if more.width == 1 else more.bits(ir.IntType(more.width)).differs(0))
+        going_on.set(_any(going & (left.get() > 0)))
     return count.get()
 
 
 def libm(name: str) -> Callable[..., Value]:
+    """A function of the C library. One call does where all items are alike, as in a function of time."""
+
+    def at(values: tuple[Value, ...], item: int) -> Value:
+        first, arguments = values[0], [value.item(item).to(F64).raw for value in values]
+        return first.wrap(call_named(first.builder, name, F64, arguments)).to(first.element)
+
     def emit(*values: Value) -> Value:
-        first = values[0]
-        calls = [
-            call_named(first.builder, name, F64, [v.item(i).to(F64).raw for v in values])
-            for i in range(first.width)
-        ]
-        return vector([first.wrap(call) for call in calls]).to(first.element)
+        width, first = values[0].width, at(values, 0)
+        if width == 1:
+            return first
+        result = Register(first.spread(width))
+        unlike = [_any(value.differs(value.item(0).spread(width))) for value in values]
+        with when(reduce(operator.or_, unlike)):
+            result.set(vector([first, *(at(values, item) for item in range(1, width))]))
+        return result.get()
 
     return emit
 
 
 def _power(base: Value, exponent: Value) -> Value:
     """A square is one product, also where the exponent is known only at run time."""
-    if base.width > 1:
-        return exponent.equals(2).choose(base * base, libm("pow")(base, exponent))
     result = Register(base * base)
-    with when(exponent.differs(2)):
-        result.set(libm("pow")(base, exponent))
+    with when(_any(exponent.differs(2))):
+        result.set(exponent.equals(2).choose(result.get(), libm("pow")(base, exponent)))
     return result.get()
 
 
@@ -118,7 +134,8 @@ def functions(
         ast.Pow.__name__: _power,
         "sign": lambda x: x.differs(x).choose(x, (x > 0).to(real) - (x < 0).to(real)),
         "exp": _exp,
-        "exprel": lambda x: x.equals(0).choose(x.like(1), libm("expm1")(x) / x),
+        "expm1": _expm1,
+        "exprel": lambda x: x.equals(0).choose(x.like(1), _expm1(x) / x),
         "clip": _clip,
         "fma": lambda a, b, c: a.call("fmuladd", b, c),
         "plain": lambda x: x,

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.linalg import expm
+from scipy.special import exprel
 
 import snn_causal as sc
 
@@ -37,3 +38,16 @@ def test_a_rate_that_is_0_over_0_nearby_keeps_its_digits():
     equations = "dv/dt = 0.1*(x + 40)/(1 - exp(-(x + 40)/10))/second : 1\ndx/dt = 1e-6/second : 1"
     neuron = sc.Neuron(equations, "v > 5", parameters={"x": -40.000001}, method="euler")
     assert last_drive(neuron, 1e-3, 20) == pytest.approx(0.02, rel=1e-3)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-6), ("float64", 1e-14)])
+@pytest.mark.parametrize(
+    ("text", "exact"), [("expm1(x)", np.expm1), ("exprel(x)", exprel), ("sin(x)", np.sin)]
+)
+def test_functions_keep_their_digits(text, exact, precision, tolerance):
+    sizes = np.geomspace(1e-12, 60, 200).astype(np.float32).astype(float)
+    x = np.concatenate([sizes, -sizes, np.zeros(16), np.full(32, 0.5)])
+    neuron = sc.Neuron("x : 1\ny : 1", "y > 1e30", "x = 0; y = 0", regular=[sc.Regular(f"y = {text}")])
+    network = sc.Network([sc.Layer("cells", len(x), neuron, {"x": x})], "0")
+    found = sc.simulate(network, 0.02, precision=precision, progress=False).drive.values.ravel()
+    np.testing.assert_allclose(found, exact(x), rtol=tolerance)
