@@ -68,7 +68,7 @@ def _asked(wiring: Wiring) -> tuple[dict[str, Derived], dict[str, float]]:
 def _object(group: WiredGroup, wiring: Wiring, objects: dict[str, Any], shared: dict[str, Any]) -> Any:
     """One neuron, or one synapse."""
     b2 = brian.brian2()
-    model = "\n".join(str(_with_timing(equation, group)) for equation in group.equations)
+    model = "\n".join(str(_as_checked(equation, group)) for equation in group.equations)
     shared = shared | {"method": _integrator(group), "name": group.name}
     if group.ends:
         own = [pathway for pathway in wiring.pathways if pathway.ends == group.ends]
@@ -96,8 +96,13 @@ def _with_own_weight(text: str) -> str:
     return re.sub(r"\bweight\b", OWN_WEIGHT, text)
 
 
-def _with_timing(equation: Equation, group: WiredGroup) -> Equation:
-    """Brian2 takes a synapse's equation to be clock-driven, but remarks on it unless it is told."""
+def _as_checked(equation: Equation, group: WiredGroup) -> Equation:
+    """With the flags under which Brian2 accepts it, and makes no remark.
+
+    Constants may differ between elements here, so Brian2 would not let a shared subexpression read them.
+    """
+    if equation.kind == "subexpression":
+        equation = equation._replace(flags=tuple(flag for flag in equation.flags if flag != "shared"))
     if group.ends and equation.is_summed:
         return equation._replace(flags=("summed",))
     unstated = group.ends and equation.kind == "differential" and not equation.flags

@@ -108,7 +108,7 @@ class Group:
     reset: Statements = ()
     finish: Statements = ()
     sums: Statements = ()  # accounts that the user asked for, and what each adds up
-    catch_up: Statements = ()  # brings event-driven variables to the present, before each pathway
+    catch_up: Statements = ()  # updates event-driven variables before each pathway, and lastupdate after
     ends: Ends | None = None
     learns: bool = False  # whether the weights may be set from outside
     drive: Drive = field(default_factory=Drive)

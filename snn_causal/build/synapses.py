@@ -127,7 +127,8 @@ class _Names:
         for name in (equation.name for equation in own if equation.name != weight and not equation.is_summed):
             if name in self.renamed:
                 raise ValueError(f"{self._ends.synapse}: the name {name!r} is used twice; rename it")
-            clashes = name in {*self._of_neurons, "weight"} or self._ends.place(name).side != "synapse"
+            taken = {*self._of_neurons, "weight", "lastupdate"}
+            clashes = name in taken or self._ends.place(name).side != "synapse"
             self.renamed[name] = unused(f"{name}_syn", {*self._of_neurons, *used}) if clashes else name
         temporaries = set().union(*map(temporaries_of, blocks))
         known = self.renamed | {weight: "weight"}

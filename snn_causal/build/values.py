@@ -128,7 +128,7 @@ class Numbers:
         for name, make in indices.items():
             if (wired.name, OF_SYNAPSE[name]) in self._schedule.variables:
                 values[OF_SYNAPSE[name]] = make()
-        names = dict(wired.renamed, lastupdate="lastupdate")
+        names = {"lastupdate": "lastupdate", **dict(wired.renamed)}
         for model in (projection.plasticity, projection.synapse):
             given = (
                 {names[name]: value for name, value in model.parameters.items() if name in names}

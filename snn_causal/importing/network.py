@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,8 @@ def from_brian2(
     neurons = sorted((each for each in objects if isinstance(each, b2.NeuronGroup)), key=_layer_order)
     inputs = [each for each in objects if isinstance(each, b2.PoissonGroup | b2.SpikeGeneratorGroup)]
     synapses = _in_running_order(
-        [each for each in objects if isinstance(each, b2.Synapses) and len(each)], objects
+        [each for each in objects if isinstance(each, b2.Synapses) and (len(each) or each.summed_updaters)],
+        objects,
     )
     if not neurons:
         raise ValueError("the network has no NeuronGroup; add one")
@@ -79,6 +81,7 @@ def from_brian2(
     surroundings = Surroundings(names, float(neurons[0].clock.dt_), float(network.t_), runners, parts)
     for each in objects:
         _check(each, surroundings)
+    _check_order_of_pathways(objects)
     orders = {each.name: SynapseOrder(each) for each in synapses}
     return Network(
         [as_layer(group, surroundings) for group in neurons],
@@ -128,6 +131,15 @@ def _is_regular_code(item: Any) -> bool:
     """What `run_regularly` or a `(constant over dt)` equation made, or a PoissonInput."""
     is_runner = isinstance(item, brian.brian2().CodeRunner) and item.template == "stateupdate"
     return is_runner and item is not getattr(item.group, "state_updater", None)
+
+
+def _check_order_of_pathways(objects: list[Any]) -> None:
+    pathways = [
+        each for each in objects if isinstance(each, brian.brian2().synapses.synapses.SynapticPathway)
+    ]
+    for early, late in pairwise(pathways):
+        if (early.prepost, late.prepost) == ("post", "pre"):
+            raise refusal(early.name, f"runs before {late.name}, out of the usual order")
 
 
 def _check(item: Any, surroundings: Surroundings) -> None:

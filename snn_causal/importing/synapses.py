@@ -40,11 +40,14 @@ def as_projection(
     code = Translator(synapses, surroundings, _local_names(synapses))
     lines = [*synapses.equations.ordered, *(synapses.event_driven.ordered if synapses.event_driven else ())]
     equations = list({equation.name: equation for equation in code.equations(lines)}.values())
-    equations = [each for each in equations if "summed" not in each.flags] + _sums(synapses, code)
+    equations = [each for each in equations if "summed" not in each.flags] + _sums(synapses, code, objects)
     pathways = [each for each in objects if each in brian.pathways_of(synapses)]
     if events := {each.event for each in pathways} - {"spike"}:
         raise refusal(synapses.name, f"follows the event {min(events)!r}")
-    blocks = {each.objname: code.block(each.code) for each in pathways}
+    blocks = {each.objname: code.block(each.code, {"delay": f"{each.objname}_delay"}) for each in pathways}
+    for each in pathways:
+        if any(f"{each.objname}_delay" in names_in(value) for _, value in blocks[each.objname]):
+            code.parameters[f"{each.objname}_delay"] = _given_delay(each, order)
     regular = code.regular()
 
     own = [each for each in equations if each.kind != "subexpression"]
@@ -100,7 +103,9 @@ def _ends(synapses: Any, surroundings: Surroundings) -> tuple[Any, Any]:
             raise ValueError(
                 f"{synapses.name} joins {end.name}, which is inactive or not in the network; add it"
             )
-    if isinstance(source, brian.brian2().Synapses) or isinstance(target, brian.brian2().PoissonGroup):
+    if isinstance(source, brian.brian2().Synapses) or not isinstance(
+        target, brian.brian2().NeuronGroup | brian.brian2().Synapses
+    ):
         raise refusal(synapses.name, f"runs from {source.name} to {target.name}")
     return source, target
 
@@ -119,7 +124,7 @@ def _local_names(synapses: Any) -> dict[str, str]:
     return names
 
 
-def _sums(synapses: Any, code: Translator) -> list[Equation]:
+def _sums(synapses: Any, code: Translator, objects: list[Any]) -> list[Equation]:
     found = []
     for name, updater in synapses.summed_updaters.items():
         variable = synapses.variables[name]
@@ -129,17 +134,20 @@ def _sums(synapses: Any, code: Translator) -> list[Equation]:
                 free_name(name), "subexpression", as_given(np.zeros(1), variable.dim).dims, term, ("summed",)
             )
         )
-        part = updater.target
-        if len(part) < len(brian.whole_group(part)):
-            values = variable.get_value()
-            if not code.surroundings.now and (values[: part.start].any() or values[part.stop :].any()):
-                raise refusal(synapses.name, f"sums into a part of {name}, whose other neurons hold values")
+        code.check_writable(name)
+        left_alone = variable.get_value().copy()
+        for other in objects:
+            if getattr(other, "target_var", None) is updater.target_var:
+                start = getattr(other.target, "start", 0)
+                left_alone[start : start + len(other.target)] = 0
+        if left_alone.any():
+            raise refusal(synapses.name, f"sums into a part of {name}, whose other neurons hold values")
     return found
 
 
 def _given(synapses: Any, name: str, order: SynapseOrder) -> Quantity:
     variable = synapses.variables[name]
-    if synapses.variables.indices[name] not in brian.OWN_INDICES:
+    if name in brian.linked_names(synapses) or synapses.variables.indices[name] not in brian.OWN_INDICES:
         raise refusal(synapses.name, f"has the linked variable {name}")
     return as_given(order.of(variable.get_value()), variable.dim)
 
@@ -157,9 +165,16 @@ def _scaled(statement: Statement, weight: str, to_neurons: set[str]) -> Statemen
 
 
 def _delay(pathway: Any, order: SynapseOrder, surroundings: Surroundings) -> Quantity:
-    """Rounded to whole steps, as Brian2 rounds it."""
-    given = as_given(order.of(pathway.variables["delay"].get_value()), pathway.variables["delay"].dim)
-    return Quantity(np.round(given.value / surroundings.dt) * surroundings.dt, TIME)
+    return Quantity(_steps(_given_delay(pathway, order).value, surroundings.dt) * surroundings.dt, TIME)
+
+
+def _given_delay(pathway: Any, order: SynapseOrder) -> Quantity:
+    return as_given(order.of(pathway.variables["delay"].get_value()), pathway.variables["delay"].dim)
+
+
+def _steps(delay: np.ndarray, dt: float) -> np.ndarray:
+    """Rounded as Brian2's compiled queue rounds it: a half goes up."""
+    return np.floor(delay / dt + 0.5)
 
 
 def spikes_in_flight(all_synapses: list[Any], surroundings: Surroundings) -> dict[str, np.ndarray]:
@@ -171,7 +186,7 @@ def spikes_in_flight(all_synapses: list[Any], surroundings: Surroundings) -> dic
             if len(waiting):
                 delays = np.broadcast_to(pathway.variables["delay"].get_value(), len(synapses))[waiting]
                 neurons = brian.synapse_ends(synapses)[pathway.prepost == "post"][waiting]
-                ago = np.round(delays / surroundings.dt).astype(int) - steps_left
+                ago = _steps(delays, surroundings.dt).astype(int) - steps_left
                 found[part_name(brian.whole_group(pathway.source).name)].append(
                     np.column_stack([neurons, ago])
                 )

@@ -70,8 +70,10 @@ class Translator:
         self.owner, self.surroundings = owner, surroundings
         self.parameters: dict[str, Quantity] = {}
         self._renamed = dict(renamed or {})
+        # What Brian2 keeps itself. With no event-driven equation, `lastupdate` is a name like any other.
+        self._built_in = ["lastspike", *(["lastupdate"] if getattr(owner, "event_driven", None) else [])]
         if surroundings.now:
-            for name in ("t", "lastspike", "lastupdate", "lastspike_pre", "lastspike_post"):
+            for name in ("t", *self._built_in, "lastspike_pre", "lastspike_post"):
                 self._renamed[name] = f"{name} + {surroundings.now!r}*second"
             self._renamed["t_in_timesteps"] = f"t_in_timesteps + {round(surroundings.now / surroundings.dt)}"
 
@@ -122,12 +124,27 @@ class Translator:
 
     def block(self, code: str, local: Mapping[str, str] | None = None) -> list[Statement]:
         found = statements(code, {})
+        for each in found:
+            self.check_writable(each.target)
         temporaries = {
             each.target: free_name(each.target) for each in found if each.target not in self.owner.variables
         }
         known = {**temporaries, **(local or {})}
         names = [self._renamed.get(each.target, free_name(each.target)) for each in found]
         return [(name, self.expression(each.value, known)) for name, each in zip(names, found, strict=True)]
+
+    def check_writable(self, name: str) -> None:
+        """A link is a copy here, along fixed indices. So neither it nor its indices may be written to."""
+        stem, _, side = name.rpartition("_")
+        group = self.owner
+        if isinstance(group, brian.brian2().Synapses):
+            if name in group.equations.names and name not in group.summed_updaters:
+                return
+            group = brian.whole_group(group.source if side == "pre" else group.target)
+            name = stem if side in ("pre", "post") else name
+        for linked in brian.linked_names(group):
+            if name in (linked, group.variables.indices[linked]):
+                raise refusal(self.owner.name, f"writes to {name}, which is or steers a linked variable")
 
     def equations(self, lines: Iterable[Any]) -> list[Equation]:
         """Brian2's parsed lines. A linked variable becomes a parameter, which a projection sets."""
@@ -141,7 +158,7 @@ class Translator:
                 line.var_type,
             )
             for line in lines
-            if line.varname not in ("lastspike", "not_refractory", "lastupdate")
+            if line.varname not in ("not_refractory", *self._built_in)
         ]
 
     def method(self) -> str | None:
@@ -166,7 +183,8 @@ class Translator:
             if runner.when == "groups"
             else SLOTS.get(runner.when)
         )
-        if slot is None:
+        is_synaptic = isinstance(self.owner, b2.Synapses)
+        if slot is None or (is_synaptic and slot not in ("start", "end")):
             raise refusal(runner.name, f"runs at {runner.when!r}")
         part = runner.group if isinstance(runner.group, b2.Subgroup) else None
         local = {"i": f"i - {part.start}", "N": str(len(part))} if part else {}
@@ -177,6 +195,8 @@ class Translator:
             own = [free_name(name) for name in self.owner.variables] + list(self._renamed.values())
             block = [_only_where(inside, each) if each[0] in own else each for each in block]
         period, first = round(steps), -round(self.surroundings.now / dt) % round(steps)
+        if is_synaptic and slot == "end":  # which is the start of the next step
+            slot, first = "start", first + 1
         return Regular(as_code(block), period * dt if period > 1 else None, slot, first * dt)
 
     def _poisson_input(self, source: Any, local: Mapping[str, str]) -> list[Statement]:

@@ -92,6 +92,8 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         case np.ndarray():
             arrays[name := f"array{len(arrays)}"] = value
             return {"array": name}
+        case np.generic():
+            return value.item()
         case tuple() | list():
             return [_encoded(item, arrays) for item in value]
         case Signal():

@@ -81,7 +81,8 @@ def check_without_running(group: Any) -> None:
         if isinstance(part, b2.CodeRunner):
             part.update_abstract_code(run_namespace={})
             if part.check_units:
-                names = {*group.variables, *built_in.intersection(re.findall(r"\w+", part.abstract_code))}
+                text = f"{part.abstract_code} {group.equations}"  # its subexpressions may call functions
+                names = {*group.variables, *built_in.intersection(re.findall(r"\w+", text))}
                 variables = {
                     **group.resolve_all(names, {}, user_identifiers=set()),
                     **getattr(part, "variables", {}),

@@ -110,8 +110,40 @@ def quadratic():
     return (b2.NeuronGroup(8, model, name="cells", **options),)
 
 
+def subexpressions_with_functions():
+    more = "bar = 1 + 0.1*exp(-g) : 1\nwave = step*sin(t/(4*ms)) : 1 (shared)\nslow : 1"
+    group = cells("wave + slow", more, threshold="v > bar")
+    model = "block = 1/(1 + exp(-v_post)) : 1\nslow_post = step*block : 1 (summed)"
+    return group, joined(group, group, model, on_pre="g += step*block")
+
+
+def times_read_by_synapses():
+    group = cells()
+    kept = joined(group, group, TRACES, on_pre="a += 0.1; g += a*exp((lastupdate - t)/(9*ms)) + delay/second")
+    kept.delay = "0.25*ms*(1 + 2*j)"  # halfway between steps
+    by_hand = "x = 1 + (x - 1)*exp((lastupdate - t)/(30*ms)); g -= step*x; x *= 0.5; lastupdate = t"
+    return group, kept, joined(group, group, "x : 1\nlastupdate : second", "own", on_pre=by_hand)
+
+
+def normalised_weights():
+    group = cells(more="total : 1")
+    plastic = joined(
+        group, group, "w : 1\ntotal_post = w : 1 (summed)", on_pre="g += w", on_post="w += 0.1*i"
+    )
+    plastic.w = 0.1
+    plastic.run_regularly("w *= 0.5/total_post", dt=5 * ms, when="end")
+    return group, plastic
+
+
+def an_empty_sum():
+    group = cells("gap", "gap : 1")
+    group.gap = 1
+    return group, joined(group, group, "gap_post = v_pre : 1 (summed)", connect={"p": 0})
+
+
 MODELS = [subgroups_and_delays, several_pathways, stdp, gated_by_dopamine, gap_junctions, linked_variables]
-MODELS += [timed_arrays, regular_code, repeating_spikes, no_reset_and_time, quadratic]
+MODELS += [timed_arrays, regular_code, repeating_spikes, no_reset_and_time, quadratic, an_empty_sum]
+MODELS += [subexpressions_with_functions, times_read_by_synapses, normalised_weights]
 
 
 def constants():

@@ -133,3 +133,64 @@ def test_attach_takes_a_network_with_run_at():
     recorder = sc.attach(network, group, window=20 * ms, namespace=NAMES)
     network.run(200 * ms, namespace=NAMES)
     assert recorder.trials(reward=np.zeros(10)).sizes["window"] == 10
+
+
+def linked(reset="v = 0", index=None):
+    source = noisy(name="source")
+    group = b2.NeuronGroup(3, "v : 1\ny : 1 (linked)\nwhich : integer", threshold="v > y", reset=reset, dt=ms)
+    group.y = b2.linked_var(source, "g", index=index)
+    return group, source
+
+
+def joined(source, target, model="", **options):
+    synapses = b2.Synapses(source, target, model, dt=ms, **options)
+    synapses.connect()
+    return synapses
+
+
+def written_by_a_synapse():
+    group, source = linked()
+    return group, source, joined(source, group, on_pre="y += 1")
+
+
+def linked_in_synapses():
+    group, level = noisy(), b2.NeuronGroup(1, "x : 1", dt=ms)
+    synapses = joined(group, group, "y : 1 (linked)", on_pre="g += y")
+    synapses.y = b2.linked_var(level, "x")
+    return group, level, synapses
+
+
+def post_before_pre():
+    group = noisy()
+    synapses = joined(group, group, "w : 1", on_pre="g += w", on_post="w += 1")
+    synapses.post.order = -2
+    return group, synapses
+
+
+def partly_summed():
+    group = b2.NeuronGroup(4, "v : 1\ntotal : 1", threshold="v > total", reset="v = 0", dt=ms)
+    group.total = 1
+    return group, joined(group, group[:2], "total_post = v_pre : 1 (summed)")
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: linked("y += 1"), "writes to y"),
+        (lambda: linked("which = 1", "which"), "writes to which"),
+        (written_by_a_synapse, "writes to y"),
+        (linked_in_synapses, "linked variable y"),
+        (post_before_pre, "out of the usual order"),
+        (partly_summed, "part of total"),
+    ],
+)
+def test_what_would_run_differently_is_refused(make, cause):
+    with pytest.raises(ValueError, match=cause):
+        sc.from_brian2(b2.Network(*make()), namespace=NAMES)
+
+
+def test_a_constant_in_a_compound_unit_is_saved(tmp_path):
+    group = noisy(reset="v = calcium/mmolar")
+    network = sc.from_brian2(b2.Network(group), namespace=NAMES | {"calcium": 0.1 * b2.mmolar})
+    sc.save_network(network, tmp_path / "net.npz")
+    assert sc.load_network(tmp_path / "net.npz") == network

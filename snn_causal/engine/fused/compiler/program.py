@@ -85,9 +85,8 @@ def program(schedule: Schedule) -> Program:
     ]
     for pathway in schedule.pathways:
         catch_up = schedule.by_name[pathway.ends.synapse].catch_up
-        routes.append(
-            _route(pathway._replace(statements=(*catch_up, *pathway.statements)), "spikes", schedule)
-        )
+        statements = (*catch_up[:-1], *pathway.statements, *catch_up[-1:])
+        routes.append(_route(pathway._replace(statements=statements), "spikes", schedule))
     codes = {group.name: _code(group, schedule, routes) for group in schedule.groups}
     return Program(
         {name: code for name, code in codes.items() if code.state},
