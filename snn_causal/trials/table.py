@@ -6,7 +6,9 @@ Trials are a plain `xarray.Dataset`:
     threshold      (neuron)                     treated means drive > threshold; 0 for a margin
     spikes         (replicate, window, neuron)  spike count
     trace          (replicate, window, neuron)  filtered spike train at the window's last step, in Hz
-    reward         (replicate, window)          NaN where it is missing
+    peak_step      (replicate, window, neuron)  the step, from 1, at which the drive peaked; in long windows
+    reward         (replicate, window)          what arrived in the window; NaN where it is missing
+    episode        (replicate, window)          whole-number code, shared by consecutive windows
     stimulus       (replicate, window)          whole-number label, or name
     cluster        (replicate, window)          whole-number code; windows that share one may be dependent
     common_noise   (replicate, window)          the shared noise's standardised sum over the window
@@ -37,8 +39,10 @@ from .units import Measured, converted, unit_of
 PER_NEURON = ("replicate", "window", "neuron")
 PER_WINDOW = ("replicate", "window")
 DIMENSIONS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("drive", "spikes", "trace", "eligibility", "bystander_margin"), PER_NEURON),
-    **dict.fromkeys(("reward", "stimulus", "cluster", "common_noise", "shared_spikes"), PER_WINDOW),
+    **dict.fromkeys(("drive", "spikes", "trace", "peak_step", "eligibility", "bystander_margin"), PER_NEURON),
+    **dict.fromkeys(
+        ("reward", "stimulus", "episode", "cluster", "common_noise", "shared_spikes"), PER_WINDOW
+    ),
     **dict.fromkeys(("threshold", "drive_problem"), ("neuron",)),
     "covariates": (*PER_WINDOW, "covariate"),
     "connections": ("connection", "end"),
