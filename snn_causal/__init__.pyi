@@ -20,7 +20,6 @@ from .model.archive import save_network as save_network
 from .model.files import load_network as load_network
 from .model.inputs import Poisson as Poisson
 from .model.inputs import SpikeTimes as SpikeTimes
-from .model.inputs import Stimulus as Stimulus
 from .model.layer import Layer as Layer
 from .model.learning import Learning as Learning
 from .model.network import Network as Network
@@ -31,6 +30,7 @@ from .model.plasticity import Plasticity as Plasticity
 from .model.projection import Projection as Projection
 from .model.regular import Regular as Regular
 from .model.reward import Expression as Expression
+from .model.stimulus import Stimulus as Stimulus
 from .model.synapse import Synapse as Synapse
 from .model.units import Signal as Signal
 from .simulation import simulate as simulate

@@ -23,7 +23,7 @@ _OF_LAYER = (
     ),
 )
 _OF_INPUT = (Variable("spike_count", role="account"), Variable("shared_count", role="account"))
-RESERVED = ("window_step", "no_drive", SIGNALS)
+RESERVED = ("window_step", "step_since_rest", "no_drive", SIGNALS)
 OWN_NAMES = (*RESERVED, *(variable.name for variable in _OF_LAYER))
 _THRESHOLD = "(({}) and window_step > held_steps) or window_step == forced_step"
 
@@ -216,7 +216,7 @@ def _with_sums(layer: Group) -> Group:
 
 
 def _resting(group: Group, schedule: Schedule) -> Group:
-    """The group with each window opening on its starting state. Weights keep what they have learned."""
+    """The group with statements that return it to its starting state. Weights keep what they have learned."""
     names = [variable.name for variable in group.variables]
     moved = [each for each in group.variables if each.role == "own" and each.name in schedule.state(group)]
     starts = [
@@ -226,8 +226,7 @@ def _resting(group: Group, schedule: Schedule) -> Group:
     return replace(
         group,
         variables=(*group.variables, *starts),
-        opening=(
-            *group.opening,
+        resting=(
             *((start.of, start.name) for start in starts),
             *((name, value) for name, value in times.items() if name in names),
         ),

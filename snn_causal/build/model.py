@@ -1,5 +1,7 @@
 """A built model: the schedule of a network's statements, with its numbers and its synapses."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -63,6 +65,10 @@ class Model:
             network.reward_noise,
             network.reward_lag,
         )
+        self.phases = network.phases
+        lengths = [len(windows) for windows in self.phases.values()] or [1]
+        self.episode_windows = sum(lengths)  # without episodes, each window is rewarded as one
+        self.phase_of_window = np.arange(len(lengths)).repeat(lengths)
         self.in_flight = network.in_flight
         self.mixing = {layer.name: layer.mixing for layer in network.layers if layer.mixing is not None}
 
@@ -80,6 +86,12 @@ class Model:
     def numbers(self) -> Numbers:
         return Numbers(self._network, self._wiring, self.schedule)
 
+    def stimulus_rows(self, labels: np.ndarray, windows: np.ndarray) -> np.ndarray:
+        """The rows of `stimulus_tables` for these stimuli, when they are shown in these windows."""
+        if not self.phases:
+            return labels
+        return labels * len(self.phases) + self.phase_of_window[windows % self.episode_windows]
+
     def delay_steps(self, pathway: Pathway) -> np.ndarray:
         """For each synapse."""
         projection = next(each for each in self._network.projections if each.name == pathway.ends.synapse)
@@ -95,28 +107,71 @@ class Model:
         network = self._network
         shapes = tuple((group.name, group.size) for group in network.groups.values())
         matrices = tuple(layer for layer in network.layers if layer.mixing is not None)
-        clock = (self.dt, self.steps, self.trace_tau)
+        clock = (self.dt, self.steps, self.trace_tau, tuple(self.phases.items()))
         timed = [group.name for group in self._wiring.groups if group.signals or not group.threshold]
         tables = tuple(network.groups[name] for name in timed if name in network.groups)
-        return self.schedule.text, clock, shapes, matrices, tables, network.projections, self.stimulus
+        shown = self.stimulus, *(table.tobytes() for table in self.stimulus_tables.values() if self.phases)
+        return self.schedule.text, clock, shapes, matrices, tables, network.projections, shown
 
     @property
     def attributes(self) -> dict[str, Any]:
         """What results say of where they came from."""
         network = self._network
         settings = {name: getattr(network, name) for name in ("dt", "window", "trace_tau", "goal")}
+        if self.phases:
+            settings["phases"] = json.dumps(dict(network.episode))
         return {"model": network.name, "network": network.json, **settings}
 
     @cached_property
+    def _graph_and_stretches(self) -> tuple[Graph, list[tuple[Influence, slice]]]:
+        edges, stretches, first = [np.zeros((0, 2), np.int32)], [], 0
+        for influence, pairs in self._arrows():
+            edges.append(pairs)
+            stretches.append((influence, slice(first, first := first + len(pairs))))
+        nodes = max(self.size, *(pairs.max(initial=0) + 1 for pairs in edges))
+        return Graph(np.concatenate(edges), int(nodes)), stretches
+
+    @property
     def graph(self) -> Graph:
         """Whose spike can change whose. Inputs, and relays for rewards, are nodes after the neurons."""
+        return self._graph_and_stretches[0]
+
+    @property
+    def edges_by_influence(self) -> list[tuple[Influence, slice]]:
+        """The stretches of the graph's edges. Where one end acts on the other, there is an edge a synapse."""
+        return self._graph_and_stretches[1]
+
+    @cached_property
+    def loop_steps(self) -> np.ndarray:
+        """For each neuron, the fewest steps after which its spike can change its drive, or infinity."""
+        if not self.graph.on_cycle.any():
+            return np.full(self.size, np.inf)
+        lags = np.zeros(len(self.graph.edges), np.int32)
+        for influence, edges in self.edges_by_influence:
+            for number, pathway in enumerate(self._sole_carriers(influence)):
+                arrival = self.delay_steps(pathway) + 1  # the target's threshold sees it a step later
+                lags[edges] = np.minimum(lags[edges], arrival) if number else arrival
+        return np.maximum(self.graph.shortest_loops(lags)[: self.size], 1)
+
+    def _sole_carriers(self, influence: Influence) -> list[Pathway]:
+        """The pathways of the source's spikes, if nothing else of the source reaches the target."""
+        schedule, ends = self.schedule, influence.ends
+        pathways = [pathway for pathway in schedule.pathways if pathway.ends == ends]
+        every_step = Pathway(ends, "", schedule.by_name[ends.synapse].statements)
+        places = [place for pathway in (*pathways, every_step) for place in pathway.places]
+        if any(place.side == "pre" and place[1:] in schedule.changing for place in places):
+            return []
+        is_forward = (influence.cause, influence.affected) == ("pre", "post")
+        return [pathway for pathway in pathways if pathway.event == "pre" and is_forward]
+
+    def _arrows(self) -> Iterator[tuple[Influence, np.ndarray]]:
+        """Each influence with some of its edges, over (edge, source and target)."""
         first = {name: part.start for name, part in self.slices.items()}
         nodes = self.size
         influences = self.schedule.influences
         reached = [getattr(each.ends, each.affected) for each in influences]
         for name in (name for name in self.inputs if name in reached):
             first[name], nodes = nodes, nodes + self.inputs[name]
-        edges = [np.zeros((0, 2), np.int32)]
         for influence in (each for each in influences if getattr(each.ends, each.cause) in first):
             affected = self._nodes(influence, influence.affected, first)
             pairs: list[Any]
@@ -127,10 +182,8 @@ class Model:
                 pairs, nodes = [(causes, nodes), (nodes, np.unique(affected))], nodes + 1
             else:
                 pairs = [(self._nodes(influence, influence.cause, first), affected)]
-            edges += [
-                np.column_stack(np.broadcast_arrays(*pair)).astype(np.int32, copy=False) for pair in pairs
-            ]
-        return Graph(np.concatenate(edges), nodes)
+            for pair in pairs:
+                yield influence, np.column_stack(np.broadcast_arrays(*pair)).astype(np.int32, copy=False)
 
     def _nodes(self, influence: Influence, side: str, first: dict[str, int]) -> np.ndarray:
         """The node on one side of each synapse."""

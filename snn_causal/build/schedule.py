@@ -84,9 +84,9 @@ class Ends(NamedTuple):
 class Group:
     """Elements with the same statements: a layer, an input, a projection's synapses, or `COMMON`.
 
-    A window begins with `opening`. A step runs `start`, adds up `summed`, runs `update` and `prepare`, tests
-    `threshold`, lets the pathways deliver, and runs `receive`, `reset` where it spiked, and `finish`.
-    Statements may read `window_step`, which counts from 1.
+    A window begins with `opening`, and then with `resting` if it starts from rest. A step runs `start`, adds
+    up `summed`, runs `update` and `prepare`, tests `threshold`, lets the pathways deliver, and runs
+    `receive`, `reset` where it spiked, and `finish`. Statements may read `window_step`, which counts from 1.
     """
 
     name: str
@@ -96,6 +96,7 @@ class Group:
     draws: tuple[Draw, ...] = ()
     common_draws: tuple[Draw, ...] = ()  # which `COMMON` makes
     opening: Statements = ()
+    resting: Statements = ()
     start: Statements = ()
     summed: Statements = ()  # a neuron's variable, and each synapse's term in it
     linked: Statements = ()  # the same, added up just before that neuron's update, and so after its source's
@@ -127,7 +128,7 @@ class Group:
     def statements(self) -> Statements:
         """All but the threshold, the refractory period and the pathways."""
         in_step = (*self.start, *self.summed, *self.linked, *self.update, *self.prepare, *self.receive)
-        return (*self.opening, *in_step, *self.reset, *self.finish, *self.catch_up)
+        return (*self.opening, *self.resting, *in_step, *self.reset, *self.finish, *self.catch_up)
 
     def key(self, name: str) -> Key:
         """The variable that a name in the group's statements stands for."""
@@ -172,7 +173,7 @@ class Influence(NamedTuple):
 class Schedule:
     groups: tuple[Group, ...]
     pathways: tuple[Pathway, ...]
-    rest: bool = False  # each window starts from rest: nothing is refractory, and no spike is on its way
+    rest: bool = False  # each episode, or else window, starts from rest: none refractory, no spike on its way
     influences: tuple[Influence, ...] = ()
     needs_float64: bool = False  # whatever the numbers are
     units: tuple[tuple[str, float], ...] = ()  # the named units and constants in the expressions

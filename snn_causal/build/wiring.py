@@ -23,7 +23,8 @@ RATE_SIGNAL = "rate_over_time"
 def wire(network: Network) -> Wiring:
     groups = (*map(_input, network.inputs), *map(_layer, network.layers))
     links = tuple(_link(network, projection) for projection in network.projections)
-    return _joined(groups, links, tuple(network.stimulus_tables), network.stimulus.rest)
+    rests = network.stimulus.rest or bool(network.episode)
+    return _joined(groups, links, tuple(network.stimulus_tables), rests)
 
 
 def _signals(values: Mapping[str, Quantity]) -> tuple[str, ...]:

@@ -1,10 +1,10 @@
 """How a network runs: the Brian2 objects, the two engines, and the noise."""
 
 from ..build.schedule import Key
-from .lanes import Engine, Lanes
+from .lanes import Engine, Lanes, Replays
 
 ENGINES = ("fused", "brian2")
-__all__ = ["ENGINES", "Engine", "Key", "Lanes", "start"]
+__all__ = ["ENGINES", "Engine", "Key", "Lanes", "Replays", "start"]
 
 
 def start(engine: str, lanes: Lanes, threads: int) -> Engine:

@@ -1,7 +1,7 @@
 """What an engine is given, and its one verb."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Lanes:
         self.model = first = models[0]
         self.count, self.replicates, self.seed, self.dtype = len(models), replicates, seed, np.dtype(dtype)
         self.schedule, self.dt, self.steps, self.sizes = first.schedule, first.dt, first.steps, first.sizes
+        self.rest_steps = first.steps * first.episode_windows  # from one rest to the next, if there are any
         distinct = {id(model): model for model in models}
         places = {identity: place for place, identity in enumerate(distinct)}
         of_lane = np.array([places[id(model)] for model in models])
@@ -67,6 +68,28 @@ def _stacked(arrays: list[np.ndarray], of_lane: np.ndarray) -> np.ndarray:
     return table[:1] if (table == table[0]).all() else table[of_lane]
 
 
+class Replays(NamedTuple):
+    """Stretches of windows to run again, each from the kept state of its first. They may overlap."""
+
+    starts: np.ndarray  # among the windows last kept
+    lengths: np.ndarray  # a stretch may run on past those
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """Where each stretch begins, when they are laid end to end."""
+        return self.lengths.cumsum() - self.lengths
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """For each window of those, how many come before it in its stretch."""
+        return np.arange(self.lengths.sum()) - self.firsts.repeat(self.lengths)
+
+    @property
+    def windows(self) -> np.ndarray:
+        """And its number, counted from the first that was kept."""
+        return self.starts.repeat(self.lengths) + self.offsets
+
+
 class Engine(Protocol):
     def advance(
         self,
@@ -75,7 +98,7 @@ class Engine(Protocol):
         feed: Arrays,
         *,
         keep: bool = False,
-        rewind: np.ndarray | None = None,
+        rewind: Replays | None = None,
         each_step: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> None:
@@ -83,6 +106,6 @@ class Engine(Protocol):
 
         `feed` sets variables as each window starts. A parameter that was fed once must be fed from then
         on. `tap` arrays are filled with variables as each window ends, or with `each_step`, each step.
-        `keep` remembers the state at each window's start. `rewind` lists some of the windows last kept:
-        each is run again from its own start, and the live state stays as it is.
+        `keep` remembers the state at each window's start. With `rewind`, the windows are those of its
+        stretches, end to end, and the live state stays as it is.
         """

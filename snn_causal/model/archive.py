@@ -13,7 +13,7 @@ import numpy as np
 
 from ..support.checks import choice, require_memory, shown
 from ..support.files import atomic
-from .inputs import Poisson, SpikeTimes, Stimulus
+from .inputs import Poisson, SpikeTimes
 from .layer import Layer
 from .learning import Learning
 from .network import Network
@@ -22,6 +22,7 @@ from .plasticity import Plasticity
 from .projection import Listed, Projection
 from .regular import Regular
 from .reward import Expression
+from .stimulus import Stimulus
 from .synapse import Synapse
 from .units import Quantity, Signal, as_quantity
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ..support.checks import choice, shown
 from . import presets
 from .archive import SUFFIX, read_archive
-from .inputs import Input, Poisson, SpikeTimes, Stimulus
+from .inputs import Input, Poisson, SpikeTimes
 from .layer import Layer
 from .learning import Learning
 from .network import Network
@@ -21,6 +21,7 @@ from .neuron import Neuron, adaptive_lif, lif
 from .projection import Projection
 from .reward import Expression
 from .settings import OF_NETWORK
+from .stimulus import Stimulus
 from .synapse import Synapse
 
 MAX_BYTES = 50_000_000
@@ -121,6 +122,7 @@ class _Model(Section):
     reward_noise: Any = None
     reward_lag: Any = None
     goal: str = ""
+    episode: Any = None
 
 
 @contextmanager

@@ -1,13 +1,12 @@
-"""What comes into a network: spike trains and stimuli."""
+"""Spike trains that come into a network."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..support.checks import choice, number, shown, whole
+from ..support.checks import choice, number, whole
 from .equations import arithmetic
 from .frozen import WHEN_SET, Description, Table, identifier, mapping
 from .layer import MAX_NEURONS, per_neuron
@@ -169,59 +168,3 @@ class SpikeTimes(Description):
 
 
 Input = Poisson | SpikeTimes
-
-
-@dataclass(frozen=True, eq=False)
-class Stimulus(Description):
-    """One of several stimuli in each window.
-
-    Parameters
-    ----------
-    values : mapping
-        For a parameter, as "layer.name", a row for each stimulus: one value, or one a neuron.
-    order : {"random", "cycle"} or sequence of int
-        How each stimulus is chosen. A list of their numbers is repeated from its start when it ends.
-    rest : bool
-        Start each window from the starting state, and drop the spikes that are still on their way.
-    hold : int
-        For how many windows each stimulus stays.
-
-    Examples
-    --------
-    >>> sc.Stimulus({"cells.x": [0, 2, 4]}, order="cycle").count
-    3
-    """
-
-    values: Mapping[str, Any] = field(default_factory=dict)
-    order: Any = "random"
-    rest: bool = False
-    hold: int = 1
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.rest, bool):
-            raise TypeError(f"stimulus.rest is {shown(self.rest)}; give true or false")
-        given = mapping("stimulus.values", self.values)
-        tables = {key: as_quantity(f"stimulus {key}", rows) for key, rows in given.items()}
-        shapes = {table.value.shape for table in tables.values()}
-        if any(len(shape) not in (1, 2) or 0 in shape for shape in shapes) or len({s[0] for s in shapes}) > 1:
-            raise ValueError(f"stimulus.values have shapes {sorted(shapes)}; give each one row a stimulus")
-        self._settle(values=Table(tables), hold=whole("stimulus.hold", self.hold, 1))
-        if isinstance(self.order, str) or np.ndim(self.order) != 1 or not len(self.order):
-            choice("stimulus.order", self.order, ("random", "cycle"))
-        else:
-            labels = np.asarray(self.order).tolist()
-            self._settle(order=tuple(whole("stimulus.order", label, 0, self.count - 1) for label in labels))
-
-    @cached_property
-    def sequence(self) -> np.ndarray | None:
-        """The stimuli's numbers in the order in which they repeat, unless that is random."""
-        return (
-            None
-            if self.order == "random"
-            else np.array(range(self.count) if self.order == "cycle" else self.order)
-        )
-
-    @cached_property
-    def count(self) -> int:
-        """The number of stimuli, which is 0 for a network that has none."""
-        return max((len(table.value) for table in self.values.values()), default=0)

@@ -9,22 +9,24 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice, number, shown, whole
+from .episodes import check_phases_read, checked_episode, phases_of
 from .frozen import WHEN_SET, Description, Table, mapping
-from .inputs import Input, SpikeTimes, Stimulus
+from .inputs import Input, SpikeTimes
 from .layer import Layer
 from .learning import Learning
 from .printing import describe
 from .projection import Projection, Synapses
 from .reward import Expression, reads
 from .settings import changed
-from .units import TIME, Quantity, as_quantity, seconds, whole_steps
+from .stimulus import Stimulus, stimulus_tables
+from .units import TIME, Quantity, seconds, whole_steps
 
 _KINDS = {"layers": "Layer", "projections": "Projection", "inputs": "Poisson or SpikeTimes"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network(Description):
-    """Layers, their inputs and projections, and the reward of each window.
+    """Layers, their inputs and projections, and the reward of each window or episode.
 
     Parameters
     ----------
@@ -51,6 +53,10 @@ class Network(Description):
         For results and pictures.
     in_flight : mapping
         For a layer or input, rows of (neuron, steps ago): earlier spikes that are still on their way.
+    episode : time, or mapping of phases to times
+        A trial of many windows. It starts from rest, has one stimulus, and gets one reward at its end. That
+        reads the episode's `spikes` and last `trace`, or one phase's, as in `spikes_choice`. A function may
+        also read `spikes_by_window` and `trace_by_window`, over (episode, window, neuron).
 
     Examples
     --------
@@ -73,6 +79,7 @@ class Network(Description):
     learning: Learning = field(default_factory=Learning)
     name: str = "network"
     in_flight: Mapping[str, Any] = field(default_factory=dict, metadata=WHEN_SET)
+    episode: Any = field(default=None, metadata=WHEN_SET)
 
     def __post_init__(self) -> None:
         for name, kind in (("layers", Layer), ("projections", Projection), ("inputs", Input)):
@@ -106,6 +113,8 @@ class Network(Description):
                 whole_steps(f"{layer.name}.{layer.neuron.refractory}", period.value, self.dt)
         for projection in self.projections:
             self._check_projection(projection)
+        self._settle(episode=checked_episode(self.episode))
+        check_phases_read(self.reward, self.phases)
         self._check_inputs()
         given = mapping("in_flight", self.in_flight)
         self._settle(
@@ -148,6 +157,10 @@ class Network(Description):
             raise TypeError(f"stimulus is {shown(self.stimulus)}; give a Stimulus")
         if not isinstance(self.learning, Learning):
             raise TypeError(f"learning is {shown(self.learning)}; give a Learning")
+        if self.episode and self.stimulus.rest:
+            raise ValueError("stimulus.rest is true with episodes, which start from rest themselves; drop it")
+        if self.episode and self.reward_lag:
+            raise ValueError("reward_lag came with episodes; drop it, and end the episode with a delay")
         tables = self.stimulus_tables
         for source in self.inputs:
             if isinstance(source, SpikeTimes):
@@ -188,22 +201,17 @@ class Network(Description):
         return sum(layer.size for layer in self.layers)
 
     @cached_property
+    def phases(self) -> dict[str, range]:
+        """The windows of each phase of an episode. A network without episodes has none."""
+        return phases_of(self.episode, self.window)
+
+    @cached_property
     def stimulus_tables(self) -> dict[tuple[str, str], np.ndarray]:
-        """For each (group, parameter) that the stimulus sets, its values over (stimulus, neuron or 1)."""
-        tables = {}
-        for key, rows in self.stimulus.values.items():
-            owner, _, parameter = key.partition(".")
-            group = self.groups[choice(f"stimulus {key}: layer", owner, self.groups)]
-            name = group.parameter(parameter)
-            table = as_quantity(f"stimulus {key}", rows, group.values[name].dims).value
-            if table.shape[1:] not in ((), (1,), (group.size,)):
-                raise ValueError(
-                    f"stimulus {key} has rows of {table.shape[1]}; give 1 or {group.size} values"
-                )
-            tables[owner, "refractory_period" if name == "refractory" else name] = table.reshape(
-                len(table), -1
-            )
-        return tables
+        """For each (group, parameter) that the stimulus sets, its values over (row, neuron or 1).
+
+        There is a row for each stimulus or, in episodes, for each stimulus and then phase.
+        """
+        return stimulus_tables(self.stimulus, self.groups, list(self.phases))
 
     def weight_dims(self, projection: Projection) -> tuple[float, ...]:
         """The unit of a projection's weights.

@@ -8,19 +8,21 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import number, whole
-from .inputs import Poisson, Stimulus
+from .inputs import Poisson
 from .layer import MAX_NEURONS, Layer
 from .learning import Learning
 from .network import Network
 from .neuron import adaptive_lif, lif
 from .projection import Projection
 from .reward import Expression
+from .stimulus import Stimulus
 
 __all__ = [
     "adaptive",
     "banana",
     "confounded_banana",
     "deep",
+    "delayed_choice",
     "poisson",
     "recurrent",
     "two_neuron",
@@ -336,4 +338,53 @@ def xor(seed: int = 0, **settings: Any) -> Network:
             bounds, {"discontinuity": 0.05, "observed": 0.05, "rstdp": 0.625}, spike_reward=("output", sign)
         ),
         name="xor",
+    ).set(settings)
+
+
+def delayed_choice(correlation: Any = 0.5, seed: int = 0, **settings: Any) -> Network:
+    """One of two cues for 100 ms, a delay of 200 ms, and a choice in the last 200 ms of each episode.
+
+    Each cue turns on ten Poisson inputs to twenty hidden neurons, whose slow traces carry it through the
+    delay to two output neurons. The one with more spikes in the last phase is the choice; a tie is tossed by
+    the common noise. The reward is +1 for the cue's own neuron, and −1 for the other. The weights start at
+    random, so its mean is near 0.
+
+    Parameters
+    ----------
+    correlation : float, default 0.5
+        The correlation of the noise within each layer.
+    seed : int, default 0
+        Draws the starting weights.
+    **settings
+        Any keys of `Network.set`, such as `{"episode.delay": "400 ms"}`.
+
+    Returns
+    -------
+    Network
+        The input "cues", and the layers "hidden" and "output". The projections "encoding" and "readout"
+        learn.
+
+    Examples
+    --------
+    >>> trials = sc.simulate(sc.presets.delayed_choice(), duration=10)
+    >>> int(trials.episode.max()) + 1
+    20
+    """
+    values = {"tau": 0.02, "x": 3.0, "sigma": 0.25, "refractory": 0.002}
+    hidden = Layer("hidden", 20, lif(floor=None), values, correlation)
+    output = Layer("output", 2, lif(floor=None), {**values, "x": 4.0}, correlation)
+    random = _random(seed)
+    encoding = Projection("cues", "hidden", random.normal(0.02, 0.02, (20, 20)), "delta", name="encoding")
+    readout = Projection("hidden", "output", random.normal(0, 0.1, (2, 20)), delay=0.002, name="readout")
+    lead = "spikes_choice[20] - spikes_choice[21] + common_noise/1000"
+    return Network(
+        [hidden, output],
+        Expression(f"side[stimulus]*(2*({lead} > 0) - 1)", side=[1, -1]),
+        [encoding, readout],
+        [Poisson("cues", 20, 0.0)],
+        Stimulus({"cues.rate.cue": 50.0 * np.eye(2).repeat(10, axis=1)}),
+        trace_tau=0.3,
+        learning=Learning({"encoding": (-0.3, 0.3), "readout": (-2, 2)}),
+        name="delayed_choice",
+        episode={"cue": 0.1, "delay": 0.2, "choice": 0.2},
     ).set(settings)

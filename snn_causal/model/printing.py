@@ -70,6 +70,9 @@ def describe(network: Any) -> str:
         lines += _layer(layer)
     for projection in network.projections:
         lines += _projection(projection, len(network.synapses(projection).weight))
+    if network.episode:
+        phases = [f"{name} {length * 1e3:g} ms" for name, length in network.episode.items()]
+        lines.append(f"episode: {', '.join(phases)}")
     if network.stimulus.count:
         lines.append(f"stimulus: {network.stimulus.count} values of {', '.join(network.stimulus.values)}")
     reward = network.reward

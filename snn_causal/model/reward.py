@@ -14,6 +14,8 @@ from .expressions import NUMPY, Formula, formula, names_in, parse
 from .units import NONE, as_quantity
 
 SUMMARIES = ("trace", "spikes", "stimulus", "common_noise", "shared_spikes")
+BY_PHASE = ("trace", "spikes")  # in episodes, `spikes_choice` is the count in the phase "choice"
+EVERY_WINDOW = "by_window"  # and `spikes_by_window`, which only a function may read, is that in each window
 BLOCK_CELLS = 2**15
 EXPRESSION_BLOCKS = 4  # threads queue for the interpreter between operations that are too short
 Reward = Callable[..., Any]
@@ -23,6 +25,12 @@ _TESTS = {  # in a reward each gives 0.0 or 1.0, so that they can be added and n
     "Gt": np.greater, "GtE": np.greater_equal, "Lt": np.less, "LtE": np.less_equal, "Eq": np.equal,
     "NotEq": np.not_equal, "And": np.logical_and, "Or": np.logical_or, "Not": np.logical_not,
 }  # fmt: skip
+
+
+def summary_and_phase(name: str) -> tuple[str, str]:
+    """The summary in a name that a reward reads, and the phase of an episode that it asks for, or ""."""
+    summary, _, phase = name.partition("_")
+    return (summary, phase) if summary in BY_PHASE and phase else (name, "")
 
 
 def _fold(name: str, array: Any) -> Any:
@@ -88,7 +96,8 @@ class Expression:
     text : str
         One window's reward, from its `trace`, `spikes`, `stimulus`, `common_noise` and `shared_spikes`.
         It may hold numbers, arithmetic, comparisons, `@`, `trace[0]`, `trace[4:]`, `table[stimulus]`,
-        `abs sqrt exp log tanh sin cos sign clip`, and `sum mean min max` over neurons.
+        `abs sqrt exp log tanh sin cos sign clip`, and `sum mean min max` over neurons. In a network with
+        episodes it is one episode's reward, and may also read `spikes_PHASE` and `trace_PHASE`.
     **constants : float or array_like
         The other names that the text reads.
 
@@ -104,10 +113,11 @@ class Expression:
         self.constants = {name: as_quantity(f"reward.{name}", v, NONE).value for name, v in constants.items()}
         if taken := set(constants) & set(SUMMARIES):
             raise ValueError(f"reward constant {taken.pop()!r} hides a summary; rename it")
-        used = [
-            choice("reward: name", name, [*SUMMARIES, *constants]) for name in sorted(names_in(self.tree))
-        ]
-        self.reads = tuple(name for name in SUMMARIES if name in used)
+        used = sorted(names_in(self.tree) - constants.keys())
+        of_phases = [name for name in used if summary_and_phase(name)[1]]
+        for name in used:
+            choice("reward: name", name, [*SUMMARIES, *constants, *of_phases])
+        self.reads = tuple(name for name in (*SUMMARIES, *of_phases) if name in used)
 
     def __call__(self, **summaries: np.ndarray) -> np.ndarray:
         """Summaries are (window,) or (window, neuron). Inside, all keep a last axis for neurons."""
@@ -155,12 +165,18 @@ def _arguments(reward: Reward) -> dict[str, str]:
     ]
     if not asked:
         raise TypeError(f"the reward names nothing to read; give it parameters from: {', '.join(SUMMARIES)}")
+    meanings |= {name: name for name in asked if summary_and_phase(name)[1]}
     return {name: meanings[choice("reward: parameter", name, meanings)] for name in asked}
 
 
 def reads(reward: Reward) -> tuple[str, ...]:
     """The summaries that a reward asks for, by its parameters' names. `s` is the trace."""
     return tuple(_arguments(reward).values())
+
+
+def summaries_read(reward: Reward) -> set[str]:
+    """The windows' summaries that those come from."""
+    return {summary_and_phase(name)[0] for name in reads(reward)}
 
 
 def block_windows(neurons: int) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice, number, shown
+from .episodes import checked_episode
 from .inputs import Input, Poisson, SpikeTimes
 from .layer import ALIASES, Layer
 from .projection import Projection
@@ -15,7 +16,7 @@ from .reward import Expression
 from .units import NONE, Quantity, as_quantity, as_value
 
 _KEY = re.compile(r"(?P<name>\w+(?:\.\w+)?)(?:\[(?P<index> *\d+ *(?:, *\d+ *)?)\])?")
-OF_NETWORK = ("window", "dt", "trace_tau", "reward", "reward_noise", "reward_lag", "goal")
+OF_NETWORK = ("window", "dt", "trace_tau", "reward", "reward_noise", "reward_lag", "goal", "episode")
 _OF_PROJECTION = ("weights", "delay", "probability", "spread", "seed", "scale")
 Network = Any  # its module imports this one
 Part = Layer | Input | Projection
@@ -57,6 +58,7 @@ def keys(network: Network) -> list[str]:
                 *OF_NETWORK,
                 *qualified,
                 *constants,
+                *(f"episode.{phase}" for phase in network.episode),
                 "stimulus.order",
                 "stimulus.rest",
                 "stimulus.hold",
@@ -81,6 +83,8 @@ def changed(network: Network, settings: Mapping[str, Any]) -> Network:
             reward = Expression(reward, **network.reward.constants) if isinstance(reward, str) else reward
             value = _patched(key, as_quantity(key, reward.constants[name]), index, value)
             fields["reward"] = Expression(reward.text, **{**reward.constants, name: value})
+        elif owner == "episode" and name in network.episode and not index:
+            fields["episode"] = {**checked_episode(fields.get("episode", network.episode)), name: value}
         elif owner in ("stimulus", "learning") or (not owner and name in OF_NETWORK):
             if index:
                 raise ValueError(f"setting {key} has an index, but {name} is one value; drop the index")

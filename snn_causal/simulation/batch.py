@@ -12,7 +12,8 @@ from ..build.schedule import COMMON, Group
 from ..engine import Key, Lanes, start
 from ..engine.arithmetic import fold, given
 from ..engine.noise import draws, stream
-from ..model.reward import BLOCK_CELLS, SUMMARIES, Expression, block_windows, evaluate_reward, reads
+from ..model.episodes import of_episodes
+from ..model.reward import BLOCK_CELLS, Expression, block_windows, evaluate_reward, reads, summaries_read
 from ..support.native import Call
 from ..support.threads import in_parallel
 from .run import Run
@@ -55,9 +56,11 @@ class Batch:
         self.lanes = Lanes(self.models, np.array(lanes) % run.replicates, run.seed, run.dtype)
         self.engine = start(run.engine, self.lanes, threads)
         self.threads = threads
+        self.kept = range(0)  # the windows that can be replayed
         self._drawn: dict[str, tuple[range, np.ndarray]] = {}
         rewards = {id(model.reward): model.reward for model in self.models}.values()
-        asked = {name for reward in rewards for name in reads(reward)}
+        self._names_read = {name for reward in rewards for name in reads(reward)}
+        asked = {name for reward in rewards for name in summaries_read(reward)}
         self.rewarded = [name for name in ("trace", "spikes", *window_summaries(self.model)) if name in asked]
 
     def draws(self, kind: str, name: str, windows: range) -> np.ndarray:
@@ -72,7 +75,7 @@ class Batch:
     def labels(self, windows: range) -> np.ndarray:
         """Which stimulus is shown, over (lane, window)."""
         stimulus = self.model.stimulus
-        showings = np.arange(windows.start, windows.stop) // stimulus.hold
+        showings = np.arange(windows.start, windows.stop) // (stimulus.hold * self.model.episode_windows)
         if (sequence := stimulus.sequence) is not None:
             return np.broadcast_to(sequence[showings % len(sequence)], (self.lanes.count, len(windows)))
         uniform = self.draws("uniform", "stimulus", range(showings[0], showings[-1] + 1))[
@@ -80,9 +83,14 @@ class Batch:
         ]
         return (uniform.astype(float) * stimulus.count).astype(np.intp)
 
-    def stimulus_feed(self, labels: Any) -> dict[Key, np.ndarray]:
-        tables = self.model.stimulus_tables
-        return {key: table.reshape(len(table), -1).take(labels, axis=0) for key, table in tables.items()}
+    def stimulus_feed(self, windows: range | np.ndarray) -> dict[Key, np.ndarray]:
+        """The parameters that the stimulus sets in these windows, which may come in any order."""
+        if not self.model.stimulus.count:
+            return {}
+        numbers = np.asarray(windows)
+        labels = self.labels(range(numbers.min(), numbers.max() + 1))[:, numbers - numbers.min()]
+        rows = self.model.stimulus_rows(labels, numbers)
+        return {key: table.take(rows, axis=0) for key, table in self.model.stimulus_tables.items()}
 
     def by_layer(self, variable: str, array: np.ndarray) -> dict[Key, np.ndarray]:
         """Views of an array over the network's neurons, for the layers that have the variable."""
@@ -91,7 +99,7 @@ class Batch:
         return {(name, variable): array[..., part] for name, part in slices if (name, variable) in known}
 
     def blank(self, name: str, windows: int) -> np.ndarray:
-        dtype = spike_dtype(self.model) if name == "spikes" else self.run.dtype
+        dtype = spike_dtype(self.model) if name in ("spikes", "peak_step") else self.run.dtype
         return np.zeros((self.lanes.count, windows, self.model.size)[: 2 + (name in VARIABLES)], dtype)
 
     def taps(self, summaries: Summaries) -> dict[Key, np.ndarray]:
@@ -124,14 +132,18 @@ class Batch:
         keep: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> Summaries:
-        """Run the next windows, and give the named summaries. Those in `into` are written there."""
+        """Run the next windows, and give the named summaries. Those in `into` are written there.
+
+        With `keep`, these windows can then be replayed.
+        """
+        self.kept = windows if keep else range(0)
         made = dict(into or {})
         made |= {
             name: self.blank(name, len(windows)) for name in names if name in MEASURED and name not in made
         }
         if self.model.stimulus.count and "stimulus" not in made:
             made["stimulus"] = self.labels(windows)
-        (tap, averaging), feed = self.filling(made), self.stimulus_feed(made.get("stimulus"))
+        (tap, averaging), feed = self.filling(made), self.stimulus_feed(windows)
         self.engine.advance(len(windows), tap, feed, keep=keep, progress=progress)
         for call in averaging:
             call.run()
@@ -154,22 +166,29 @@ class Batch:
     def _reward_noise(self) -> np.ndarray:
         return np.array([[model.reward_noise] for model in self.models])
 
-    def reward_noise(self, windows: range) -> np.ndarray | None:
-        """Over (lane, window), if any lane has it."""
-        return (
-            self._reward_noise * self.draws("normal", "reward", windows) if self._reward_noise.any() else None
-        )
+    def reward_noise(self, episodes: range) -> np.ndarray | None:
+        """Over (lane, episode), if any lane has it. Without episodes, each window is one."""
+        if not self._reward_noise.any():
+            return None
+        return self._reward_noise * self.draws("normal", "reward", episodes)
+
+    def reward_inputs(self, summaries: Summaries) -> Summaries:
+        """What the rewards read, over (lane, episode, ...), from the summaries of whole episodes."""
+        names = {*self._names_read, *summaries.keys() & {"spikes", "trace"}}  # those two set a block's size
+        return of_episodes(sorted(names), summaries, self.model.phases, self.model.episode_windows)
 
     def rewards(self, summaries: Summaries, windows: range, out: np.ndarray) -> None:
-        """Fill `out` with each window's reward and its noise."""
-        available = {name: array for name, array in summaries.items() if name in SUMMARIES}
+        """Put each reward, with its noise, in the window of `out` in which it arrives."""
+        span = self.model.episode_windows
+        episodes, out = range(windows.start // span, windows.stop // span), out[:, span - 1 :: span]
+        available = self.reward_inputs(summaries)
         height = max(REWARD_CELLS // (len(windows) * self.model.size), 1)
         length = block_windows(self.model.size) * (REWARD_CELLS // BLOCK_CELLS)
         jobs = [
             (reward, (slice(lane, min(lane + height, lanes.stop)), slice(window, window + length)))
             for reward, lanes in self.reward_groups
             for lane in range(lanes.start, lanes.stop, height)
-            for window in range(0, len(windows), length)
+            for window in range(0, len(episodes), length)
         ]
 
         def fill(job: tuple[Any, tuple[slice, slice]]) -> None:
@@ -179,7 +198,7 @@ class Batch:
             )
 
         in_parallel(fill, jobs, self.reward_threads)
-        if (noise := self.reward_noise(windows)) is not None:
+        if (noise := self.reward_noise(episodes)) is not None:
             out += noise
 
     def per_neuron(self, of_layer: Callable[[Group], Any]) -> np.ndarray:

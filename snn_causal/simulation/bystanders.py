@@ -1,6 +1,5 @@
 """Neurons that are simulated but not recorded, and could cross together with a recorded one."""
 
-import copy
 from collections.abc import Callable
 
 import numpy as np
@@ -22,8 +21,7 @@ def closest_left_out(run: Run, chosen: np.ndarray) -> np.ndarray:
     others = np.setdiff1d(np.arange(run.model.size), chosen)
     if not others.size:
         return closest
-    pilot = copy.copy(run)
-    pilot.replicates, pilot.lanes, pilot.windows = 1, len(run.models), min(run.windows, PILOT_WINDOWS)
+    pilot = run.pilot(run.models, min(run.windows, PILOT_WINDOWS))
 
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         drives = np.concatenate([batch.advance(windows, ["drive"])["drive"] for windows in chunks], axis=1)

@@ -56,13 +56,16 @@ def _division(run: Run, at_once: int, replaying: bool, each_step: bool) -> tuple
     model = run.model
     width = (model.size + sum(model.inputs.values())) * (model.steps if each_step else 1)
     length = int(np.clip(CHUNK_CELLS // width, 1, 2048))
-    if not replaying:  # few lanes go further at a time
+    in_blocks = not (each_step or _has_text_rewards(run))
+    if not (replaying or (in_blocks and model.phases)):  # few lanes go further at a time
         length = max(length, BATCH_CELLS // (width * at_once))
-    if not (each_step or _has_text_rewards(run)):
+    if in_blocks and not model.phases:
         length += -length % block_windows(model.size)
     synaptic = sum(model.sizes[owner] for owner, _ in model.schedule.changing if owner in model.synapses)
     if replaying and synaptic:  # every window's starting state is kept
         length = min(length, max(16 * BATCH_CELLS // synaptic, 1))
+    if not each_step:  # a reward needs its whole episode
+        length += -length % model.episode_windows
     chunks = [range(first, min(first + length, run.windows)) for first in range(0, run.windows, length)]
     size = BATCH_CELLS // (
         width * max(len(chunks[0]), 32) + synaptic * (len(chunks[0]) // 16 + 4 if replaying else 4)

@@ -10,10 +10,6 @@ from .batch import Batch, Summaries
 from .run import Run
 
 OVERFLOWN = 1e30  # the drive of a spike whose equations blew up
-FEEDBACK = (
-    "feedback: its spike can come back to it within a window;"
-    " simulate it with neurons=[...] for the exact drive"
-)
 BLEW_UP = "no usable margin: its equations run away above threshold, or dt is too long for them"
 
 

@@ -16,13 +16,14 @@ from ..trials.table import assemble
 from .batch import Batch, Summaries, spike_dtype, window_summaries
 from .bystanders import closest_left_out
 from .division import each_batch
-from .problems import FEEDBACK, Runaways, drive_problems
-from .replay import drive_rounds, exact_drives
+from .feedback import remedies
+from .problems import Runaways, drive_problems
+from .replay import exact_drives
 from .run import Run, as_network
-from .sample import affordable_count
 from .spike_times import record_spike_times
 from .traces import record_traces
 
+LONG_WINDOW = 0.03  # seconds, from which the time of the drive's peak is worth keeping for `adjust=True`
 _REMEDY = "lower the duration or replicates, or choose some neurons"
 
 
@@ -46,7 +47,7 @@ def simulate(
     ----------
     network : Network
     duration : time
-        Of each replicate, rounded down to whole windows. A plain number is seconds.
+        Of each replicate, rounded down to whole windows or episodes. A plain number is seconds.
     replicates : int
         Independent runs.
     seed : int
@@ -54,8 +55,8 @@ def simulate(
     engine : {"fused", "brian2"}
         One compiled loop, or Brian2's own runtime: the slow reference.
     neurons : int, sequence of int or str, optional
-        Keep only these neurons, or this layer. Those whose spike can come back to them then get the exact
-        drive, from a replay without their spikes.
+        Keep only these neurons, or this layer. Those whose spike can come back to them then always get the
+        exact drive, from a replay without their spikes.
     traces : bool or sequence of str
         Add `v`, `u`, `s` and `spike` at every step; with names, those variables of the neurons too.
     spike_times : bool
@@ -117,6 +118,7 @@ def _allocate(run: Run, neurons: int, with_bystanders: bool) -> Summaries:
     by_neuron = {"drive": run.dtype, "spikes": spike_dtype(model), "trace": run.dtype}
     optional = {"eligibility": has_eligibility(model), "bystander_margin": with_bystanders}
     by_neuron |= {name: run.dtype for name, wanted in optional.items() if wanted}
+    by_neuron |= {"peak_step": spike_dtype(model)} if model.window >= LONG_WINDOW else {}
     by_window = {
         name: np.dtype(np.int32) if name == "stimulus" else run.dtype for name in window_summaries(model)
     }
@@ -133,15 +135,11 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
     model, chosen = run.model, run.neurons(neurons)
     bystanders = closest_left_out(run, chosen)
     arrays = _allocate(run, len(chosen), bool((bystanders >= 0).any()))
-    problem = np.tile(drive_problems(model)[chosen], (len(run.models), 1))
-    echoing = model.graph.on_cycle[chosen] & (problem[0] == "")
-    replayed = drive_rounds(
-        model.graph, chosen[echoing], affordable_count(model) if neurons is None else np.inf
-    )
-    if replayed is None:
-        problem[:, echoing] = FEEDBACK
+    unusable = drive_problems(model)[chosen]
+    feedback = remedies(run, chosen[unusable == ""], exactly=neurons is not None)
+    replaying = bool(feedback.rounds)
     of_lane = np.arange(run.lanes) // run.replicates
-    threshold, runaways = np.empty(problem.shape), Runaways(run, chosen)
+    threshold, runaways = np.empty((len(run.models), len(chosen))), Runaways(run, chosen)
 
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         thresholds, beside = batch.thresholds(), bystanders[of_lane[batch.span], None]
@@ -154,10 +152,8 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
                 for name in parts
                 if name == "common_noise" or (parts[name].ndim == 3 and neurons is None)
             ]
-            made = batch.advance(
-                windows, parts, {name: parts[name] for name in whole}, bool(replayed), report
-            )
-            exact_drives(batch, made, replayed or [])
+            made = batch.advance(windows, parts, {name: parts[name] for name in whole}, replaying, report)
+            exact_drives(batch, made, feedback.rounds, feedback.replayed[of_lane[batch.span]])
             if "bystander_margin" in parts:
                 margins = np.take_along_axis(made["drive"] - thresholds[:, None], beside, axis=2)
                 parts["bystander_margin"][...] = np.where(beside >= 0, margins, np.nan)
@@ -166,10 +162,13 @@ def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | No
                 parts[name][...] = made[name][..., chosen] if made[name].ndim == 3 else made[name]
             runaways.note_chunk(batch, parts)
 
-    each_batch(run, work, progress, replaying=bool(replayed))
+    each_batch(run, work, progress, replaying)
     for place, lag in enumerate(each.reward_lag for each in run.models):
         if lag:  # the run ends before these rewards arrive
             arrays["reward"][place * run.replicates : (place + 1) * run.replicates, -lag:] = np.nan
-    found = runaways.problems(arrays, threshold)
-    problem = np.where((problem == "") | ((problem == FEEDBACK) & (found != "")), found, problem)
+    problem = np.where(unusable != "", unusable, runaways.problems(arrays, threshold))
+    problem = np.where(problem != "", problem, feedback.problem[:, chosen])
+    if model.phases:
+        episodes = np.arange(run.lanes * run.windows, dtype=np.int32) // model.episode_windows
+        arrays["episode"] = episodes.reshape(run.lanes, run.windows)
     return arrays | {"threshold": threshold, "drive_problem": problem, "connections": model.graph.edges}

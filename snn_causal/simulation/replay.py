@@ -1,10 +1,11 @@
 """Running windows again from the same state and noise, with one neuron's spikes changed."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine import Key, Replays
 from ..support.graph import Graph
 from .batch import VARIABLES, Batch, Summaries
 
@@ -53,46 +54,77 @@ def _packed(reaches: list[np.ndarray], watched: list[np.ndarray], nodes: int) ->
 
 
 class Arm(NamedTuple):
-    """The summaries of some replayed windows. `place[window]` finds a window among them."""
+    """Replayed windows' summaries, end to end. The other fields have an entry for each kept window."""
 
-    summaries: Summaries
-    place: np.ndarray
+    summaries: dict[Any, np.ndarray]
+    first: np.ndarray  # where the replay that starts in it lies among the summaries
+    length: np.ndarray  # and how many windows it has, which is 0 if there is none
+
+
+def rerun(
+    batch: Batch, replays: Replays, names: Collection[str | Key], held: np.ndarray, forced: np.ndarray
+) -> dict[Any, np.ndarray]:
+    """The named summaries, or a group's variables, over the windows of the replays.
+
+    In the first window of each, a neuron has no spike of its own in the first `held` steps, and one at step
+    `forced`, counted from 1 (0 for none). Both are over (lane or 1, replay or 1, neuron).
+    """
+    count = int(replays.lengths.sum())
+    made: dict[Any, np.ndarray] = {name: batch.blank(name, count) for name in VARIABLES if name in names}
+    variables = {
+        key: np.empty((batch.lanes.count, count, batch.lanes.sizes[key[0]]), batch.run.dtype)
+        for key in names
+        if isinstance(key, tuple)
+    }
+    if count:
+        feed = batch.stimulus_feed(batch.kept.start + replays.windows)
+        for variable, steps in (("held_steps", held), ("forced_step", forced)):
+            if count > len(replays.starts):  # the neuron is free in the later windows
+                at_first, steps = steps, np.zeros((len(steps), count, steps.shape[2]), steps.dtype)
+                steps[:, replays.firsts] = at_first
+            feed |= batch.by_layer(variable, steps)
+        batch.engine.advance(count, batch.taps(made) | variables, feed, rewind=replays)
+    return made | variables
 
 
 def replay(
     batch: Batch,
-    base: Summaries,
     needed: np.ndarray,
-    names: Collection[str],
+    names: Collection[str | Key],
     neurons: np.ndarray,
     held: np.ndarray | int,
     forced: np.ndarray | int = 0,
+    lengths: np.ndarray | int = 1,
 ) -> Arm:
-    """Replay each window of the chunk last kept in which any of `needed`, over (lane, window, ...), is set.
+    """Replay from each kept window in which any of `needed`, over (lane, window, ...), is set.
 
-    The `neurons` have no spike of their own in the first `held` steps, and one at step `forced`, counted
-    from 1 (0 for none). Both are one number, or broadcast to (lane, window, neuron) over the chunk.
+    `held` and `forced` are as for `rerun`, but for these `neurons`, over (lane, kept window, neuron) or one
+    number. `lengths` says how many windows a replay runs, for each kept window or for all.
     """
     picked = needed.reshape(*needed.shape[:2], -1).any(axis=(0, 2))
-    windows = np.flatnonzero(picked)
-    made = {name: batch.blank(name, len(windows)) for name in names if name in VARIABLES}
-    if len(windows):
-        feed = batch.stimulus_feed(base["stimulus"][:, windows] if "stimulus" in base else None)
-        for variable, steps in (("held_steps", held), ("forced_step", forced)):
-            chosen = steps[:, windows] if isinstance(steps, np.ndarray) else np.full((1, 1, 1), steps)
-            everyone = np.zeros((*chosen.shape[:2], batch.model.size), batch.run.dtype)
-            all_in_order = len(neurons) == batch.model.size and (np.diff(neurons) > 0).all()
-            everyone[..., slice(None) if all_in_order else neurons] = chosen  # a slice is much faster
-            feed |= batch.by_layer(variable, everyone)
-        batch.engine.advance(len(windows), batch.taps(made), feed, rewind=windows)
-    return Arm(made, picked.cumsum() - 1)
+    length, windows = picked * lengths, np.flatnonzero(picked)
+    all_in_order = len(neurons) == batch.model.size and (np.diff(neurons) > 0).all()
+
+    def for_everyone(steps: np.ndarray | int) -> np.ndarray:
+        chosen = steps[:, windows] if isinstance(steps, np.ndarray) else np.full((1, 1, 1), steps)
+        everyone = np.zeros((*chosen.shape[:2], batch.model.size), batch.run.dtype)
+        everyone[..., slice(None) if all_in_order else neurons] = chosen  # a slice is much faster
+        return everyone
+
+    made = rerun(batch, Replays(windows, length[windows]), names, for_everyone(held), for_everyone(forced))
+    return Arm(made, length.cumsum() - length, length)
 
 
-def exact_drives(batch: Batch, base: Summaries, sets: list[np.ndarray]) -> None:
-    """Replace drives in `base` by the peaks that the neurons would have reached had they not spiked."""
+def exact_drives(batch: Batch, base: Summaries, sets: list[np.ndarray], wanted: np.ndarray) -> None:
+    """Replace drives in `base` by the peaks that the neurons would have reached had they not spiked.
+
+    Of the neurons in the `sets`, that is done for those `wanted`, over (lane, neuron).
+    """
+    names = [name for name in ("drive", "peak_step") if name in base]
     for neurons in sets:
-        spiked = base["spikes"][..., neurons] > 0
-        arm = replay(batch, base, spiked, ["drive"], neurons, held=batch.model.steps)
+        spiked = (base["spikes"][..., neurons] > 0) & wanted[:, None, neurons]
+        arm = replay(batch, spiked, names, neurons, held=batch.model.steps)
         lane, window, member = spiked.nonzero()
         neuron = neurons[member]
-        base["drive"][lane, window, neuron] = arm.summaries["drive"][lane, arm.place[window], neuron]
+        for name in names:
+            base[name][lane, window, neuron] = arm.summaries[name][lane, arm.first[window], neuron]

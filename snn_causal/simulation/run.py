@@ -1,5 +1,6 @@
 """A checked request to run built models."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,14 +25,14 @@ def as_network(network: Any) -> Network:
 
 
 def count_windows(model: Model, duration: Any) -> int:
-    """The whole windows in `duration`."""
+    """The windows in `duration`, rounded down to whole ones, or to whole episodes."""
     windows = seconds("duration", duration) / model.window + 1e-6
-    if not 1 <= windows <= MAX_STEPS / model.steps:
+    if not model.episode_windows <= windows <= MAX_STEPS / model.steps:
         raise ValueError(
-            f"duration is {shown(duration)}; give from one window ({model.window:g} s) to"
-            f" {MAX_STEPS * model.dt:.3g} s"
+            f"duration is {shown(duration)}; give from one {'episode' if model.phases else 'window'}"
+            f" ({model.episode_windows * model.window:g} s) to {MAX_STEPS * model.dt:.3g} s"
         )
-    return int(windows)
+    return int(windows) // model.episode_windows * model.episode_windows
 
 
 def in_float64(models: Sequence[Model], precision: Any, engine: str) -> np.ndarray:
@@ -96,6 +97,13 @@ class Run:
                 f"neurons is {shown(chosen)}; give different whole numbers from 0 to {everyone[-1]}"
             )
         return numbers.astype(int)
+
+    def pilot(self, models: Sequence[Model], windows: int) -> "Run":
+        """The start of replicate 0 of some of the models. What it shows depends on no other replicate."""
+        pilot = copy.copy(self)
+        pilot.models, pilot.replicates, pilot.lanes = models, 1, len(models)
+        pilot.windows = windows + -windows % self.model.episode_windows
+        return pilot
 
     def labels(self, neurons: np.ndarray) -> dict[str, Any]:
         names = list(self.model.slices)

@@ -22,7 +22,7 @@ def record_spike_times(run: Run, neurons: np.ndarray, count: int) -> xr.Dataset:
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         for windows in chunks:
             counts = np.empty((batch.lanes.count, len(windows) * model.steps, model.size), spike_dtype(model))
-            feed = batch.stimulus_feed(batch.labels(windows) if model.stimulus.count else None)
+            feed = batch.stimulus_feed(windows)
             batch.engine.advance(len(windows), batch.by_layer("spike_count", counts), feed, each_step=True)
             by_window = counts.reshape(batch.lanes.count, len(windows), model.steps, -1)
             spiked = np.empty(by_window.shape, bool)

@@ -59,7 +59,7 @@ def _chunk(batch: Batch, windows: range, named: list[str]) -> dict[str, np.ndarr
             tap[group.name, name] = np.empty(
                 (batch.lanes.count, length, batch.lanes.sizes[group.name]), batch.run.dtype
             )
-    feed = batch.stimulus_feed(batch.labels(windows) if model.stimulus.count else None)
+    feed = batch.stimulus_feed(windows)
     batch.engine.advance(len(windows), tap, feed, each_step=True)
     stepwise = tap | {key: values.repeat(model.steps, axis=1) for key, values in feed.items()}
     for group in groups:

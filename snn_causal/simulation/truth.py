@@ -1,7 +1,6 @@
-"""`true_effect`: what a spike does to the reward, by paired replay."""
+"""`true_effect`: what a spike does to the reward, or to other spikes, by paired replay."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,21 +8,26 @@ import xarray as xr
 
 from ..build.model import Model
 from ..model.network import Network
-from ..model.reward import Expression, block_windows, evaluate_reward
-from ..support.checks import number, require_memory
+from ..support.checks import number
 from ..support.progress import progress_bar
 from ..support.provenance import versions
-from ..support.threads import in_parallel
-from .batch import Batch, Summaries, finite
+from .arms import Chunk, Shares
+from .batch import Batch
 from .division import each_batch
 from .problems import Runaways, drive_problems
-from .replay import Arm, Round, replay, rounds
+from .question import Question
+from .replay import rounds
 from .run import Run, as_network
+from .tally import Tally, clusters_of
 
 BAND = 0.02  # of the distance from reset to threshold
-CLUSTERS = 100  # runs of windows whose means give the standard error
 RARITY = 50  # about one window in so many is within the band
+AVERAGE_COST = 1000  # by default `average` may cost one simulation, or as much as one of so many neurons
+FEWEST_AVERAGED = 100  # windows for each of its numbers, whatever that costs
+FEWEST_DRAWN = 10  # of those in each replicate
 EFFECTS = ("at_threshold", "average")
+EMPTY_BAND = "no window came within the band of the threshold; run longer, or widen the band"
+NO_NET_SPIKES = "the neuron gains no spikes in all, so there is no effect per spike"
 
 
 def true_effect(
@@ -34,6 +38,11 @@ def true_effect(
     engine: str = "fused",
     *,
     neurons: Any = None,
+    horizon: Any = None,
+    outcome: str = "reward",
+    per_spike: bool = False,
+    by_stimulus: bool | None = None,
+    by_time: bool | None = None,
     band: float | None = None,
     sample: float | None = None,
     precision: Any = "float32",
@@ -45,35 +54,53 @@ def true_effect(
     Both arms start from the same state and see the same noise, and all else responds. In the control arm the
     neuron has no spike. `at_threshold`, which the discontinuity estimates, puts its first spike at the
     drive's peak, in windows whose drive is near the threshold. `average` puts one spike at a random step of
-    any window.
+    any window. In later windows the neuron is free in both arms.
 
     Parameters
     ----------
     network, duration, replicates, seed, engine, neurons, precision, threads, progress
         As for `simulate`.
+    horizon : time or list of times, optional
+        Sum the outcome from the window's start to this time, in whole windows. A list adds a dimension
+        `horizon`. By default it is the window's end or, in episodes, the episode's, which no sum passes.
+    outcome : {"reward", "spikes", "trace"}
+        The last two give the effect on every neuron, over a dimension `target`.
+    per_spike : bool
+        Divide by the neuron's own spikes gained, summed in the same way.
+    by_stimulus, by_time : bool, optional
+        An effect for each `stimulus`, and for each `time` in the episode. By default both hold for episodes.
     band : float, optional
         How near the threshold a drive must be. By default, 2% of the distance from reset.
     sample : float, optional
         The share of windows used for `average`; 50 times it is the share used of those in the band. By
-        default it is 1, unless there are more neurons than steps in a window.
+        default it is 1 in small networks, and less where replays are costly.
 
     Returns
     -------
     xarray.Dataset
-        Over `neuron`: `at_threshold` and `average`, each with its `_se` and its count `n_`, and `band`. Where
-        `at_threshold` is NaN, `problem` says why.
+        Over (stimulus, time, horizon, neuron, target), as far as those apply: `at_threshold` and `average`,
+        each with its `_se` and its count `n_`; `band`; and with `per_spike`, `net_spikes` at the threshold.
+        Where `at_threshold` is NaN, `problem` says why.
 
     Examples
     --------
     >>> truth = sc.true_effect(sc.presets.two_neuron(), duration=100, progress=False)
     >>> truth.at_threshold.values.round()
     array([ 6., -4.])
+    >>> course = sc.true_effect(sc.presets.two_neuron(), horizon=["20 ms", "100 ms"], progress=False)
+    >>> course.at_threshold.dims
+    ('horizon', 'neuron')
     """
     run = Run([Model(as_network(network))], duration, replicates, seed, engine, precision, threads)
+    question = Question(run.model, horizon, outcome, per_spike, by_stimulus, by_time)
     with progress_bar("replaying", run.lanes * run.windows, progress) as advance:
-        results = true_effects(run, neurons, band, sample, advance)
-    variables = {name: ("neuron", values[0]) for name, values in results.items()}
-    return xr.Dataset(variables, run.labels(run.neurons(neurons)), {**run.settings, "versions": versions()})
+        found = true_effects(run, neurons, band, sample, advance, question).isel(model=0)
+    coords = {**question.coordinates, **run.labels(run.neurons(neurons))}
+    coords |= {} if outcome == "reward" else {"target": np.arange(run.model.size)}
+    asked = {"outcome": outcome, "per_spike": int(per_spike)}
+    if horizon is not None and "horizon" not in coords:
+        asked["horizon"] = round(question.horizons[0] * run.model.window, 12)
+    return found.assign_coords(coords).assign_attrs({**run.settings, **asked, "versions": versions()})
 
 
 def true_effects(
@@ -82,164 +109,75 @@ def true_effects(
     band: float | None = None,
     sample: float | None = None,
     progress: Callable[[float], None] | None = None,
-) -> dict[str, np.ndarray]:
-    """The variables of `true_effect`, over (model, neuron)."""
-    model, chosen = run.model, run.neurons(neurons)
-    share = min(model.steps / len(chosen), 1.0) if sample is None else number("sample", sample, 1e-9, 1)
+    question: Question | None = None,
+) -> xr.Dataset:
+    """The variables of `true_effect`, with a first dimension `model` and no labels."""
+    model, chosen, asked = run.model, run.neurons(neurons), question or Question(run.model)
     band = band if band is None else number("band", band, 0)
-    clusters = _clusters(run)
-    shape = (run.lanes, clusters.max() + 1, len(chosen))
-    require_memory(
-        32 * np.prod(shape, dtype=float), "the replay", "lower the replicates, or choose some neurons"
-    )
-    totals = {effect: np.zeros((2, *shape)) for effect in EFFECTS}  # sums and counts
+    all_rounds, echoing = rounds(model.graph, chosen, model.size), model.loop_steps < model.steps
+    shares = _shares(run, asked, len(chosen), len(all_rounds), sample)
+    clusters = clusters_of(run, asked, len(chosen))
+    tallies = {effect: Tally(run, asked, clusters.max() + 1, len(chosen)) for effect in EFFECTS}
     bands, runaways = np.empty((run.lanes, len(chosen))), Runaways(run, chosen)
-    all_rounds, cyclic = rounds(model.graph, chosen, model.size), model.graph.on_cycle
 
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         threshold, distance = batch.thresholds(), batch.spans()
         width = BAND * distance if band is None else np.full_like(distance, band)
         bands[batch.span] = width[:, chosen]
+        limits = np.stack([threshold - width, threshold + width], axis=1).astype(run.dtype)
         for windows in chunks:
-            chunk = _Chunk(batch, windows, threshold, width, share)
+            chunk = Chunk(batch, windows, limits, shares, asked)
+            labels = chunk.base.get("stimulus", np.zeros(chunk.base["drive"].shape[:2], int))
             if not np.isfinite(chunk.base["drive"]).all():
-                runaways.note_chunk(
-                    batch, {name: chunk.base[name][..., chosen] for name in ("drive", "spikes")}
-                )
+                own = {name: chunk.base[name][..., chosen] for name in ("drive", "spikes")}
+                runaways.note_chunk(batch, own)
             for together in all_rounds:
-                for effect, (lane, window, member), change in chunk.changes(
-                    together, cyclic[together.neurons]
-                ):
-                    place = (
-                        batch.span.start + lane,
-                        clusters[windows.start + window],
-                        together.places[member],
-                    )
-                    flat = np.ravel_multi_index(place, shape)
-                    np.add.at(totals[effect][0].reshape(-1), flat, change)  # in window order
-                    np.add.at(totals[effect][1].reshape(-1), flat, 1.0)
-                report(0)
+                for changes in chunk.changes(together, echoing[together.neurons]):
+                    lane, window, member = changes.pairs
+                    cluster = batch.span.start + lane, clusters[windows.start + window]
+                    selection = labels[lane, window], chunk.position[window]
+                    tallies[changes.effect].add((*cluster, *selection, together.places[member]), changes)
+                    report(0)
             report(batch.lanes.count * len(windows))
 
     each_batch(run, work, progress, replaying=True)
-    results: dict[str, np.ndarray] = {}
-    for effect, total in totals.items():
-        mean, error, count = _mean_and_error(*total.reshape(2, len(run.models), -1, len(chosen)))
-        results |= {effect: mean, f"{effect}_se": error, f"n_{effect}": count}
-    empty = "no window came within the band of the threshold; run longer, or widen the band"
     unusable = drive_problems(model)[chosen]
     unusable = np.where(unusable != "", unusable, runaways.overflows())
-    problem = np.where(unusable != "", unusable, np.where(results["n_at_threshold"] == 0, empty, ""))
-    for name in ("at_threshold", "at_threshold_se"):
-        results[name] = np.where(unusable != "", np.nan, results[name])
-    return results | {"band": bands[:: run.replicates], "problem": problem.astype(str)}
+    found = _as_dataset(tallies, asked, unusable)
+    return found.assign(band=(("model", "neuron"), bands[:: run.replicates]))
 
 
-def _clusters(run: Run) -> np.ndarray:
-    """Each window's cluster in its replicate. Neighbours are alike, so clusters outlast the trace."""
-    memory = 10 * run.model.trace_tau / run.model.window
-    count = int(max(min(-(-CLUSTERS // run.replicates), run.windows / max(memory, 1)), 1))
-    return np.arange(run.windows) * count // run.windows
+def _shares(run: Run, question: Question, neurons: int, round_count: int, sample: float | None) -> Shares:
+    """With more neurons than steps in a window, their rewards would cost more than the replays."""
+    if sample is not None:
+        return Shares(RARITY * number("sample", sample, 1e-9, 1), sample)
+    share = min(run.model.steps / neurons, 1.0)
+    affordable = max(AVERAGE_COST / run.model.size, 1) / (round_count * question.longest)
+    needed = max(FEWEST_AVERAGED / run.replicates, FEWEST_DRAWN) * np.prod(question.selections) / run.windows
+    return Shares(RARITY * share, min(share, max(affordable, needed)))
 
 
-def _mean_and_error(sums: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From sums and counts over (model, cluster, neuron)."""
-    count, used = counts.sum(axis=1), (counts > 0).sum(axis=1)
-    with np.errstate(all="ignore"):
-        mean = sums.cumsum(axis=1)[:, -1] / count
-        scatter = np.square(sums - mean[:, None] * counts).cumsum(axis=1)[:, -1]
-        return (
-            mean,
-            np.where(used > 1, np.sqrt(scatter * used / (used - 1)) / count, np.nan),
-            count.astype(int),
-        )
+def _as_dataset(tallies: dict[str, Tally], question: Question, unusable: np.ndarray) -> xr.Dataset:
+    """`unusable` says, over (model, neuron), why a drive has no band."""
+    dimensions = ("model", "stimulus", "time", "horizon", "neuron", "target")
+    kept = {"model", *question.coordinates, "neuron", *["target"] * (question.outcome != "reward")}
 
+    def labelled(values: np.ndarray, *lacking: str) -> xr.Variable:
+        dropped = [name for name in dimensions if name not in kept or name in lacking]
+        return xr.Variable(dimensions, values).squeeze(dropped)
 
-class _Chunk:
-    """Windows that have just run, and can be replayed."""
-
-    def __init__(
-        self, batch: Batch, windows: range, threshold: np.ndarray, band: np.ndarray, share: float
-    ) -> None:
-        self.batch = batch
-        self.low, self.high = ((threshold + sign * band).astype(batch.run.dtype)[:, None] for sign in (-1, 1))
-        self.base = batch.advance(windows, {"drive", "spikes", *batch.rewarded}, keep=True)
-        lottery = batch.draws("uniform", "sample", windows)[..., None]
-        self.sampled, self.sampled_near = lottery < share, lottery < share * RARITY
-        self.step = (
-            np.floor(batch.draws("uniform", "step", windows)[..., None] * float(batch.model.steps)) + 1
-        )
-        self.near = self._in_band(self.base["drive"], slice(None))
-
-    def _in_band(self, drive: np.ndarray, neurons: Any) -> np.ndarray:
-        return (drive > self.low[..., neurons]) & (drive < self.high[..., neurons]) & self.sampled_near
-
-    def changes(
-        self, together: Round, cyclic: np.ndarray
-    ) -> list[tuple[str, tuple[np.ndarray, ...], np.ndarray]]:
-        """For each effect: the (lane, window, member) that were replayed, and the reward's change in each."""
-        batch, base, neurons = self.batch, self.base, together.neurons
-        names, steps = batch.rewarded, batch.model.steps
-        near = self.near.take(neurons, axis=2)
-        if cyclic.any():  # after a spike with an echo, only the control arm knows the drive
-            near |= (base["spikes"].take(neurons, axis=2) > 0) & cyclic & self.sampled_near
-        control = replay(
-            batch, base, near | self.sampled, ["drive", "peak_step", *names], neurons, held=steps
-        )
-        if not control.summaries["drive"].size:
-            return []
-        if cyclic.any():
-            near &= self._in_band(control.summaries["drive"].take(neurons, axis=2)[:, control.place], neurons)
-        peak = control.summaries["peak_step"].take(neurons, axis=2)[:, control.place]
-        arms = (
-            (near, replay(batch, base, near, names, neurons, held=peak, forced=peak)),
-            (self.sampled, replay(batch, base, self.sampled, names, neurons, held=steps, forced=self.step)),
-        )
-        changes = []
-        for effect, (used, arm) in zip(EFFECTS, arms, strict=True):
-            where = np.unravel_index(np.flatnonzero(np.broadcast_to(used, near.shape)), near.shape)
-            changes.append((effect, where, self._differences(together, where, arm, control)))
-        return changes
-
-    def _differences(
-        self, together: Round, where: tuple[np.ndarray, ...], arm: Arm, control: Arm
-    ) -> np.ndarray:
-        """Both arms' rewards see blocks of one shape, so no change gives a difference of exactly 0."""
-        batch, result = self.batch, np.empty(len(where[0]))
-        size, jobs = 4 * block_windows(batch.model.size), []
-        for reward, lanes in batch.reward_groups:
-            # A function's rounding may depend on its block, so a block holds one lane's windows.
-            edges = (
-                [lanes.start, lanes.stop]
-                if isinstance(reward, Expression)
-                else range(lanes.start, lanes.stop + 1)
-            )
-            for begin, end in pairwise(np.searchsorted(where[0], edges)):
-                jobs += [(reward, slice(start, min(start + size, end))) for start in range(begin, end, size)]
-
-        def subtract(job: tuple[Any, slice]) -> None:
-            reward, part = job
-            pairs = [index[part] for index in where]
-            spike, none = (
-                evaluate_reward(reward, self._composed(together, pairs, one)) for one in (arm, control)
-            )
-            result[part] = finite(spike[0] - none[0])
-
-        in_parallel(subtract, jobs, batch.reward_threads)
-        return result
-
-    def _composed(self, together: Round, pairs: list[np.ndarray], arm: Arm) -> Summaries:
-        """Each window as it was, but for what one member of the round reaches."""
-        lane, window, member = pairs
-        composed = {}
-        for name in self.batch.rewarded or ["spikes"]:
-            if name in arm.summaries and len(together.neurons) == 1:
-                rows = arm.summaries[name][lane, arm.place[window]]
-            else:
-                rows = self.base[name][lane, window]
-            if name in arm.summaries and len(together.neurons) > 1:
-                reach = together.reach[member]
-                changed = arm.summaries[name][lane[:, None], arm.place[window][:, None], reach]
-                rows[np.arange(len(rows))[:, None], reach] = changed
-            composed[name] = rows[None]
-        return composed
+    near, average = (tallies[effect].results() for effect in EFFECTS)
+    unusable = unusable[:, None, None, None, :, None]
+    problem = np.where(near["count"] == 0, EMPTY_BAND, "")
+    if question.per_spike:
+        problem = np.where(near["net_spikes"] == 0, NO_NET_SPIKES, problem)
+    near |= {name: np.where(unusable != "", np.nan, near[name]) for name in ("mean", "se", "net_spikes")}
+    variables = {}
+    for effect, found in zip(EFFECTS, (near, average), strict=True):
+        variables |= {effect: labelled(found["mean"]), f"{effect}_se": labelled(found["se"])}
+        variables[f"n_{effect}"] = labelled(found["count"], "horizon", "target")
+    if question.per_spike:
+        variables["net_spikes"] = labelled(near["net_spikes"], "target")
+    problem = np.where(unusable != "", unusable, problem).astype(str)
+    variables["problem"] = labelled(problem, "target", *["horizon"] * (not question.per_spike))
+    return xr.Dataset(variables)

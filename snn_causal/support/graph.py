@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+FEW_ON_LOOPS = 300
+
 
 class Graph:
     """Nodes 0 to `size` − 1, and `edges` over (edge, 2) from source to target. SciPy loads only if needed."""
@@ -34,6 +36,31 @@ class Graph:
         source, target = self.edges.T
         cyclic[source[source == target]] = True
         return cyclic
+
+    def shortest_loops(self, lags: np.ndarray) -> np.ndarray:
+        """For each node, the least sum of the edges' `lags` on a way back to it, or infinity.
+
+        Past `FEW_ON_LOOPS` nodes on loops it is a lower bound: the least lag out plus the least lag in.
+        """
+        result = np.full(self.size, np.inf)
+        nodes = np.flatnonzero(self.on_cycle)
+        if not len(nodes):
+            return result
+        source, target = self.edges.T
+        looping = self.components[source] == self.components[target]
+        source, target, lags = source[looping], target[looping], lags[looping].astype(float)
+        if len(nodes) <= FEW_ON_LOOPS:
+            ways = np.full((len(nodes), len(nodes)), np.inf)
+            np.minimum.at(ways, (np.searchsorted(nodes, source), np.searchsorted(nodes, target)), lags)
+            for via in range(len(nodes)):  # Floyd and Warshall's
+                np.minimum(ways, ways[:, via, None] + ways[via], out=ways)
+            result[nodes] = ways.diagonal()
+            return result
+        outward, inward, direct = np.full((3, self.size), np.inf)
+        np.minimum.at(outward, source, lags)
+        np.minimum.at(inward, target, lags)
+        np.minimum.at(direct, source[source == target], lags[source == target])
+        return np.minimum(outward + inward, direct)
 
     def reach(self, node: int) -> np.ndarray:
         """The node, and all that it reaches."""

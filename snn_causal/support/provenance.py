@@ -11,7 +11,7 @@ from .release import __version__
 REVISIONS = {
     "simulation of presets": 1,
     "simulation of other models": 2,
-    "true effects": 1,
+    "true effects": 2,
     "estimates": 2,
     "learning": 1,
 }

@@ -9,6 +9,7 @@ import numpy as np
 from ..build.model import Model
 from ..estimators import estimate_arrays
 from ..model.network import Network
+from ..simulation.question import Question
 from ..simulation.record import record, recordable
 from ..simulation.run import Run, lane_groups
 from ..simulation.truth import true_effects
@@ -84,11 +85,12 @@ def _measured(
     if task.measures != (TRUTH,):
         found = _from_trials(plan, task, run(list(map(recordable, networks))), _scaled(tick, steps))
     if TRUTH in task.measures:
-        truth = true_effects(
-            run(list(map(Model, networks))), task.shape.chosen, progress=_scaled(tick, REPLAY_COST * steps)
-        )
-        found[TRUTH] = {name: truth[name][:, None] for name in TRUTHS}
-        found[TRUTH]["truth_problem"] = truth["problem"][:, None]
+        replayed = run(list(map(Model, networks)))
+        pooled = Question(replayed.model, by_stimulus=False, by_time=False)
+        ticking = _scaled(tick, REPLAY_COST * steps)
+        truth = true_effects(replayed, task.shape.chosen, progress=ticking, question=pooled)
+        found[TRUTH] = {name: truth[name].values[:, None] for name in TRUTHS}
+        found[TRUTH]["truth_problem"] = truth["problem"].values[:, None]
     return found
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..build.model import Model
+from ..model.episodes import of_episodes
 from ..model.network import Network
 from ..model.reward import Expression, evaluate_reward
 from ..simulation.batch import window_summaries
@@ -73,9 +74,11 @@ def _checked(plan: Plan, place: tuple[int, ...]) -> tuple[Network, int]:
         network = plan.network(place)
         model = Model(network)
         if isinstance(network.reward, Expression):
-            summaries = dict.fromkeys(window_summaries(model), np.zeros((1, 1)))
-            summaries |= dict.fromkeys(("trace", "spikes"), np.zeros((1, 1, network.size)))
-            evaluate_reward(network.reward, summaries)
+            length = model.episode_windows
+            summaries = dict.fromkeys(window_summaries(model), np.zeros((1, length)))
+            summaries |= dict.fromkeys(("trace", "spikes"), np.zeros((1, length, network.size)))
+            names = [*summaries, *network.reward.reads]
+            evaluate_reward(network.reward, of_episodes(names, summaries, model.phases, length))
         if plan.learning:
             checked_rule(plan.learning_at(place))
         return network, count_windows(model, plan.settings(place)["duration"])

@@ -129,9 +129,8 @@ def test_a_neuron_with_no_hard_threshold_gets_an_average_and_a_reason():
 def test_attach_takes_a_network_with_run_at():
     group = noisy()
     group.run_at("g += 0.1", [7, 51] * ms)
-    network = b2.Network(group)
-    recorder = sc.attach(network, group, window=20 * ms, namespace=NAMES)
-    network.run(200 * ms, namespace=NAMES)
+    recorder = sc.attach(group, window=20 * ms)
+    b2.Network(group, recorder).run(200 * ms, namespace=NAMES)
     assert recorder.trials(reward=np.zeros(10)).sizes["window"] == 10
 
 

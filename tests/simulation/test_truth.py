@@ -24,7 +24,7 @@ def test_a_replay_without_intervention_is_identical(make):
     batch.advance(range(37), names)
     base = batch.advance(range(37, 77), names, keep=True)
     needed = np.broadcast_to(np.arange(40) % 3 > 0, (batch.lanes.count, 40))
-    again = replay(batch, base, needed, names, np.array([0]), held=0).summaries
+    again = replay(batch, needed, names, np.array([0]), held=0).summaries
     assert base["spikes"].any()
     for name in names:
         np.testing.assert_array_equal(again[name], base[name][:, needed[0]])
@@ -76,12 +76,6 @@ def test_a_reciprocal_pair_gets_the_right_number_by_default(back):
     assert ((trials.drive > 1) == (trials.spikes > 0)).all()
     assert abs(estimate.effect - truth.at_threshold)[0] < 4 * np.hypot(estimate.se, truth.at_threshold_se)[0]
     assert estimate.se[0] < 0.03 * truth.at_threshold[0]
-
-
-def test_a_large_recurrent_network_asks_for_chosen_neurons():
-    estimate = sc.estimate(sc.simulate(sc.presets.recurrent(size=200), 10))
-    assert estimate.effect.isnull().all()
-    assert all("neurons=" in problem for problem in estimate.problem.values)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import numpy as np
 from ...build.schedule import Key
 from ...support.native import REALS, Call
 from ...support.threads import in_parallel
-from ..lanes import Arrays, Lanes
+from ..lanes import Arrays, Lanes, Replays
 from ..simd import WIDTH
 from .compiler.kernel import KEEP, LIVE, REWIND, Packed, Spans, Tiles, kernel
 from .compiler.program import program
@@ -39,7 +39,11 @@ class _Request(NamedTuple):
     tap: Arrays
     steps: int
     mode: int = LIVE
-    rewound: np.ndarray = np.zeros(0, np.int64)
+    rewound: np.ndarray = np.zeros((0, 2), np.int64)
+
+    @property
+    def in_full(self) -> bool:
+        return self.mode == REWIND or any(name == "peak_step" for _, name in self.tap)
 
 
 class FusedEngine:
@@ -150,7 +154,7 @@ class FusedEngine:
         feed: Arrays,
         *,
         keep: bool = False,
-        rewind: np.ndarray | None = None,
+        rewind: Replays | None = None,
         each_step: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> None:
@@ -159,7 +163,8 @@ class FusedEngine:
         if rewind is not None:
             cells = aligned(self.cells.shape, self.cells.dtype)
             cells[...] = self.cells
-            request = request._replace(cells=cells, mode=REWIND, rewound=np.array(rewind, np.int64))
+            rewound = np.column_stack([rewind.windows, rewind.offsets == 0]).astype(np.int64)
+            request = request._replace(cells=cells, mode=REWIND, rewound=rewound)
         elif keep:
             shape = (self.layout.tiles, windows, self._kept_rows[:, 2].sum() * WIDTH)
             self._kept = self._kept if self._kept.shape == shape else aligned(shape, self.cells.dtype)
@@ -222,7 +227,8 @@ class FusedEngine:
                 count = min(length, windows.stop - window)
                 if window == windows.start or count < length:  # the pieces between differ only in their start
                     ends = Stretch(0, count * spans, tile)
-                    run = Spans(ends.windows, request.steps, request.mode, self._kept_step, request.rewound)
+                    replaying = self._kept_step, request.in_full, request.rewound
+                    run = Spans(ends.windows, request.steps, request.mode, *replaying)
                     feeding = list(self._transfers(inward.cells, request.feed, Stretch(0, count, tile), True))
                     running = self._kernel.bind(0, memory, run, kept, inward, outward)
                     tapping = list(self._transfers(outward.cells, request.tap, ends, False))
@@ -232,6 +238,5 @@ class FusedEngine:
     def _memory(self, cells: np.ndarray, tiles: slice) -> Tiles:
         layout, lanes = self.layout, self.lanes
         own = [array[tiles] for array in (cells, layout.counters, self._noise, self._drawn, self._reached)]
-        return Tiles._make(
-            [*own, layout.table, layout.links, layout.weights, lanes.dt, lanes.seed, lanes.steps]
-        )
+        clock = [lanes.dt, lanes.seed, lanes.steps, lanes.rest_steps]
+        return Tiles._make([*own, layout.table, layout.links, layout.weights, *clock])

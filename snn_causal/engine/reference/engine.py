@@ -8,9 +8,21 @@ import numpy as np
 from ...build.schedule import COMMON, Key
 from ...support import brian
 from ...support.brian import brian2, cause, runtime
-from ..lanes import Arrays, Lanes
+from ..lanes import Arrays, Lanes, Replays
 from ..noise import draws, stream
 from .objects import build
+
+
+def _passes(replays: Replays) -> list[list[int]]:
+    """The stretches, dealt into sets within which they don't overlap. Brian2's clock only runs forwards."""
+    passes: list[list[int]] = []
+    ends = replays.starts + replays.lengths
+    for stretch in np.argsort(replays.starts, kind="stable"):
+        free = next((each for each in passes if ends[each[-1]] <= replays.starts[stretch]), None)
+        if free is None:
+            passes.append(free := [])
+        free.append(stretch)
+    return passes
 
 
 class Brian2Engine:
@@ -37,7 +49,7 @@ class Brian2Engine:
         feed: Arrays,
         *,
         keep: bool = False,
-        rewind: np.ndarray | None = None,
+        rewind: Replays | None = None,
         each_step: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> None:
@@ -46,21 +58,29 @@ class Brian2Engine:
         self._feed = {
             key: np.broadcast_to(v, (lanes.count, windows, lanes.sizes[key[0]])) for key, v in feed.items()
         }
-        self._rewinding = rewind is not None
-        self._places = {
-            window: place for place, window in enumerate(range(windows) if rewind is None else rewind)
-        }
         with runtime():
             if keep:
                 self._kept = []
                 self.network.store("kept")
-            if rewind is not None:
-                self.network.store("live")
-                self.network.restore("kept")
-            self._first = round(self.network.t_ / lanes.dt)
-            self._run((max(self._places) + 1) * lanes.steps)
-            if rewind is not None:
-                self.network.restore("live")
+            if rewind is None:
+                self._visit({window: window for window in range(windows)}, restored=set())
+            else:
+                self._replay(rewind)
+
+    def _replay(self, replays: Replays) -> None:
+        self.network.store("live")
+        starts, lengths, firsts = replays.starts, replays.lengths, replays.firsts
+        for stretches in _passes(replays):
+            self.network.restore("kept")
+            places = {starts[one] + k: firsts[one] + k for one in stretches for k in range(lengths[one])}
+            self._visit(places, restored=set(starts[stretches]))
+        self.network.restore("live")
+
+    def _visit(self, places: dict[int, int], restored: set[int]) -> None:
+        """Run on through the windows that have places in the feeds and taps. Some start as they were kept."""
+        self._places, self._restored = places, restored
+        self._first = round(self.network.t_ / self.lanes.dt)
+        self._run((max(places) + 1) * self.lanes.steps)
 
     def _run(self, steps: int) -> None:
         b2 = brian2()
@@ -87,7 +107,7 @@ class Brian2Engine:
         if self._keep:
             self._kept.append(brian.snapshot(self.network))
         if window in self._places:
-            if self._rewinding:
+            if window in self._restored:
                 brian.restore(self._kept[window])
             for key, values in self._feed.items():
                 self._variable(key)[...] = values[:, self._places[window]]

@@ -41,9 +41,12 @@ def _mixer(layer: Any, variable: str, mixing: np.ndarray) -> list[Any]:
 
 
 def _stimulus(model: Model, objects: dict[str, Any]) -> list[Any]:
-    """The group "stimulus" draws each window's label, and hands its values to the layers."""
-    b2, count = brian2(), model.stimulus.count
-    clock = b2.Clock(model.steps * model.stimulus.hold * objects[COMMON].clock.dt)
+    """The group "stimulus" draws each showing's label, and hands its values to the layers."""
+    b2, count, phases = brian2(), model.stimulus.count, model.phase_of_window
+    window = model.steps * objects[COMMON].clock.dt
+    clock, each_window = b2.Clock(window * model.episode_windows * model.stimulus.hold), b2.Clock(window)
+    phase = b2.TimedArray(phases.astype(float), dt=b2.second)
+    row = f"label_pre*{phases[-1] + 1} + phase((t_in_timesteps % {len(phases)})*second)"
     sequence = model.stimulus.sequence
     names = {} if sequence is None else {"sequence": b2.TimedArray(sequence.astype(float), dt=b2.second)}
     chooser = b2.NeuronGroup(1, "label : 1", clock=clock, namespace=names, name="stimulus")
@@ -57,12 +60,13 @@ def _stimulus(model: Model, objects: dict[str, Any]) -> list[Any]:
     for (owner, name), table in model.stimulus_tables.items():
         size = model.sizes[owner]
         objects[owner].variables[name].constant = False
-        values = b2.TimedArray(np.broadcast_to(table, (count, size)), dt=b2.second)
+        values = b2.TimedArray(np.broadcast_to(table, (len(table), size)), dt=b2.second)
+        known = {"table": values, "phase": phase}
         link = b2.Synapses(
-            chooser, objects[owner], clock=clock, namespace={"table": values}, name=f"{owner}_{name}_link"
+            chooser, objects[owner], clock=each_window, namespace=known, name=f"{owner}_{name}_link"
         )
         link.connect(i=0, j=np.arange(size))
         unit = unit_name(model.schedule.variables[owner, name].dims)
-        link.run_regularly(f"{name}_post = table(label_pre*second, j)*{unit}", when="before_start")
+        link.run_regularly(f"{name}_post = table(({row})*second, j)*{unit}", when="before_start")
         extras.append(link)
     return extras

@@ -74,11 +74,12 @@ def _model(group: Group, lanes: Lanes) -> list[str]:
 
 
 def _schedule_phases(made: Any, group: Group, lanes: Lanes, code_class: Any) -> None:
-    opening = statement_text(group.opening)
+    resting, step = statement_text(group.resting), lanes.dt * brian2().second
     if lanes.schedule.rest and group.refractory:
-        opening = f"not_refractory = True\nlastspike = -1e4*second\n{opening}"
+        resting = f"not_refractory = True\nlastspike = -1e4*second\n{resting}"
     for phase, text, options in (
-        ("opening", opening, {"when": "start", "dt": lanes.steps * lanes.dt * brian2().second}),
+        ("opening", statement_text(group.opening), {"when": "start", "dt": lanes.steps * step}),
+        ("resting", resting, {"when": "start", "dt": lanes.rest_steps * step}),
         ("start", statement_text(group.start), {"when": "before_groups", "order": int(bool(group.ends))}),
         ("prepare", statement_text(group.prepare), {"when": "after_groups"}),
         ("receive", statement_text(group.receive), {"when": "after_synapses"}),
@@ -89,10 +90,13 @@ def _schedule_phases(made: Any, group: Group, lanes: Lanes, code_class: Any) -> 
 
 
 def _neurons(group: Group, lanes: Lanes, options: dict[str, Any]) -> Any:
-    window_step = f"window_step = t_in_timesteps % {lanes.steps} + 1 : integer (shared)"
+    periods = {"window_step": lanes.steps, "step_since_rest": lanes.rest_steps}
+    counters = [
+        f"{name} = t_in_timesteps % {steps} + 1 : integer (shared)" for name, steps in periods.items()
+    ]
     return brian2().NeuronGroup(
         lanes.sizes[group.name] * lanes.count,
-        "\n".join([*_model(group, lanes), window_step]),
+        "\n".join([*_model(group, lanes), *counters]),
         threshold=group.threshold or None,
         reset=statement_text(group.reset) or None,
         refractory=group.refractory or False,
@@ -133,7 +137,7 @@ def _synapses(group: Group, lanes: Lanes, objects: dict[str, Any], options: dict
 
 
 def _unless_sent_before_rest(pathway: Pathway, lanes: Lanes) -> Statements:
-    in_time = f"window_step_pre > timestep({pathway.name}_lag, dt)"
+    in_time = f"step_since_rest_pre > timestep({pathway.name}_lag, dt)"
     statements = []
     for name, value in pathway.statements:
         if (added := increment((name, value))) is not None:

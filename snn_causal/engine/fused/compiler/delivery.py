@@ -48,7 +48,7 @@ def _deliver_spikes(scope: Scope, route: Route, place: RoutePlace) -> None:
         slot = _slot(scope, trigger, scope.step + trigger.depth - delay)
         spikes = slot.index()
         if scope.program.rest and route.pathway.event == "pre":
-            spikes = (delay < scope.window_step).choose(spikes, 0)
+            spikes = (delay < scope.step_since_rest).choose(spikes, 0)
         with loop(spikes) as spike:
             element = slot.index(spike + 1)
             _visit(scope, route, place, element, rank * trigger.elements + element)

@@ -18,8 +18,11 @@ FLUSH_EVERY = 64  # steps
 _IDLE = {"held_steps": -math.inf, "forced_step": math.nan}  # values that LLVM folds away
 
 
-def emit_steps(scope: Scope, count: Value, replaying: Value) -> None:
-    """Emit `count` steps within one window, in stretches during which no group needs another."""
+def emit_steps(scope: Scope, count: Value, in_full: Value) -> None:
+    """Emit `count` steps within one window, in stretches during which no group needs another.
+
+    Only `in_full` do they heed interventions and keep the time of the drive's peak.
+    """
     codes = scope.program.groups.values()
     reached, end = Register(scope.step), scope.step + count
     with as_long_as(reached, lambda step: step < end) as scope.step:
@@ -30,6 +33,9 @@ def emit_steps(scope: Scope, count: Value, replaying: Value) -> None:
         with when(scope.window_step.equals(1)):
             for code in codes:
                 _sweep(scope, code.group, code.opening)
+        with when(scope.step_since_rest.equals(1)):
+            for code in codes:
+                _sweep(scope, code.group, code.resting)
         with when((scope.step % FLUSH_EVERY).equals(0)):
             for code in codes:
                 _sweep(scope, code.group, code.flush)
@@ -38,7 +44,7 @@ def emit_steps(scope: Scope, count: Value, replaying: Value) -> None:
         _routes(scope, "start")
         for code in codes:
             _routes(scope, f"before {code.group.name}")
-            _update(scope, code, stretch, replaying)
+            _update(scope, code, stretch, in_full)
         _routes(scope, "update")
         _routes(scope, "spikes")
         for code in codes:
@@ -53,16 +59,16 @@ def _routes(scope: Scope, stage: str) -> None:
             deliver(scope, route, place)
 
 
-def _update(scope: Scope, code: Code, stretch: Value, replaying: Value) -> None:
-    """Emit a group's step up to its threshold, and queue its spikes. Live runs have a leaner form."""
+def _update(scope: Scope, code: Code, stretch: Value, in_full: Value) -> None:
+    """Emit a group's step up to its threshold, and queue its spikes."""
     group = code.group
     triggers = bool(scope.program.triggered_by(group.name))
     statements = [*code.before, *([] if code.waits else code.after)]
     update = partial(_sweep, scope, group, statements, stretch, flagging=triggers or code.waits)
     if group.kind == "layer":
-        with when(replaying):
+        with when(in_full):
             update()
-        with when(replaying ^ 1):
+        with when(in_full ^ 1):
             update(live=True)
     else:
         update()
@@ -90,8 +96,8 @@ def _sweep(
 ) -> None:
     """Emit one pass over the group's vectors. Each stays in registers for a `stretch` of steps.
 
-    With `flagging`, it notes the spikes. A `live` pass is no replay, so it drops the work that only
-    interventions need.
+    With `flagging`, it notes the spikes. A `live` pass drops the work that only interventions and
+    the time of the peak need.
     """
     code, place, start = scope.program.groups[group.name], scope.places[group.name], scope.step
     written = [name for name in code.state if name in dict(statements) and not (live and name == "peak_step")]

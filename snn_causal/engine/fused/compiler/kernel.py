@@ -28,6 +28,7 @@ class Tiles(NamedTuple):
     dt: float
     seed: int
     window_steps: int
+    rest_steps: int
 
 
 class Spans(NamedTuple):
@@ -37,7 +38,8 @@ class Spans(NamedTuple):
     steps: int
     mode: int
     first_kept: int  # the step at which the kept windows begin
-    rewound: Dense  # with REWIND, which of them to run again
+    in_full: int  # whether to heed interventions and keep the time of the drive's peak
+    rewound: Dense  # with REWIND, for each span: its window from there on, and whether to restore its start
 
 
 class Packed(NamedTuple):
@@ -75,17 +77,18 @@ def _emit_tile(program: Program, tile: Value, first: Value, tiles: Any, spans: A
     reached, rewinding = tiles.reached.at(tile), spans.mode.equals(REWIND)
     start = Register(reached.load())
     with loop(spans.number) as span:
+        restoring = Register(rewinding)
         with when(rewinding):
-            start.set(spans.first_kept + spans.rewound.index(first + span) * tiles.window_steps)
+            listed = spans.rewound.at(first + span)
+            start.set(spans.first_kept + listed.index(0) * tiles.window_steps)
+            restoring.set(listed.index(1).differs(0))
         step = start.get()
         with when((step % tiles.window_steps).equals(0)):
-            for mode in (KEEP, REWIND):
-                with when(spans.mode.equals(mode)):
-                    _exchange(
-                        frame, kept, tile, (step - spans.first_kept) // tiles.window_steps, mode == REWIND
-                    )
+            for inward, wanted in ((False, spans.mode.equals(KEEP)), (True, restoring.get())):
+                with when(wanted):
+                    _exchange(frame, kept, tile, (step - spans.first_kept) // tiles.window_steps, inward)
             _exchange(frame, fed, tile, span * spans.steps // tiles.window_steps, inward=True)
-        emit_steps(Scope(program, frame, step), spans.steps, rewinding)
+        emit_steps(Scope(program, frame, step), spans.steps, spans.in_full.differs(0))
         _exchange(frame, tapped, tile, span, inward=False)
         start.set(step + spans.steps)
     with when(rewinding ^ 1):

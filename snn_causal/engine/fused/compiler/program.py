@@ -24,6 +24,7 @@ class Code:
     fixed: dict[str, str]  # each row's expression in the parameters
     first: dict[str, str]  # and that of the start of the engine's own variables
     opening: list[Statement]
+    resting: list[Statement]
     flush: list[Statement]
     start: list[Statement]  # what must come before the routes of the stage "start"
     before: list[Statement]  # up to the threshold, and what need not wait for the pathways
@@ -145,7 +146,7 @@ def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
     }
     exposed = sorted(visited.intersection([*declared, WAIT]))
     held = [(_held(d.name), d.name) for d in (*group.draws, *group.common_draws) if _held(d.name) in visited]
-    opening, start, before, after = _phases(group, state, schedule.rest)
+    opening, resting, start, before, after = _phases(group, state, schedule.rest)
     start = [*held, *start]
     if all(route.stage in ("update", "spikes") for route in routes):
         start, before = [], [*start, *before]
@@ -159,19 +160,19 @@ def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
 
     parameters = {*declared, "dt", "no_drive", *dict(schedule.units)}
     hoister = Hoister(parameters - {*state, *dict(start), *dict(before)})
-    opening, start, before, after = (_hoisted(phase, hoister) for phase in (opening, start, before, after))
-    used = set().union(*(names_in(value) for _, value in (*opening, *start, *before, *after)))
+    phases = [_hoisted(phase, hoister) for phase in (opening, resting, start, before, after)]
+    opening, resting, start, before, after = phases
+    used = set().union(*(names_in(value) for phase in phases for _, value in phase))
     fixed = {row: text for text, row in hoister.rows.items() if row in used}
     state += [name for name in (*dict(held), WAIT, SINCE) if name in dict(start) | dict(before)]
     if not group.ends:
         fixed |= {name: name for name in exposed if name not in state}
-    return Code(
-        group, state, fixed, _counts_at_start(group, state), opening, flush, start, before, after, waits
-    )
+    first = _counts_at_start(group, state)
+    return Code(group, state, fixed, first, opening, resting, flush, start, before, after, waits)
 
 
 def _phases(group: Group, state: list[str], rest: bool) -> tuple[list[Statement], ...]:
-    """What runs as a window opens, as a step starts, up to its threshold, and after the pathways."""
+    """What runs at a window's start, a rest and a step's start; up to the threshold; and after pathways."""
 
     def guard(statements: Iterable[Statement]) -> list[Statement]:
         return [(n, f"choose(not_refractory, {v}, {n})" if n in group.guarded else v) for n, v in statements]
@@ -192,10 +193,11 @@ def _phases(group: Group, state: list[str], rest: bool) -> tuple[list[Statement]
     reset = [
         (name, f"choose(_spiked, {value}, {name})" if name in state else value) for name, value in group.reset
     ]
-    opening = [*group.opening, *((name, "0") for name in dict(counting) if rest)]
+    resting = [*group.resting, *((name, "0") for name in dict(counting) if rest)]
     own_start = () if _needs_neurons(group, group.start) else group.start
     return (
-        opening,
+        list(group.opening),
+        resting,
         [awake, *guard(own_start)] if own_start else [],
         before,
         [awake, *guard(group.receive), *reset, *guard(group.finish)],

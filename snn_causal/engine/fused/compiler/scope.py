@@ -25,6 +25,7 @@ class Frame(NamedTuple):
     dt: Value
     seed: Value
     window_steps: Value
+    rest_steps: Value  # from one rest to the next
 
 
 class Names(dict):
@@ -44,6 +45,7 @@ class Scope:
         self.program, self.frame = program, frame
         self.builder, self.real = frame.cells.builder, frame.cells.element
         self.step, self._opened = first, first - first % frame.window_steps
+        self._rested = first - first % frame.rest_steps
         columns, groups = len(GroupPlace._fields), program.groups
         rows = [
             [frame.table.index(row * columns + column) for column in range(columns)]
@@ -55,6 +57,11 @@ class Scope:
     @property
     def window_step(self) -> Value:
         return self.step - self._opened + 1
+
+    @property
+    def step_since_rest(self) -> Value:
+        """Like `window_step`, it counts from 1."""
+        return self.step - self._rested + 1
 
     def clock(self, name: str) -> Value:
         """A name that belongs to no group: a time or a unit."""
