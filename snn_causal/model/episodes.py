@@ -83,7 +83,7 @@ def of_episodes(
         summary, phase = summary_and_phase(name)
         if summary not in summaries:
             continue  # evaluating the reward says what is missing
-        values = summaries[summary]
+        values: Any = summaries[summary]
         if phases:
             values = values.reshape(len(values), -1, length, *values.shape[2:])
         if phases and phase != EVERY_WINDOW:

@@ -95,7 +95,7 @@ class Chunk:
         lane, window, member = unknown.nonzero()
         for values, name in ((drive, "drive"), (peak, "peak_step")):
             values[unknown] = control.summaries[name][lane, control.first[window], neurons[member]]
-        treatments = {
+        treatments: dict[str, tuple[Any, Any, Any]] = {
             "at_threshold": (self._near(drive, neurons), peak, peak),
             "average": (np.broadcast_to(self.sampled, spiked.shape), steps, self.step),
         }
@@ -117,10 +117,11 @@ class Chunk:
         batch, used, state = self.batch, used.copy(), _state_to_compare(self.batch.model, self.question)
         for most in _looks(batch.model, self.question.longest) if state else [self.question.longest]:
             lengths, watched = np.minimum(self.lengths, most), state if most < self.question.longest else []
+            names: list[str | Key] = [*self.names, *watched]
             width = batch.lanes.count * batch.model.size * (1 + len(watched) // len(batch.model.slices))
             piece_of = (used.any(axis=(0, 2)) * lengths).cumsum() // max(REPLAYED_CELLS // width, 1)
             for piece in np.unique(piece_of):
-                needed, names = used & (piece_of == piece)[:, None], [*self.names, *watched]
+                needed = used & (piece_of == piece)[:, None]
                 treated = replay(batch, needed, names, together.neurons, *treatment, lengths)
                 disturbed = needed if watched else needed & spiked
                 control = replay(batch, disturbed, names, together.neurons, batch.model.steps, 0, lengths)

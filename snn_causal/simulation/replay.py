@@ -102,7 +102,7 @@ def replay(
     number. `lengths` says how many windows a replay runs, for each kept window or for all.
     """
     picked = needed.reshape(*needed.shape[:2], -1).any(axis=(0, 2))
-    length, windows = picked * lengths, np.flatnonzero(picked)
+    length, windows = np.where(picked, lengths, 0), np.flatnonzero(picked)
     all_in_order = len(neurons) == batch.model.size and (np.diff(neurons) > 0).all()
 
     def for_everyone(steps: np.ndarray | int) -> np.ndarray:

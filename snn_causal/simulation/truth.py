@@ -172,7 +172,7 @@ def _as_dataset(tallies: dict[str, Tally], question: Question, unusable: np.ndar
     if question.per_spike:
         problem = np.where(near["net_spikes"] == 0, NO_NET_SPIKES, problem)
     near |= {name: np.where(unusable != "", np.nan, near[name]) for name in ("mean", "se", "net_spikes")}
-    variables = {}
+    variables: dict[str, xr.Variable] = {}
     for effect, found in zip(EFFECTS, (near, average), strict=True):
         variables |= {effect: labelled(found["mean"]), f"{effect}_se": labelled(found["se"])}
         variables[f"n_{effect}"] = labelled(found["count"], "horizon", "target")

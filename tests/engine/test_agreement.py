@@ -123,7 +123,7 @@ NETWORKS = {
 )
 def test_spike_for_spike_in_float64(name):
     network = NETWORKS[name]()
-    duration = 1.0 if name == "xor" else 0.4
+    duration = 1.0 if name in ("xor", "delayed_choice") else 0.4
     fused, brian2 = (
         sc.simulate(network, duration, 2, 5, engine, traces=True, precision="float64")
         for engine in ("fused", "brian2")
