@@ -6,12 +6,13 @@ from importlib.metadata import version
 
 from .release import __version__
 
-# Raise a method's number whenever the same settings give other numbers than in the last release. Sweeps
-# store these with each point, and mark the points that were made under other ones. Release 0.1.0 had all 1.
+# Raise a method's number whenever the same settings give other numbers than in the last release, unless
+# they are only another sample of the same quantity. Sweeps store these with each point, and mark the points
+# that were made under other ones. Release 0.1.0 had all 1.
 REVISIONS = {
     "simulation of presets": 1,
     "simulation of other models": 2,
-    "true effects": 2,
+    "true effects": 1,
     "estimates": 2,
     "learning": 1,
 }
