@@ -1,5 +1,7 @@
 """Removing what covariates explain near the threshold (Calonico, Cattaneo, Farrell and Titiunik 2019)."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from .covariates import Covariates
@@ -12,35 +14,54 @@ COLLINEAR = 1e-10  # the share of a covariate's variance that must be its own
 SUSPECT_Z = 2.5  # the previous reward is no covariate where it differs this surely across the threshold
 
 
+@dataclass(frozen=True)
 class Adjustment:
-    """One slope for each covariate, shared by both sides and fitted with the polynomials."""
+    """One slope for each covariate and outcome, shared by both sides and fitted with the polynomials.
 
-    def __init__(self, batch: UnitBatch, sides: Sides, covariates: Covariates, options: FitOptions) -> None:
-        self.sides, self.options = sides, options
-        self.columns, derived = [], []
+    The slopes are linear in the outcome, so what finds them is worked out once for all outcomes.
+    """
+
+    sides: Sides
+    options: FitOptions
+    columns: list[np.ndarray]  # each unit's covariates, over (covariate, window)
+    derived: np.ndarray  # how many of them cost a degree of freedom
+    influences: list[np.ndarray]  # once fitted: each window's weight in each slope
+
+    @classmethod
+    def of(cls, batch: UnitBatch, sides: Sides, covariates: Covariates, options: FitOptions) -> "Adjustment":
+        """With each unit's covariates in the windows of `sides`, not yet fitted."""
+        columns, derived = [], []
         suspect = np.zeros(batch.size, bool)
         if "trace" not in batch.source.arrays:
             suspect = _touches_previous_reward(batch, sides)
         for unit, (run, neuron) in enumerate(zip(*batch.units, strict=True)):
-            rows = sides.row[sides.bounds[2 * unit] : sides.bounds[2 * unit + 2]]
-            windows = rows - run * batch.source.shape[1]
-            columns, count = covariates.of(int(run), int(neuron), windows, not suspect[unit])
-            self.columns.append(columns)
+            windows = sides.row[sides.of_unit(unit)] - run * batch.source.shape[1]
+            own, count = covariates.of(int(run), int(neuron), windows, not suspect[unit])
+            columns.append(own)
             derived.append(count)
-        self.derived = np.array(derived)
+        return cls(sides, options, columns, np.array(derived), [])
 
-    def apply(self, outcomes: list[np.ndarray], width: np.ndarray) -> list[np.ndarray]:
-        """Each outcome less its covariates' part, as fitted within `width`."""
-        adjusted = np.array(outcomes)
-        for unit, columns in enumerate(self.columns):
-            start, middle, stop = self.sides.bounds[2 * unit : 2 * unit + 3]
-            stretch = adjusted[:, start:stop]
-            above = np.arange(start, stop) >= middle
-            slopes = _slopes(
-                self.sides.distance[start:stop], above, width[unit], columns, stretch, self.options
+    def fitted(self, sides: Sides, kept: np.ndarray | slice, width: np.ndarray) -> "Adjustment":
+        """For the `kept` windows, which make up `sides`, with slopes from those within `width`."""
+        columns, influences = [], []
+        for unit, whole in enumerate(self.columns):
+            own = sides.of_unit(unit)
+            columns.append(
+                whole if isinstance(kept, slice) else whole[:, kept[own] - self.sides.bounds[2 * unit]]
             )
+            above = np.arange(own.start, own.stop) >= sides.bounds[2 * unit + 1]
+            influences.append(_influences(sides.distance[own], above, width[unit], columns[-1], self.options))
+        return replace(self, sides=sides, columns=columns, influences=influences)
+
+    def apply(self, outcomes: np.ndarray) -> np.ndarray:
+        """Outcomes over (window, outcome), each less its covariates' part."""
+        adjusted = outcomes.T.copy()
+        for unit, (columns, influence) in enumerate(zip(self.columns, self.influences, strict=True)):
+            stretch = adjusted[:, self.sides.of_unit(unit)]
+            # einsum, not BLAS, whose rounding depends on the number of threads
+            slopes = np.einsum("kt,ot->ko", influence, stretch - stretch[:, :1])
             stretch -= np.einsum("ko,kt->ot", slopes, columns)
-        return list(adjusted)
+        return np.ascontiguousarray(adjusted.T)
 
     def inflation(self, count: np.ndarray) -> np.ndarray:
         """What each derived covariate's slope adds to the error, and hides from the residuals."""
@@ -59,36 +80,35 @@ def _touches_previous_reward(batch: UnitBatch, sides: Sides) -> np.ndarray:
     return abs(found.corrected) > SUSPECT_Z * np.sqrt(both(found.robust.variance))
 
 
-def _slopes(
-    distance: np.ndarray,
-    above: np.ndarray,
-    width: np.ndarray,
-    columns: np.ndarray,
-    outcomes: np.ndarray,
-    options: FitOptions,
+def _influences(
+    distance: np.ndarray, above: np.ndarray, width: np.ndarray, columns: np.ndarray, options: FitOptions
 ) -> np.ndarray:
-    """Over (covariate, outcome). A covariate that the others explain within `width` gets no slope."""
+    """Over (covariate, window). A covariate that the others explain within `width` gets no slope."""
     scaled = distance / np.where(above, width[1], width[0])
     near = np.flatnonzero(scaled < 1)
-    slopes = np.zeros((len(columns), len(outcomes)))
+    influences = np.zeros(columns.shape)
     if not near.size:
-        return slopes
+        return influences
     linear, square = KERNELS[options.kernel]
     scaled, distance, above = scaled[near], distance[near], above[near]
     powers = [side * distance**power for power in range(options.order + 1) for side in (~above, above)]
-    values = np.concatenate([columns[:, near], outcomes[:, near]])
     spans = np.where(np.isinf(width), distance.max(), width)  # each side's kernel integrates to the same
     weights = (1 - scaled * (linear + square * scaled)) / np.where(above, spans[1], spans[0])
-    table = np.concatenate([powers, values - values[:, :1]]) * np.sqrt(weights)
-    # einsum, not BLAS, whose rounding depends on the number of threads
-    gram = np.einsum("it,jt->ij", table, table)
-    sizes, kept = gram.diagonal().copy(), []
-    for pivot in range(len(gram) - len(outcomes)):
-        if gram[pivot, pivot] > COLLINEAR * sizes[pivot]:
-            line = gram[pivot] / gram[pivot, pivot]
-            gram -= gram[:, pivot, None] * line
-            gram[pivot] = line
-            kept.append(pivot)
-    covariates = np.array([pivot for pivot in kept if pivot >= len(powers)], int)
-    slopes[covariates - len(powers)] = gram[covariates, -len(outcomes) :]
-    return slopes
+    values = columns.take(near, axis=1)
+    table = np.concatenate([powers, values - values[:, :1]])
+    weighted = table * weights
+    inverse = _inverse(np.einsum("it,jt->ij", weighted, table))
+    influences[:, near] = np.einsum("kj,jt->kt", inverse[len(powers) :], weighted)
+    return influences
+
+
+def _inverse(gram: np.ndarray) -> np.ndarray:
+    """By Gauss-Jordan elimination, with zeros for each column that the earlier ones explain."""
+    size = len(gram)
+    table, kept = np.hstack([gram, np.eye(size)]), np.zeros(size, bool)
+    for pivot in range(size):
+        if table[pivot, pivot] > COLLINEAR * gram[pivot, pivot]:
+            line = table[pivot] / table[pivot, pivot]
+            table -= table[:, pivot, None] * line
+            table[pivot], kept[pivot] = line, True
+    return table[:, size:] * kept[:, None]

@@ -15,10 +15,20 @@ COARSE = 0.6  # a grid whose four nearest values span this many standard deviati
 CLOSER = 0.5  # of the bandwidth, for a second look at the jump
 
 
+def narrowest_optimum(
+    sides: Sides, outcomes: list[np.ndarray], survey: Survey, order: int, kernel: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `optimal_widths` of whichever outcome needs the narrowest. One with no noise needs none."""
+    optima = [optimal_widths(sides, outcome, survey, order, kernel) for outcome in outcomes]
+    widths, bias_widths, exact = map(np.array, zip(*optima, strict=True))
+    chosen, units = np.where(exact, np.inf, widths[..., 0]).argmin(axis=0), np.arange(widths.shape[1])
+    return widths[chosen, units], bias_widths[chosen, units]
+
+
 def optimal_widths(
     sides: Sides, outcome: np.ndarray, survey: Survey, order: int, kernel: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """The bandwidths of the estimate and of its bias correction, each over (unit, side).
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The bandwidths of the estimate and of its bias correction over (unit, side), and whose fit is exact.
 
     A fit's bias depends on the next derivative, whose fit needs a bandwidth too. So the chain starts
     from a global polynomial three orders up, and each step chooses the bandwidth of the step below.
@@ -40,7 +50,12 @@ def optimal_widths(
         factor = ((2 * power + 1) * noise / (2 * (degree + 1 - power) * bias)) ** (1 / (2 * degree + 3))
         exact = noise * start[:, 0] ** (2 * power) < ROUNDING * size  # then any bandwidth is as good
         widths.append(survey.bounded(start[:, 0] * np.where(np.isnan(factor) | exact, 1.0, factor)))
-    return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1])
+    return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1]), exact | (size == 0)
+
+
+def closer_width(width: np.ndarray, survey: Survey) -> np.ndarray:
+    """A narrower band for a second look at the jump, as far as the windows allow one."""
+    return np.maximum(CLOSER * width, survey.finest[:, None])
 
 
 def bend_z(
@@ -68,7 +83,7 @@ def bend_z(
         z = z_scores(runs, sides, move, other_scores.each - found.robust.each)
         return np.where(np.isfinite(z) & (abs(move) > 1e-9 * abs(found.corrected)), abs(z), 0.0)
 
-    narrower = np.maximum(CLOSER * width, survey.finest[:, None])
+    narrower = closer_width(width, survey)
     z = move_z(fit(sides, outcome, narrower, order, kernel))
     cramped = narrower[:, 0] > 0.7 * width[:, 0]
     if cramped.any():

@@ -1,9 +1,12 @@
 """The table of checks that a discontinuity estimate must pass, and the limit of each."""
 
+from functools import partial
+
 import numpy as np
 
-from .design import NO_FIRST_STAGE
 from .diagnostics import Diagnostics
+from .first_stage import NO_FIRST_STAGE
+from .runs import UnitBatch
 from .survey import CLOSE, FEWEST_CLOSE, FEWEST_VALUES, FEWEST_WINDOWS
 from .verdict import Check, Finding
 
@@ -19,11 +22,42 @@ CO_CROSSING_ADJUSTED = 0.27  # the share allowed where the neighbour's activity 
 PLACEBO_Z = 4.5
 COVARIATE_Z = 4.0
 LARGEST_BIAS = 3.0  # half-widths of the interval, between its centre and the estimate
+MOVE_Z = 4.5  # for a cell that did not guide the bandwidth, of which there may be millions
 ALL_MISSING = "every one has a missing value"
+TOO_LONG = "every one has a missing value within the horizon, or lies too near its replicate's end"
+LACKING = "it is missing in most of the windows that the other targets have; estimate it on its own"
 
 
 def counted(counts: np.ndarray, sides: tuple[str, str] = ("below the threshold", "above")) -> str:
     return f"{counts[0]} {sides[0]} and {counts[1]} {sides[1]}; each needs {FEWEST_WINDOWS}"
+
+
+def none_usable(batch: UnitBatch, unit: int) -> str:
+    """Why a unit has no window at all."""
+    if not batch.window_counts[unit]:
+        return "there is none of this stimulus and time"
+    return TOO_LONG if batch.source.outcomes.overlap(batch.source.outcomes.spans.max()) > 1 else ALL_MISSING
+
+
+def lacking(batch: UnitBatch) -> Finding:
+    return batch.source.outcomes.lacking[batch.units[0], None], lambda _: LACKING
+
+
+def weak_net_spikes(size: np.ndarray, se: np.ndarray, checking: bool) -> Finding:
+    """`size` and `se` lie over (unit, horizon, 1)."""
+
+    def detail(unit: int) -> list[list[str]]:
+        return [
+            [f"a spike adds {each:.2f} ± {error:.2f} by this horizon; run for longer, or shorten the horizon"]
+            for each, error in zip(size[unit, :, 0], se[unit, :, 0], strict=True)
+        ]
+
+    return (checking & (abs(size) < FIRST_STAGE_Z * se)) | (abs(size) <= NO_FIRST_STAGE), detail
+
+
+def _outcome(found: Diagnostics) -> str:
+    """What a reason calls the outcome."""
+    return "reward" if found.design.options.outcome == "reward" else "outcome"
 
 
 def _distrusted(found: Diagnostics) -> Finding:
@@ -43,7 +77,7 @@ def _one_sided(found: Diagnostics) -> Finding:
         margin = found.design.margin[unit]
         below, ties, above = (np.count_nonzero(test(margin, 0)) for test in (np.less, np.equal, np.greater))
         if not below + ties + above:
-            return ALL_MISSING
+            return none_usable(found.batch, unit)
         if not above and ties > 1:
             return f"none lies above the threshold and {ties} lie on it, so the drive looks clipped"
         if not above:
@@ -96,9 +130,9 @@ def _gap(found: Diagnostics) -> Finding:
 
 
 def _reversed(found: Diagnostics) -> Finding:
-    sharp = found.design.sharp
+    size, se = found.design.spiking_jump
     return (
-        sharp.first_stage < -np.maximum(FIRST_STAGE_Z * sharp.first_stage_se, 0.5),
+        size < -np.maximum(FIRST_STAGE_Z * se, 0.5),
         lambda _: (
             "spikes are likelier below the threshold than above it; flip the sign of both the drive and"
             " the threshold"
@@ -107,7 +141,7 @@ def _reversed(found: Diagnostics) -> Finding:
 
 
 def _weak_first_stage(found: Diagnostics) -> Finding:
-    size, se = found.design.sharp.first_stage, found.design.sharp.first_stage_se
+    size, se = found.design.spiking_jump
     weak = found.design.options.check and (size < FIRST_STAGE_Z * se) | (found.first_stage_z < FIRST_STAGE_Z)
     return (
         weak | (abs(size) <= NO_FIRST_STAGE),
@@ -118,32 +152,40 @@ def _weak_first_stage(found: Diagnostics) -> Finding:
     )
 
 
+def _weak_net_spikes(found: Diagnostics) -> Finding:
+    if not found.design.options.per_spike:
+        return False, str
+    return weak_net_spikes(found.effects.net_spikes, found.effects.net_spikes_se, found.design.options.check)
+
+
 def _few_clusters(found: Diagnostics) -> Finding:
-    return (
-        found.design.errors.blocks < FEWEST_CLUSTERS,
-        lambda _: "nearly all windows near the threshold lie in one, so their error is unknown",
-    )
+    detail = "nearly all windows near the threshold lie in one, so their error is unknown"
+    if "cluster" not in found.source.arrays:
+        detail = "the horizon spans so much of the run that the error is unknown; shorten it"
+    return found.effects.errors.blocks < FEWEST_CLUSTERS, lambda _: detail
 
 
 def _undetermined(found: Diagnostics) -> Finding:
-    design = found.design
-    numbers = design.effect + design.se + design.reach if design.options.check else design.effect
-    return ~np.isfinite(
-        numbers
-    ), lambda unit: f"{design.counts[unit, 0]} below the threshold and {design.counts[unit, 1]} above"
-
-
-def _rare_reward(found: Diagnostics) -> Finding:
-    rare = found.events < FEWEST_EVENTS
-    for unit in np.flatnonzero(found.events == 0):
-        rare[unit] = not found.reward_is_spiking(int(unit))
+    effects, counts = found.effects, found.design.counts
+    numbers = effects.effect + effects.se + effects.reach if found.design.options.check else effects.effect
     return (
-        rare,
-        lambda unit: (
-            f"it differs from its usual value in {found.events[unit]:.0f} windows near the threshold, and its"
-            f" error needs {FEWEST_EVENTS}; run for longer"
-        ),
+        ~np.isfinite(numbers),
+        lambda unit: f"{counts[unit, 0]} below the threshold and {counts[unit, 1]} above",
     )
+
+
+def _rare(outcome: str, found: Diagnostics) -> Finding:
+    if _outcome(found) != outcome:
+        return False, str
+    events = np.minimum(found.effects.events, FEWEST_EVENTS).astype(int)
+    details = [
+        f"it differs from its usual value in {count} windows near the threshold, and its error needs"
+        f" {FEWEST_EVENTS}; run for longer"
+        for count in range(FEWEST_EVENTS + 1)
+    ]
+    return (events < FEWEST_EVENTS) & ~found.is_the_spike, lambda unit: np.array(details, object)[
+        events[unit]
+    ]
 
 
 def _co_crossing(found: Diagnostics) -> Finding:
@@ -167,26 +209,30 @@ def _co_crossing(found: Diagnostics) -> Finding:
 
 
 def _blurred(found: Diagnostics) -> Finding:
-    evidence, _, shift, centre, width = found.sharpness
+    if not found.sharpness:
+        return False, str
+    evidence, _, shift, centres, widths = found.sharpness
 
-    def detail(unit: int) -> str:
-        if abs(centre[unit]) > 1.5 * width[unit]:
-            shape = (
-                f"lies about {abs(centre[unit]):.2g} {'above' if centre[unit] > 0 else 'below'} the threshold"
-            )
+    def detail(centre: float, width: float) -> str:
+        if abs(centre) > 1.5 * width:
+            shape = f"lies about {abs(centre):.2g} {'above' if centre > 0 else 'below'} the threshold"
         else:
-            shape = f"is smeared over about ±{width[unit]:.2g} of drive"
-        return f"the reward's jump {shape}; give `spikes`, or check the threshold"
+            shape = f"is smeared over about ±{width:.2g} of drive"
+        return f"the {_outcome(found)}'s jump {shape}; give `spikes`, or check the threshold"
 
-    return (evidence > BLUR_EVIDENCE) & (abs(shift) > 0.5 * found.design.se), detail
+    return (
+        (evidence > BLUR_EVIDENCE) & (abs(shift) > 0.5 * found.effects.se),
+        lambda unit: np.frompyfunc(detail, 2, 1)(centres[unit], widths[unit]),
+    )
 
 
 def _placebo(found: Diagnostics) -> Finding:
+    previous = "previous episode's" if found.source.outcomes.episodes else "previous"
     return (
         abs(found.placebo_z) > PLACEBO_Z,
         lambda unit: (
-            f"the previous reward jumps at the threshold too (z = {found.placebo_z[unit]:.1f}), which no"
-            " spike can cause; check the drive, the rows' order and `lag`"
+            f"the {previous} {_outcome(found)} jumps at the threshold too (z = {found.placebo_z[unit]:.1f}),"
+            " which no spike can cause; check the drive, the rows' order and `lag`"
         ),
     )
 
@@ -196,7 +242,7 @@ def _carry_over(found: Diagnostics) -> Finding:
         found.carry_over_z > PLACEBO_Z,
         lambda _: (
             "the drive is so slow that the previous spike jumps at the threshold too, and it moves this"
-            " reward; use longer windows"
+            f" {_outcome(found)}; use longer windows"
         ),
     )
 
@@ -215,13 +261,14 @@ def _covariate_jumps(found: Diagnostics) -> Finding:
 
 
 def _bent(found: Diagnostics) -> Finding:
-    design = found.design
-    biased = abs(design.effect - design.centre) > LARGEST_BIAS * design.reach
+    design, effects = found.design, found.effects
+    biased = abs(effects.effect - effects.centre) > LARGEST_BIAS * effects.reach
     remedy = "give a narrower bandwidth, or none" if design.options.bandwidth else "run for longer"
-    return (
-        biased | design.bent,
-        lambda _: f"mean reward curves more within the bandwidth than the fit can follow; {remedy}",
-    )
+    detail = f"mean {_outcome(found)} curves more within the bandwidth than the fit can follow"
+    alone = "estimate this one on its own, for a bandwidth of its own"
+    details = np.array([f"{detail}; {alone}", f"{detail}; {remedy}"], object)
+    bent = biased | design.bent[:, None]
+    return bent | (effects.move_z > MOVE_Z), lambda unit: details[bent[unit].astype(int)]
 
 
 CHECKS = (
@@ -233,9 +280,12 @@ CHECKS = (
     Check("gap at the threshold", _gap),
     Check("reversed threshold", _reversed),
     Check("weak first stage", _weak_first_stage, always=True),
+    Check("missing outcome", lambda found: lacking(found.batch), always=True),
+    Check("weak net spikes", _weak_net_spikes, always=True),
     Check("too few clusters", _few_clusters, always=True),
     Check("too few distinct windows for this fit", _undetermined, always=True),
-    Check("rare reward", _rare_reward),
+    Check("rare reward", partial(_rare, "reward")),
+    Check("rare outcome", partial(_rare, "outcome")),
     Check("co-crossing neighbour", _co_crossing),
     Check("inexact drive", _blurred),
     Check("failed placebo", _placebo),

@@ -42,7 +42,7 @@ class Covariates:
         named = self.runs.arrays.get("covariates", np.empty((runs, windows, 0)))
         if named.shape[2] <= np.clip(windows // WINDOWS_A_COLUMN, FEW_NAMED, MOST_NAMED):
             return named.astype(np.float64, copy=False)
-        pairs = zip(named, self.runs.reward, strict=True)
+        pairs = zip(named, self.runs.outcomes.nearest, strict=True)
         return np.array([predict(each.astype(np.float64), reward).part() for each, reward in pairs])[
             ..., None
         ]
@@ -51,12 +51,12 @@ class Covariates:
         arrays = self.runs.arrays
         columns = [arrays[name][run] for name in EXOGENOUS if name in arrays]
         if "stimulus" in arrays:
-            columns.append(_stimulus_means(arrays["stimulus"][run], self.runs.reward[run]))
+            columns.append(_stimulus_means(arrays["stimulus"][run], self.runs.outcomes.nearest[run]))
         return columns
 
     def _activity_of(self, run: int) -> _Activity:
         """From traces or from spikes, whichever predicts better."""
-        arrays, reward = self.runs.arrays, self.runs.reward[run]
+        arrays, reward = self.runs.arrays, self.runs.outcomes.nearest[run]
         tables = [arrays[name][run] for name in ("trace", "spikes") if name in arrays]
         predictions = [predict(table.astype(np.float32, copy=False), reward) for table in tables]
         best = min(predictions, key=lambda prediction: prediction.error)

@@ -1,37 +1,37 @@
-"""The discontinuity fit of one batch: sharp or fuzzy, plain or adjusted, with its interval."""
-
-from typing import NamedTuple
+"""The design of one batch: each unit's bandwidth and windows, sharp or fuzzy, plain or adjusted."""
 
 import numpy as np
 
 from .adjustment import Adjustment
-from .bandwidth import CLOSER, bend_z, optimal_widths
+from .bandwidth import CLOSER, bend_z, narrowest_optimum
 from .covariates import Covariates
-from .dependence import errors_of_sums
-from .inference import jump, score_series, student_95
-from .local import Sides, both, fit, scores, step
+from .first_stage import FirstStage
+from .guides import guides_of
+from .inference import jump
+from .local import Sides
 from .options import FitOptions
 from .runs import UnitBatch
 from .survey import in_order, survey, undecided_values
 
-NO_FIRST_STAGE = 1e-9
 BEND_Z, STILL_BENT_Z, MOST_NARROWINGS = 3.0, 2.0, 3
-ROUNDING = 1e-12  # of an estimate, so that an interval with no noise still holds its truth
-
-
-class Sharpened(NamedTuple):
-    """A sharp problem: the effect is `ratio` plus the jump in `outcome`."""
-
-    outcome: np.ndarray
-    ratio: np.ndarray
-    first_stage: np.ndarray
-    first_stage_se: np.ndarray
 
 
 class Design:
-    """Fits each unit of a batch, and keeps what the checks need.
+    """Chooses how each unit of a batch is fitted, and keeps what the checks need.
 
-    `sides` holds the windows that the final fits read, and `reward` and `sharp.outcome` follow it.
+    Attributes
+    ----------
+    sides : Sides
+        The windows that the final fits read.
+    width, widths
+        The bandwidth over (unit, side); and that together with the bias correction's.
+    first_stage : FirstStage or None
+        Of spiking, if that ever disagrees with crossing.
+    guides, ratios, jumps : lists
+        For each guide: its values in `sides`, adjusted and as a sharp problem; the ratio that the first
+        stage took out of them; and their jump.
+    bent : bool array over (unit, target)
+        Where a closer look contradicts even the narrowest bandwidth.
     """
 
     def __init__(self, batch: UnitBatch, options: FitOptions, covariates: Covariates | None) -> None:
@@ -43,17 +43,15 @@ class Design:
         else:
             reach = self.drive.bounded(self.drive.widest)
         self._all = batch.sides(self.margin, reach)
-        self._outcomes = [batch.source.reward.ravel()[self._all.row]]
-        if self.fuzzy.any():
-            self._outcomes.append((batch.at("spikes", self._all) > 0).astype(np.float64))
-        self._adjustment = Adjustment(batch, self._all, covariates, options) if covariates else None
-        self.bent = np.zeros(batch.size, bool)
+        self._guides = guides_of(batch, self._all)[: 1 if options.bandwidth else None]
+        self._spiked = (batch.at("spikes", self._all) > 0).astype(np.float64) if self.fuzzy.any() else None
+        self._whole_adjustment = Adjustment.of(batch, self._all, covariates, options) if covariates else None
+        self.bent = np.zeros((batch.size, batch.source.outcomes.targets), bool)
         if options.bandwidth:
             self._fit(reach, reach)
         else:
             self._fit_automatically()
-        del self._all, self._outcomes
-        self._find_interval()
+        del self._all, self._guides, self._spiked, self._whole_adjustment
 
     def _survey_drive(self) -> None:
         """With no spikes to say on which side they lie, leave out windows rounded to near the threshold."""
@@ -69,58 +67,60 @@ class Design:
     def _fit_automatically(self) -> None:
         """At the optimal bandwidth, narrowed for as long as a closer look contradicts it."""
         order, kernel = self.options.order, self.options.kernel
-        start = self.drive.bounded(self.drive.pilot(kernel))
-        rough = self._sharpened(self._all, self._adjusted(start), start)
-        width, bias_width = optimal_widths(self._all, rough.outcome, self.drive, order, kernel)
+        self._sharpen(self._all, slice(None), self.drive.bounded(self.drive.pilot(kernel)))
+        width, bias_width = narrowest_optimum(self._all, self.guides, self.drive, order, kernel)
+        bent = np.zeros((len(self.guides), self.batch.size), bool)
         for narrowings in range(MOST_NARROWINGS + 1):
             self._fit(width, bias_width)
-            bend = bend_z(self.batch.source, self.sides, self.sharp.outcome, self.jump, self.drive, kernel)
-            self.bent = bend > np.where(self.bent, STILL_BENT_Z, BEND_Z)
-            if not self.bent.any() or narrowings == MOST_NARROWINGS:
+            bends = [
+                bend_z(self.batch.source, self.sides, guide, found, self.drive, kernel)
+                for guide, found in zip(self.guides, self.jumps, strict=True)
+            ]
+            bent = np.array(bends) > np.where(bent, STILL_BENT_Z, BEND_Z)
+            if not bent.any() or narrowings == MOST_NARROWINGS:
                 break
-            factor = np.where(self.bent, CLOSER, 1.0)
+            factor = np.where(bent.any(axis=0), CLOSER, 1.0)
             width, bias_width = (self.drive.bounded(factor * each[:, 0]) for each in (width, bias_width))
+        for guide, units in zip(self._guides, bent, strict=True):
+            self.bent[units, guide.targets] = True
 
     def _fit(self, width: np.ndarray, bias_width: np.ndarray) -> None:
-        self.width, self.widths = width, (width, bias_width)
-        self.sides, kept = self._all.within(bias_width)
-        outcomes = [each[kept] for each in self._outcomes]
-        self.reward, self.spiked = outcomes[0], outcomes[1] if self.fuzzy.any() else None
-        if self._adjustment:
-            outcomes = [each[kept] for each in self._adjusted(width)]
-        self.sharp = self._sharpened(self.sides, outcomes, width)
-        self.jump = jump(self.sides, self.sharp.outcome, self.widths, self.options.order, self.options.kernel)
-        self.counts = self.jump.main.counts
-
-    def _adjusted(self, width: np.ndarray) -> list[np.ndarray]:
-        return self._adjustment.apply(self._outcomes, width) if self._adjustment else self._outcomes
-
-    def _sharpened(self, sides: Sides, outcomes: list[np.ndarray], width: np.ndarray) -> Sharpened:
-        """Linearise the fuzzy estimate, reward's jump over spiking's, about its value."""
-        if len(outcomes) == 1:
-            return Sharpened(outcomes[0], np.zeros(len(width)), np.ones(len(width)), np.zeros(len(width)))
-        reward, spiked = outcomes
         order, kernel = self.options.order, self.options.kernel
-        of_reward, of_spiking = (fit(sides, each, width, order, kernel) for each in outcomes)
-        first_stage = np.where(self.fuzzy, step(of_spiking.coefficients[..., 0]), 1.0)
-        variance = np.where(self.fuzzy, both(scores(sides, spiked, kernel, of_spiking, 0).variance), 0.0)
-        divisor = np.where(abs(first_stage) > NO_FIRST_STAGE, first_stage, np.nan)
-        ratio = np.where(self.fuzzy, step(of_reward.coefficients[..., 0]) / divisor, 0.0)
-        outcome = (reward - sides.spread(ratio) * spiked) / sides.spread(divisor)
-        return Sharpened(outcome, ratio, first_stage, np.sqrt(variance))
+        self.widths = width, bias_width
+        self._sharpen(*self._all.within(bias_width), width)
+        self.jumps = [jump(self.sides, guide, self.widths, order, kernel) for guide in self.guides]
+        self.counts = self.jumps[0].main.counts
 
-    def _find_interval(self) -> None:
-        options = self.options
-        source = self.batch.source
-        # Traces carry over from window to window. A plain fit at a given bandwidth stays the textbook's.
-        expected = "trace" in source.arrays and (options.adjust or not options.bandwidth)
-        series = score_series(self.jump, self.sides, self.sharp.outcome, options.kernel)
-        self.errors = errors_of_sums(source, self.sides, series, expected)
-        inflation = self._adjustment.inflation(self.counts) if self._adjustment else 1.0
-        freedom = np.maximum(self.errors.blocks - 1, 1)
-        if not options.bandwidth:
-            freedom = np.minimum(freedom, self.jump.freedom)
-        self.effect = self.sharp.ratio + self.jump.size
-        self.se = inflation * self.errors.se
-        self.centre = self.sharp.ratio + self.jump.corrected
-        self.reach = student_95(freedom) * inflation * self.errors.robust_se + ROUNDING * abs(self.effect)
+    def _sharpen(self, sides: Sides, kept: np.ndarray | slice, width: np.ndarray) -> None:
+        """Adjust the guides within `width`, and make a sharp problem of each, in the `kept` windows."""
+        self.sides, self.width = sides, width
+        self._adjustment = self._whole_adjustment and self._whole_adjustment.fitted(sides, kept, width)
+        self.spiked = None if self._spiked is None else self._spiked[kept]
+        self.first_stage = None
+        if self.spiked is not None:
+            treatment = self.adjusted(self.spiked[:, None])[:, 0]
+            self.first_stage = FirstStage(sides, treatment, self.fuzzy, width, self.options)
+        self.guides, self.ratios = [], []
+        for guide in self._guides:
+            values, ratio = self.adjusted(guide.values[kept, None]), np.zeros((self.batch.size, 1))
+            if self.first_stage:
+                values, ratio = self.first_stage.linearised(values)
+            self.guides.append(values[:, 0])
+            self.ratios.append(ratio[:, 0])
+
+    def adjusted(self, outcomes: np.ndarray) -> np.ndarray:
+        """Outcomes over (window of `sides`, outcome), less what the covariates explain."""
+        return self._adjustment.apply(outcomes) if self._adjustment else outcomes
+
+    @property
+    def inflation(self) -> np.ndarray:
+        """The factor by which fitting the covariates' slopes widens each unit's errors."""
+        adjustment = self._adjustment
+        return adjustment.inflation(self.counts) if adjustment else np.ones(self.batch.size)
+
+    @property
+    def spiking_jump(self) -> tuple[np.ndarray, np.ndarray]:
+        """The jump in the chance of a spike, and its error."""
+        if self.first_stage:
+            return self.first_stage.size, self.first_stage.se
+        return np.ones(self.batch.size), np.zeros(self.batch.size)

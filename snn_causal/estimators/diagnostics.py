@@ -8,6 +8,7 @@ from .covariates import Covariates
 from .density import Density, density_jump
 from .dependence import NOTABLE_Z, z_scores
 from .design import Design
+from .effects import Effects
 from .inference import Jump, jump
 from .local import Sides, both, weighted_residuals
 from .neighbours import Closest, Neighbours
@@ -15,10 +16,13 @@ from .sharpness import Sharpness, sharpness
 
 
 class Diagnostics:
-    """Each property has a value for each unit of the design's batch."""
+    """Each property has a value for each unit of the design's batch, unless it says otherwise."""
 
-    def __init__(self, design: Design, covariates: Covariates | None, neighbours: Neighbours | None) -> None:
-        self.design, self.batch, self.source = design, design.batch, design.batch.source
+    def __init__(
+        self, design: Design, effects: Effects, covariates: Covariates | None, neighbours: Neighbours | None
+    ) -> None:
+        self.design, self.effects = design, effects
+        self.batch, self.source = design.batch, design.batch.source
         self.covariates, self._neighbours = covariates, neighbours
 
     def _jump(self, outcome: np.ndarray) -> Jump:
@@ -44,34 +48,37 @@ class Diagnostics:
         return np.where(self.design.fuzzy, self._jump_z(self.design.spiked), np.inf)
 
     @cached_property
-    def events(self) -> np.ndarray:
-        """How many windows within the bandwidth have another reward than their side's commonest.
-
-        It is exact where one value fills most of a side, which is where it matters.
-        """
-        sides, reward = self.design.sides, np.append(self.design.reward, np.nan)
-        inside = sides.distance < sides.spread(self.design.width)
-        starts, lengths = sides.bounds[:-1], np.diff(sides.bounds)
-        samples = reward[starts[:, None] + (lengths[:, None] * np.arange(15)) // 15]
-        commonest = np.median(samples, axis=1).reshape(-1, 2)
-        return both(sides.sums(inside & (reward[:-1] != sides.spread(commonest))))
-
-    def reward_is_spiking(self, unit: int) -> bool:
-        """Whether the reward has one value in all windows below the threshold, and another in all above."""
-        reward = self.batch.by_unit(self.source.reward)[unit]
-        below, above = reward[self.design.margin[unit] <= 0], reward[self.design.margin[unit] > 0]
-        return bool(
-            below.size and above.size and np.ptp(below) == np.ptp(above) == 0 and below[0] != above[0]
-        )
+    def is_the_spike(self) -> np.ndarray:
+        """Over (unit, horizon, target): where the outcome is the spike itself, and so needs no noise."""
+        design, effects, outcomes = self.design, self.effects, self.source.outcomes
+        found = np.zeros(effects.effect.shape, bool)
+        if design.options.outcome == "spikes":
+            own_window = outcomes.spans == 1
+            if outcomes.episodes:  # or an episode's last
+                later = outcomes.episodes.stop.ravel()[design.sides.row] > design.sides.row + 1
+                own_window = own_window | (both(design.sides.sums(later)) == 0)[:, None]
+            found[np.arange(self.batch.size), :, self.batch.units[1]] = own_window | design.options.per_spike
+        for unit, horizon, target in np.argwhere((effects.events == 0) & (effects.usual_step != 0) & ~found):
+            sums = outcomes.sums.at(self.batch.rows[unit], outcomes.spans[horizon], target)
+            below, above = sums[design.margin[unit] <= 0], sums[design.margin[unit] > 0]
+            found[unit, horizon, target] = below.size and above.size and np.ptp(below) == np.ptp(above) == 0
+        return found
 
     @cached_property
-    def sharpness(self) -> Sharpness:
-        spread = self.design.drive.spread
+    def sharpness(self) -> Sharpness | None:
+        """Over (unit, horizon, target). None where the spikes themselves show how sharp the threshold is."""
         if "spikes" in self.source.arrays:
-            return Sharpness(*np.zeros((len(Sharpness._fields), self.batch.size)))
+            return None
+        spread, outcomes, effects = self.design.drive.spread, self.source.outcomes, self.effects
         sides = self.batch.sides(self.design.margin, np.column_stack([spread, spread]))
-        found = sharpness(sides, self.source.reward.ravel()[sides.row], spread)
-        return found._replace(evidence=found.evidence / np.maximum(self.design.errors.design_effect, 1))
+        cells = np.empty((len(Sharpness._fields), *effects.effect.shape))
+        for horizon, target in np.ndindex(cells.shape[2:]):
+            sums = outcomes.sums.at(sides.row, outcomes.spans[horizon], target)
+            cells[..., horizon, target] = sharpness(sides, sums, spread)
+        found = Sharpness(*cells)
+        divisor = effects.net_spikes if self.design.options.per_spike else 1.0
+        evidence = found.evidence / np.maximum(effects.errors.design_effect, 1)
+        return found._replace(evidence=evidence, size=found.size / divisor, shift=found.shift / divisor)
 
     @cached_property
     def closest(self) -> Closest | None:
@@ -106,25 +113,33 @@ class Diagnostics:
 
         Where the previous crossing jumps too, that spike's own effect is taken out.
         """
-        design, sides = self.design, self.design.sides
+        sides = self.design.sides
         previous = self.source.previous_reward.ravel()[sides.row]
         z = self._jump_z(previous)
-        if (notable := abs(z) > NOTABLE_Z).any():
-            own_effect = sides.spread(design.effect * design.sharp.first_stage) * self._crossed_before(sides)
+        if (notable := abs(z) > NOTABLE_Z).any() and not self.source.outcomes.episodes:
+            own_effect = sides.spread(self._own_window_jump()) * self._crossed_before(sides)
             z = np.where(notable & (self._sticky_z > NOTABLE_Z), self._jump_z(previous - own_effect), z)
         return z
 
+    def _own_window_jump(self) -> np.ndarray:
+        """The jump in the overall outcome of the crossing's own window."""
+        design, outcomes = self.design, self.source.outcomes
+        if outcomes.targets == 1 and outcomes.spans.min() == 1:  # then the first guide is that, less noise
+            return (design.ratios[0] + design.jumps[0].size) * design.spiking_jump[0]
+        return self._jump(outcomes.overall.ravel()[design.sides.row]).size
+
     @cached_property
     def carry_over_z(self) -> np.ndarray:
-        """The lesser of two findings: that the previous crossing jumps too, and that it moves this reward."""
+        """The lesser of two findings: that the previous crossing jumps too, and that it moves a guide."""
         design, sides, kernel = self.design, self.design.sides, self.design.options.kernel
         if not (self._sticky_z > NOTABLE_Z).any():
             return self._sticky_z
         crossed = self._crossed_before(sides)
         of_crossing = weighted_residuals(sides, crossed, kernel, self._jump(crossed).pilot)
-        of_reward = weighted_residuals(sides, design.sharp.outcome, kernel, design.jump.pilot)
-        products = of_crossing.each * of_reward.each
-        moves = abs(both(sides.sums(products))) / np.sqrt(both(sides.sums(products**2)))
+        moves = np.full(self.batch.size, np.nan)
+        for guide, found in zip(design.guides, design.jumps, strict=True):
+            products = of_crossing.each * weighted_residuals(sides, guide, kernel, found.pilot).each
+            moves = np.fmax(moves, abs(both(sides.sums(products))) / np.sqrt(both(sides.sums(products**2))))
         return np.minimum(self._sticky_z, moves)
 
     @cached_property

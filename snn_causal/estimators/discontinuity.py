@@ -8,10 +8,11 @@ from .checks import CHECKS
 from .covariates import Covariates
 from .design import Design
 from .diagnostics import Diagnostics
+from .effects import Effects
 from .neighbours import Neighbours
 from .options import FitOptions
 from .runs import Runs, UnitBatch
-from .verdict import judged
+from .verdict import OF_NET_SPIKES, judged
 
 BLUR_HINT = 0.5  # from this evidence on, the interval also holds the size of the blurred jump
 
@@ -23,8 +24,9 @@ def discontinuity(runs: Runs, options: FitOptions) -> Callable[[UnitBatch], dict
 
     def estimate(batch: UnitBatch) -> dict[str, np.ndarray]:
         design = Design(batch, options, covariates)
-        diagnostics = Diagnostics(design, covariates, neighbours)
-        result = _estimates(design) | _interval(design, diagnostics)
+        effects = Effects(design)
+        diagnostics = Diagnostics(design, effects, covariates, neighbours)
+        result = _estimates(design, effects) | _interval(diagnostics)
         if options.check:
             result |= _reported(diagnostics)
         return judged(result, CHECKS, diagnostics, options.check)
@@ -32,29 +34,29 @@ def discontinuity(runs: Runs, options: FitOptions) -> Callable[[UnitBatch], dict
     return estimate
 
 
-def _estimates(design: Design) -> dict[str, np.ndarray]:
+def _estimates(design: Design, effects: Effects) -> dict[str, np.ndarray]:
+    of_net_spikes = OF_NET_SPIKES if design.options.per_spike else ()
     return {
-        "effect": design.effect,
-        "se": design.se,
+        **{name: getattr(effects, name) for name in ("effect", "se", *of_net_spikes)},
         "bandwidth_below": design.width[:, 0],
         "bandwidth_above": design.width[:, 1],
         "n_below": design.counts[:, 0],
         "n_above": design.counts[:, 1],
         "n_missing": design.batch.window_counts - np.count_nonzero(~np.isnan(design.margin), axis=1),
-        "design_effect": design.errors.design_effect,
-        "first_stage": design.sharp.first_stage,
+        "design_effect": effects.errors.design_effect,
+        "first_stage": design.spiking_jump[0],
     }
 
 
-def _interval(design: Design, diagnostics: Diagnostics) -> dict[str, np.ndarray]:
+def _interval(diagnostics: Diagnostics) -> dict[str, np.ndarray]:
     """The robust interval. With an automatic bandwidth it is stretched to hold the estimate itself."""
-    ends = [design.centre - design.reach, design.centre + design.reach]
-    if not design.options.bandwidth:
-        ends.append(design.effect)
-        if design.options.check:
-            blur = diagnostics.sharpness
-            beyond = blur.size + np.sign(blur.shift) * design.reach / 2
-            ends.append(np.where(blur.evidence > BLUR_HINT, beyond, design.effect))
+    effects, options = diagnostics.effects, diagnostics.design.options
+    ends = [effects.centre - effects.reach, effects.centre + effects.reach]
+    if not options.bandwidth:
+        ends.append(effects.effect)
+        if options.check and (blur := diagnostics.sharpness):
+            beyond = blur.size + np.sign(blur.shift) * effects.reach / 2
+            ends.append(np.where(blur.evidence > BLUR_HINT, beyond, effects.effect))
     return {"ci_low": np.min(ends, axis=0), "ci_high": np.max(ends, axis=0)}
 
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .dependence import Series
-from .local import Fit, Scores, Sides, both, fit, scores, step, weighted_residuals
+from .dependence import Residuals
+from .local import Fit, Scores, Sides, both, fit, hc1, influences, scores, step
+from .tiles import OutcomeTile, weighted_sums
 
 Z_95 = 1.959963984540054  # the normal quantile of a 95% interval
 STUDENT_SERIES = (0.6, 0.83, 1.58953, 2.55585, 2.82250, 2.37227, Z_95)  # the first two are fitted at 1 and 2
@@ -20,11 +21,6 @@ class Jump(NamedTuple):
     pilot: Fit  # of one order more, which measures the bias
     robust: Scores  # of `corrected`
 
-    @property
-    def freedom(self) -> np.ndarray:
-        """Satterthwaite's degrees of freedom: few, where few windows dominate the error."""
-        return np.fmax(2 * both(self.robust.variance) ** 2 / both(self.robust.fourths), 2)
-
 
 def jump(
     sides: Sides, outcome: np.ndarray, widths: tuple[np.ndarray, np.ndarray], order: int, kernel: str
@@ -37,11 +33,41 @@ def jump(
     return Jump(size, corrected, main, pilot, scores(sides, outcome, kernel, main, 0, pilot))
 
 
-def score_series(found: Jump, sides: Sides, outcome: np.ndarray, kernel: str) -> Series:
-    """What `errors_of_sums` needs to give the errors of both estimates."""
-    conventional = scores(sides, outcome, kernel, found.main, 0)
-    witness = weighted_residuals(sides, outcome, kernel, found.pilot)
-    return Series(found.robust.each, conventional.each, witness.each)
+class JumpWeights:
+    """The fits of a jump as weights on the windows. They depend on the drive alone, and serve any outcome.
+
+    With `closer` bandwidths, the pilot is fitted within those too. `move_share` is then the error of the
+    move to that fit's jump, as a multiple of the corrected jump's error.
+    """
+
+    def __init__(self, sides: Sides, found: Jump, kernel: str, closer: np.ndarray | None) -> None:
+        main, pilot = found.main, found.pilot
+        self._bounds, self._terms, self._leakage = sides.bounds, main.inverse.shape[-1], main.leakage[..., 0]
+
+        def level_weights(width: np.ndarray, order: int) -> np.ndarray:
+            return influences(sides, kernel, fit(sides, sides.distance, width, order, kernel))[0]
+
+        of_main, of_pilot = influences(sides, kernel, main), influences(sides, kernel, pilot)
+        corrected = of_main[0] - sides.spread(self._leakage) * of_pilot[-1]
+        moves = [] if closer is None else [level_weights(closer, self._terms) - corrected]
+        self._of_sums = np.vstack([of_main, of_pilot, *moves])
+        self.move_share = np.ones(len(main.width))
+        for move in moves:
+            self.move_share = np.sqrt(both(sides.sums(move**2)) / both(sides.sums(corrected**2)))
+        sign = np.array([-1.0, 1.0])
+        self._of_scores = np.stack([corrected, of_main[0], level_weights(pilot.width, 0)])
+        self._of_scores[::2] *= sides.spread(sign * hc1(pilot.counts, self._terms + 1))
+        self._of_scores[1] *= sides.spread(sign * hc1(main.counts, self._terms))
+
+    def apply(self, tile: OutcomeTile) -> tuple[np.ndarray, np.ndarray, np.ndarray, Residuals]:
+        """Over (unit, outcome): the jump, the corrected one and its move on a closer look; and scores."""
+        sums, terms = weighted_sums(tile, self._of_sums, self._bounds), self._terms
+        by_side = sums.reshape(-1, 2, *sums.shape[1:])
+        size = step(by_side[:, :, 0])
+        corrected = size - step(self._leakage[..., None] * by_side[:, :, 2 * terms])
+        move = step(by_side[:, :, 2 * terms + 1 :].sum(axis=2))
+        residuals = Residuals(tile, self._of_scores, sums[:, :terms], sums[:, terms : 2 * terms + 1])
+        return size, corrected, move, residuals
 
 
 def student_95(freedom: np.ndarray) -> np.ndarray:

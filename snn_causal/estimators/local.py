@@ -28,6 +28,19 @@ class Sides(NamedTuple):
         totals = np.add.reduceat(np.append(values, 0.0), self.bounds)[:-1]
         return np.where(np.diff(self.bounds) > 0, totals, 0.0).reshape(-1, 2)
 
+    def signs(self) -> np.ndarray:
+        """At each window, -1 below the threshold and 1 above."""
+        return np.repeat(np.resize([-1.0, 1.0], len(self.bounds) - 1), np.diff(self.bounds))
+
+    def of_unit(self, unit: int) -> slice:
+        """Where one unit's windows lie."""
+        return slice(self.bounds[2 * unit], self.bounds[2 * unit + 2])
+
+    def of_units(self, chosen: np.ndarray) -> tuple["Sides", np.ndarray]:
+        """The sides of the units that a mask has `chosen`, and where their windows lie among these."""
+        kept, lengths = np.flatnonzero(self.spread(chosen)), np.diff(self.bounds).reshape(-1, 2)[chosen]
+        return Sides(self.distance[kept], self.row[kept], np.append(0, lengths.cumsum())), kept
+
     def within(self, width: np.ndarray) -> tuple["Sides", np.ndarray]:
         """The windows within `width` of the threshold, and where they lie among these."""
         kept = np.flatnonzero(self.distance < self.spread(width))
@@ -49,7 +62,6 @@ class Scores(NamedTuple):
 
     each: np.ndarray
     variance: np.ndarray  # the sum of their squares, over (unit, side)
-    fourths: np.ndarray  # and of their fourth powers
 
 
 def split(margin: np.ndarray, reach: np.ndarray, first_row: np.ndarray) -> Sides:
@@ -73,6 +85,22 @@ def fit(sides: Sides, outcome: np.ndarray, width: np.ndarray, order: int, kernel
     return Fit(width, count.reshape(-1, 2), table[..., :terms], table[..., terms], table[..., terms + 1])
 
 
+def influences(sides: Sides, kernel: str, fitted: Fit) -> np.ndarray:
+    """Over (power, window): the weights that give each coefficient of such a fit, for any outcome."""
+    terms = fitted.inverse.shape[-1]
+    curves, found = np.zeros((fitted.width.size, terms, loops.TERMS)), np.empty((terms, len(sides.row)))
+    curves[..., :terms] = fitted.inverse.reshape(-1, terms, terms)
+    loops.loop(loops.influence, loops.INFLUENCE)(
+        sides.distance, sides.bounds, fitted.width.ravel(), *KERNELS[kernel], curves, found
+    )
+    return found
+
+
+def hc1(counts: np.ndarray, terms: int) -> np.ndarray:
+    """The factor on scores that makes up for the residuals' share in a fit of `terms` coefficients."""
+    return np.sqrt(counts / np.where(counts > terms, counts - terms, np.nan))
+
+
 def scores(
     sides: Sides, outcome: np.ndarray, kernel: str, main: Fit, power: int, pilot: Fit | None = None
 ) -> Scores:
@@ -89,13 +117,12 @@ def scores(
         terms += 1
     curves[..., 2, :terms] = judge.coefficients
     counts = np.maximum(main.counts, judge.counts)
-    curves[..., :2, :] *= np.sqrt(counts / np.where(counts > terms, counts - terms, np.nan))[..., None, None]
-    each, sums, flat = np.empty(len(outcome)), np.empty((2, counts.size)), curves.reshape(-1, 3, loops.TERMS)
+    curves[..., :2, :] *= hc1(counts, terms)[..., None, None]
+    each, sums, flat = np.empty(len(outcome)), np.empty(counts.size), curves.reshape(-1, 3, loops.TERMS)
     loops.loop(loops.sandwich, loops.SANDWICH)(
         sides.distance, outcome, sides.bounds, widths.reshape(-1, 2), *KERNELS[kernel], flat, each, sums
     )
-    squares, fourths = sums.reshape(2, -1, 2)
-    return Scores(each, squares, fourths)
+    return Scores(each, sums.reshape(-1, 2))
 
 
 def weighted_residuals(sides: Sides, outcome: np.ndarray, kernel: str, fitted: Fit) -> Scores:

@@ -21,7 +21,8 @@ loop: Any = cache(compiled)
 
 SPLIT = "void(f8[:, ::1], f8[:, ::1], i8[::1], f8[::1], i8[::1], i8[::1])"
 FIT = "void(f8[::1], f8[::1], i8[::1], f8[::1], f8, f8, f8[:, :, ::1], f8[:, ::1], i8[::1], f8[:, ::1])"
-SANDWICH = "void(f8[::1], f8[::1], i8[::1], f8[:, ::1], f8, f8, f8[:, :, ::1], f8[::1], f8[:, ::1])"
+INFLUENCE = "void(f8[::1], i8[::1], f8[::1], f8, f8, f8[:, :, ::1], f8[:, ::1])"
+SANDWICH = "void(f8[::1], f8[::1], i8[::1], f8[:, ::1], f8, f8, f8[:, :, ::1], f8[::1], f8[::1])"
 
 
 def split(margin: Any, reach: Any, first_row: Any, distance: Any, row: Any, bounds: Any) -> None:
@@ -110,10 +111,29 @@ def _value(c: Any, x: float) -> float:
 
 
 @register_jitable(**VECTORISED)
+def _weighted_curve(x: Any, width: float, linear: float, square: float, curve: Any, values: Any) -> None:
+    coefficients = _curve(curve)
+    for at in range(x.size):
+        distance = x[at] if x[at] < width else width  # far out, a polynomial could overflow
+        values[at] = _value(coefficients, distance) * _weight(distance, width, linear, square)
+
+
+def influence(
+    x: Any, bounds: Any, widths: Any, linear: float, square: float, curves: Any, values: Any
+) -> None:
+    """Over (curve, window): each of a stretch's polynomials times the kernel."""
+    for side in range(widths.size):
+        start, stop = bounds[side], bounds[side + 1]
+        for curve in range(values.shape[0]):
+            own = values[curve, start:stop]
+            _weighted_curve(x[start:stop], widths[side], linear, square, curves[side, curve], own)
+
+
+@register_jitable(**VECTORISED)
 def _scores(x: Any, y: Any, widths: Any, linear: float, square: float, curves: Any, scores: Any) -> Any:
     first, second, fitted = _curve(curves[0]), _curve(curves[1]), _curve(curves[2])
     narrow, wide = widths[0], widths[1]
-    squares, fourths, reach = 0.0, 0.0, max(narrow, wide)
+    squares, reach = 0.0, max(narrow, wide)
     for at in range(x.size):
         distance = x[at] if x[at] < reach else reach  # far out, a polynomial could overflow
         influence = _value(first, distance) * _weight(distance, narrow, linear, square)
@@ -121,20 +141,19 @@ def _scores(x: Any, y: Any, widths: Any, linear: float, square: float, curves: A
         score = influence * (y[at] - _value(fitted, distance))
         scores[at] = score
         squares += score * score
-        fourths += (score * score) * (score * score)
-    return squares, fourths
+    return squares
 
 
 def sandwich(
     x: Any, y: Any, bounds: Any, widths: Any, linear: float, square: float,
     curves: Any, scores: Any, sums: Any,
 ) -> None:  # fmt: skip
-    """Each window's score, influence × residual, and each stretch's sum of their second and fourth powers.
+    """Each window's score, influence × residual, and each stretch's sum of their squares.
 
     The influence is the sum of two kernel-weighted polynomials; the third of `curves` is the fit.
     """
     for side in range(widths.shape[0]):
         start, stop = bounds[side], bounds[side + 1]
-        sums[0, side], sums[1, side] = _scores(
+        sums[side] = _scores(
             x[start:stop], y[start:stop], widths[side], linear, square, curves[side], scores[start:stop]
         )

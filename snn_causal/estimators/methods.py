@@ -14,7 +14,10 @@ from .runs import Runs, UnitBatch
 
 
 class Method(NamedTuple):
-    """An estimator. `prepare` sees all the trials once, and returns what then estimates each batch."""
+    """An estimator. `prepare` sees all the trials once, and returns what then estimates each batch.
+
+    That gives each variable over (unit), or over (unit, horizon, target).
+    """
 
     prepare: Callable[[Runs, FitOptions], Callable[[UnitBatch], dict[str, np.ndarray]]]
     adjustable: bool = False
@@ -33,8 +36,10 @@ class Options(FitOptions):
 
     Parameters
     ----------
-    method, order, kernel, bandwidth, adjust, check
+    method, order, kernel, bandwidth, adjust, check, horizon, per_spike
         As for `snn_causal.estimate`.
+    outcome : str
+        The name of one of the arrays.
     """
 
     def __post_init__(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice, shown, whole
+from ..trials.horizons import checked_times
 from ..trials.units import in_drive_units
 
 # A window at distance u bandwidths weighs 1 - a u - b u², for (a, b):
@@ -16,7 +17,10 @@ KERNELS = {"triangular": (1.0, 0.0), "uniform": (0.0, 0.0), "epanechnikov": (0.0
 
 @dataclass(frozen=True)
 class FitOptions:
-    """What an estimator is told. `bandwidth` is kept as None or a (below, above) pair."""
+    """What an estimator is told.
+
+    `bandwidth` is kept as None or a (below, above) pair, and `horizon` as None, a float or a tuple of them.
+    """
 
     method: str = "discontinuity"
     order: int = 1
@@ -24,6 +28,9 @@ class FitOptions:
     bandwidth: Any = None
     adjust: bool = False
     check: bool = True
+    horizon: Any = None
+    outcome: str = "reward"
+    per_spike: bool = False
 
     def __post_init__(self) -> None:
         choice("kernel", self.kernel, KERNELS)
@@ -31,12 +38,26 @@ class FitOptions:
         object.__setattr__(self, "bandwidth", _pair(self.bandwidth))
         flag("check", self.check)
         flag("adjust", self.adjust)
+        object.__setattr__(self, "per_spike", flag("per_spike", self.per_spike))
+        object.__setattr__(self, "horizon", _times(self.horizon))
+        if not isinstance(self.outcome, str):
+            raise TypeError(f'outcome is {shown(self.outcome)}; give a name, such as "reward" or "spikes"')
 
 
 def flag(field: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{field} is {shown(value)}; give True or False")
     return bool(value)
+
+
+def _times(horizon: Any) -> float | tuple[float, ...] | None:
+    """In seconds, and rounded as the results' coordinate is, so that equal times make equal options."""
+    if horizon is None:
+        return None
+    times = np.round(checked_times(horizon), 12)
+    if not (times > 0).all():
+        raise ValueError(f"horizon is {shown(horizon)}; it must be positive")
+    return tuple(times.tolist()) if times.ndim else float(times)
 
 
 def _pair(bandwidth: Any) -> tuple[float, float] | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .local import Sides, split
 from .loops import loop
+from .outcomes import Outcomes, Sums
 
 BATCH = 2**17  # windows × neurons that a batch aims for
 LARGEST_BATCH = 2**21  # up to here, a batch takes a whole cache line of neurons
@@ -28,7 +29,7 @@ class Runs:
     arrays: Mapping[str, np.ndarray]
     replicate_length: int
     neurons: np.ndarray  # labels
-    usable: np.ndarray  # (run, window): it has a reward, and all else that the estimate needs
+    outcomes: Outcomes
     lag: int
 
     @property
@@ -42,10 +43,12 @@ class Runs:
         return np.broadcast_to(rounded, self.shape[::2]).astype(np.float64, order="C")
 
     @cached_property
-    def reward(self) -> np.ndarray:
-        """Less each run's first, which no effect depends on: a large offset then costs no digits."""
-        reward = np.ascontiguousarray(self.arrays["reward"], np.float64)
-        return reward - np.take_along_axis(reward, self.usable.argmax(axis=1)[:, None], axis=1)
+    def own_spikes(self) -> Sums:
+        """Each neuron's spike counts or, where none were recorded, its crossings."""
+        counts = self.arrays.get("spikes")
+        if counts is None:
+            counts = self.arrays["drive"] > self.threshold[:, None]
+        return Sums(np.ascontiguousarray(counts), self.outcomes.stops)
 
     @cached_property
     def look_back(self) -> np.ndarray:
@@ -53,24 +56,41 @@ class Runs:
 
         That is one row, unless the reward came late, or one trial's values fill several rows.
         """
-        trial_rows = np.maximum(_longest_hold(self.reward), _longest_hold(self.arrays["drive"][..., 0]))
-        return trial_rows + self.lag
+        if self.outcomes.episodes:
+            return np.full(self.shape[0], 1 + self.lag)
+        holds = _longest_hold(self.outcomes.overall), _longest_hold(self.arrays["drive"][..., 0])
+        return np.maximum(*holds) + self.lag
 
     @cached_property
     def previous_reward(self) -> np.ndarray:
-        """The reward `look_back` rows before each window; the run's mean where there is none."""
-        known = ~np.isnan(self.reward)
-        mean = np.where(known, self.reward, 0).sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True)
-        earlier = np.full(self.reward.shape, np.nan)
-        for run, rows in enumerate(self.look_back):
-            shifted = earlier[run].reshape(-1, self.replicate_length)
-            shifted[:, rows:] = self.reward[run].reshape(shifted.shape)[:, :-rows]
-        return np.where(np.isnan(earlier), mean, earlier)
+        """The overall outcome `look_back` rows before each window, or in all of the previous episode.
 
-    def batches(self, stimuli: np.ndarray | None) -> Iterator["UnitBatch"]:
-        """Batches that cover each (run, neuron): once, or once for each of `stimuli`."""
+        Where there is none, it is the run's mean.
+        """
+        outcomes = self.outcomes
+        earlier = np.full(outcomes.overall.shape, np.nan)
+        if outcomes.episodes:
+            start = outcomes.episodes.start
+            first_rows = np.unique(start)
+            totals = np.add.reduceat(outcomes.overall.ravel(), first_rows)
+            present = totals[np.searchsorted(first_rows, start)]
+            # An episode that is missing, such as a pause between two, is passed over.
+            known = np.flatnonzero(~np.isnan(totals))
+            last = np.append(known, -1)[np.searchsorted(first_rows[known], start) - 1]
+            in_replicate = first_rows[last] // self.replicate_length == start // self.replicate_length
+            earlier = np.where((last >= 0) & in_replicate, totals[last], np.nan)
+        else:
+            present = outcomes.overall
+            for run, rows in enumerate(self.look_back):
+                shifted = earlier[run].reshape(-1, self.replicate_length)
+                shifted[:, rows:] = present[run].reshape(shifted.shape)[:, :-rows]
+        mean = np.nansum(present, axis=1) / np.count_nonzero(~np.isnan(present), axis=1)
+        return np.where(np.isnan(earlier), mean[:, None], earlier)
+
+    def batches(self, stimuli: np.ndarray | None, times: np.ndarray | None) -> Iterator["UnitBatch"]:
+        """Batches that cover each (run, neuron): once, or once for each of `stimuli` and each of `times`."""
         runs, windows, neurons = self.shape
-        selections = [None] if stimuli is None else self._selections(stimuli)
+        selections = self._selections(stimuli, times)
         slots = windows // len(selections) + 1
         across = min(neurons, max(BATCH // slots, min(16, LARGEST_BATCH // slots), 1))
         down = max(BATCH // (slots * neurons), 1)
@@ -82,16 +102,24 @@ class Runs:
                     chosen = None if selection is None else selection[some_runs]
                     yield UnitBatch(self, some_runs, some_neurons, place, chosen)
 
-    def _selections(self, stimuli: np.ndarray) -> list[Any]:
-        """For each stimulus, its windows over (run, slot). A run that has fewer is padded with −1."""
-        labels = self.arrays["stimulus"]
+    def _selections(self, stimuli: np.ndarray | None, times: np.ndarray | None) -> list[Any]:
+        """For each stimulus and time, its windows over (run, slot). A run with fewer is padded with −1."""
+        if times is not None and self.outcomes.episodes:
+            labels, wanted = self.outcomes.episodes.place, times
+            if stimuli is not None:
+                stride = np.int64(max(self.replicate_length, times.max() + 1))
+                labels, wanted = self.arrays["stimulus"] * stride + labels, stimuli[:, None] * stride + times
+        elif stimuli is not None:
+            labels, wanted = self.arrays["stimulus"], stimuli
+        else:
+            return [None]
         order = np.argsort(labels, axis=1, kind="stable")
         ordered = np.take_along_axis(labels, order, axis=1)
-        starts = np.array([np.searchsorted(run, stimuli, "left") for run in ordered])
-        stops = np.array([np.searchsorted(run, stimuli, "right") for run in ordered])
+        starts = np.array([np.searchsorted(run, wanted.ravel(), "left") for run in ordered])
+        stops = np.array([np.searchsorted(run, wanted.ravel(), "right") for run in ordered])
         selections = []
         for start, stop in zip(starts.T, stops.T, strict=True):
-            places = start[:, None] + np.arange((stop - start).max())
+            places = start[:, None] + np.arange(max((stop - start).max(), 1))
             windows = np.take_along_axis(order, np.minimum(places, labels.shape[1] - 1), axis=1)
             selections.append(np.where(places < stop[:, None], windows, -1))
         return selections
@@ -110,15 +138,15 @@ def _longest_hold(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class UnitBatch:
-    """A rectangle of runs and neurons, with all windows or one stimulus's. Each pair is a unit.
+    """A rectangle of runs and neurons, with all windows or those of one stimulus and time.
 
-    A slot is a window's place among those that the batch takes.
+    Each pair of a run and a neuron is a unit. A slot is a window's place among those that the batch takes.
     """
 
     source: Runs
     runs: slice
     neurons: slice
-    selection: int  # which of the stimuli, or 0
+    selection: int  # which of the stimuli and times, or 0
     chosen: np.ndarray | None  # the windows over (run, slot), −1 for an empty slot; None for all
 
     @cached_property
@@ -138,6 +166,11 @@ class UnitBatch:
         if self.chosen is None:
             return np.broadcast_to(np.arange(self.source.shape[1]), (self.size, self.source.shape[1]))
         return self.chosen[self.units[0] - self.runs.start]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Over (unit, slot): the row in the flattened (run, window) table, or the run's first if empty."""
+        return np.maximum(self.windows, 0) + self.units[0][:, None] * self.source.shape[1]
 
     @property
     def window_counts(self) -> np.ndarray:
@@ -165,7 +198,7 @@ class UnitBatch:
         spikes = (
             self.block(source.arrays["spikes"]) if recorded else np.broadcast_to(np.int16(0), drive.shape)
         )
-        usable = self.block(source.usable) & (self.chosen is None or self.chosen >= 0)
+        usable = self.block(source.outcomes.usable) & (self.chosen is None or self.chosen >= 0)
         threshold = source.threshold[self.runs, self.neurons].ravel()
         margin, fuzzy = np.empty((self.size, drive.shape[1])), np.zeros(self.size, bool)
         loop(_margins, _MARGINS.format(drive.dtype.name))(drive, spikes, threshold, usable, margin, fuzzy)
@@ -173,16 +206,19 @@ class UnitBatch:
 
     def sides(self, margin: np.ndarray, reach: np.ndarray) -> Sides:
         """The windows within `reach`, over (unit, side), of the threshold."""
-        first_row = self.units[0] * self.source.shape[1]
         if self.chosen is None:
-            return split(margin, reach, first_row)
+            return split(margin, reach, self.units[0] * self.source.shape[1])
         sides = split(margin, reach, np.arange(self.size) * margin.shape[1])
-        return sides._replace(row=(self.windows + first_row[:, None]).ravel()[sides.row])
+        return sides._replace(row=self.rows.ravel()[sides.row])
 
     def at(self, name: str, sides: Sides, back: np.ndarray | int = 0) -> np.ndarray:
         """The unit's own value of an array over neurons, in each window of `sides` or `back` rows before."""
         run, neuron = (sides.spread(each) for each in self.units)
         return self.source.arrays[name][run, sides.row - run * self.source.shape[1] - back, neuron]
+
+    def net_spikes(self, sides: Sides, span: int) -> np.ndarray:
+        """The unit's own spikes in `span` windows from each window of `sides`."""
+        return self.source.own_spikes.at(sides.row, span, sides.spread(self.units[1]))
 
 
 def _margins(drive: Any, spikes: Any, threshold: Any, usable: Any, margin: Any, fuzzy: Any) -> None:

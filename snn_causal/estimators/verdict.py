@@ -1,4 +1,4 @@
-"""Withholding estimates that fail a check. A unit gets the reason of the first check that it fails."""
+"""Withholding estimates that fail a check. A cell gets the reason of the first check that it fails."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 WITHHELD = ("effect", "se", "ci_low", "ci_high")
-Finding = tuple[Any, Callable[[int], str]]  # which units fail, and what to tell of one of them
+OF_NET_SPIKES = ("net_spikes", "net_spikes_se")  # withheld only by a fault of the whole unit
+
+# Which units fail, or which cells over (unit, horizon, target); and what to tell of one unit. For cells,
+# that may be an array of texts over (horizon, target).
+Finding = tuple[Any, Callable[[int], Any]]
 
 
 class Check(NamedTuple):
@@ -21,13 +25,26 @@ def judged(
     result: dict[str, np.ndarray], checks: Iterable[Check], evidence: Any, checking: bool
 ) -> dict[str, np.ndarray]:
     """`result` with its reasons as `problem`, and NaN for the estimates that have one."""
-    reasons = np.full(len(result["effect"]), "", object)
-    sound = np.ones(len(reasons), bool)
+    reasons = np.full(result["effect"].shape, "", object)
+    sound, sound_units = np.ones(reasons.shape, bool), np.ones(len(reasons), bool)
     for check in checks:
-        if sound.any() and (checking or check.always):
+        if sound_units.any() and (checking or check.always):
             failing, detail = check.judge(evidence)
-            for unit in np.flatnonzero(failing & sound):
-                reasons[unit] = ": ".join(filter(None, [check.name, detail(int(unit))]))
-                sound[unit] = False
+            if np.ndim(failing) == 1:
+                sound_units &= ~failing
+                failing = failing[:, None, None]
+            fresh = failing & sound
+            for unit in np.flatnonzero(fresh.any(axis=(1, 2))):
+                np.copyto(reasons[unit], _named(check.name, detail(int(unit))), where=fresh[unit])
+            sound &= ~fresh
     withheld = {name: np.where(sound, result[name], np.nan) for name in WITHHELD}
+    for name in result.keys() & OF_NET_SPIKES:
+        withheld[name] = np.where(sound_units[:, None, None], result[name], np.nan)
     return {**result, **withheld, "problem": reasons}
+
+
+def _named(name: str, details: Any) -> np.ndarray:
+    """The whole reasons. Cells with the same one share a string, since there may be millions."""
+    details = np.asarray(details, object)
+    reasons = {detail: ": ".join(filter(None, [name, detail])) for detail in set(details.flat)}
+    return np.array([reasons[detail] for detail in details.flat], object).reshape(details.shape)

@@ -9,6 +9,8 @@ import xarray as xr
 
 from ..support.checks import shown, whole
 from .categories import coded, indicators, text_among
+from .episodes import delivered, episode_codes
+from .horizons import window_length
 from .layout import Alignment, LabelledAxis, axes_of
 from .table import assemble
 from .units import Measured, converted, measured, stacked
@@ -23,6 +25,8 @@ def as_trials(
     covariates: Any = None,
     stimulus: Any = None,
     cluster: Any = None,
+    episode: Any = None,
+    window: Any = None,
     lag: int = 0,
 ) -> xr.Dataset:
     """Make trials from arrays with one row a window, in time order.
@@ -50,6 +54,14 @@ def as_trials(
     cluster : array_like, optional
         Any label for each window, such as its session's name. Windows that share one need not be
         independent. A window with no label is missing.
+    episode : array_like, optional
+        Any label for each window, shared by the consecutive windows of one trial of a task. Their numbers
+        may differ. If the rows of every episode hold just one reward, repeated or given once with the rest
+        missing, it is stored in the episode's last row, and 0 in the others. Otherwise each row's reward is
+        what arrived in it.
+    window : time, optional
+        The windows' length: seconds, a quantity, or text such as "20 ms". Without it, horizons and times
+        count windows.
     lag : int, default 0
         Window t's reward was recorded in row t + lag.
 
@@ -65,7 +77,7 @@ def as_trials(
     >>> trials.threshold.values
     array([-50., -55.])
     """
-    reward, threshold, stimulus = map(_series_if_dict, (reward, threshold, stimulus))
+    reward, threshold, stimulus = map(series_if_dict, (reward, threshold, stimulus))
     layout, drives = _drives(drive, reward, threshold)
     coords = _coordinates(layout)
     _name_lone_neuron(drive, threshold, layout)
@@ -78,17 +90,23 @@ def as_trials(
     if spikes is not None:
         counts = _counts(spikes, layout)
         arrays["drive"] = _missing_where(np.isnan(counts), arrays["drive"])
-        arrays["spikes"] = _whole("spikes", counts, 0, np.int16)
+        arrays["spikes"] = _missing_where(np.isnan(counts), _whole("spikes", counts, 0, np.int16))
+    sessions = None if cluster is None else coded("cluster", cluster, layout)[0]
+    if episode is not None:
+        arrays["episode"] = episode_codes(*coded("episode", episode, layout), sessions)
+        arrays["reward"] = delivered(arrays["reward"], arrays["episode"])
+        arrays["reward"] = _missing_where(arrays["episode"] < 0, arrays["reward"])
     if stimulus is not None:
         arrays["stimulus"], unlabelled = _stimuli(stimulus, layout)
         arrays["reward"] = _missing_where(unlabelled, arrays["reward"])
-    if cluster is not None:
-        codes, _ = coded("cluster", cluster, layout)
-        arrays["cluster"] = _whole("cluster", codes, 0, np.int32)
-        arrays["reward"] = _missing_where(np.isnan(codes), arrays["reward"])
+    if sessions is not None:
+        arrays["cluster"] = _whole("cluster", sessions, 0, np.int32)
+        arrays["reward"] = _missing_where(np.isnan(sessions), arrays["reward"])
     if covariates is not None:
         arrays["covariates"], coords["covariate"] = _covariates(covariates, layout)
-    trials = assemble(arrays, coords, {"lag": int(lag)})
+    trials = assemble(
+        arrays, coords, {"lag": int(lag)} | ({} if window is None else {"window": window_length(window)})
+    )
     for name, unit in (("drive", drives.unit), ("threshold", drives.unit), ("reward", rewards.unit)):
         if unit:
             trials[name].attrs["units"] = unit
@@ -109,7 +127,7 @@ def numbers(field: str, values: Any) -> np.ndarray:
     return measured(field, values).values
 
 
-def _series_if_dict(given: Any) -> Any:
+def series_if_dict(given: Any) -> Any:
     """A dict of single values is a Series. Its values stay objects, so that they keep their units."""
     if not isinstance(given, Mapping):
         return given
@@ -118,11 +136,11 @@ def _series_if_dict(given: Any) -> Any:
 
 def _columns(field: str, given: Any) -> dict[Hashable, Any]:
     """The columns of a DataFrame, dict or Dataset."""
-    _distinct(field, list(given))
-    return {name: _series_if_dict(column) for name, column in given.items()}
+    column_labels(field, list(given))
+    return {name: series_if_dict(column) for name, column in given.items()}
 
 
-def _distinct(field: str, names: list[Hashable]) -> np.ndarray:
+def column_labels(field: str, names: list[Hashable]) -> np.ndarray:
     """Columns' names as a coordinate: all whole numbers, or else all text."""
     if len(set(map(str, names))) < len(names) or not names:
         raise ValueError(f"{field} has the columns {shown(names)}; give one or more, with distinct names")
@@ -130,13 +148,13 @@ def _distinct(field: str, names: list[Hashable]) -> np.ndarray:
     return np.array(names if numbered else list(map(str, names)))
 
 
-def _with_axes(field: str, given: Any) -> tuple[Measured, list[LabelledAxis]]:
+def with_axes(field: str, given: Any) -> tuple[Measured, list[LabelledAxis]]:
     """An input as one array. A dict's columns are matched to its longest, and lie along a last axis."""
     if not isinstance(given, Mapping):
         found = measured(field, given)
         return found, axes_of(given, found.values.ndim)
     columns = _columns(field, given)
-    parts = [_with_axes(f"{field} {name!r}", column) for name, column in columns.items()]
+    parts = [with_axes(f"{field} {name!r}", column) for name, column in columns.items()]
     longest, axes = max(parts, key=lambda part: (part[0].values.size, any(map(_is_labelled, part[1]))))
     if len(axes) in (1, 2) and any(map(_is_labelled, axes)):
         layout = Alignment.of([*axes, LabelledAxis("neuron")], (*longest.values.shape, 1), None, None)
@@ -156,7 +174,7 @@ def _is_labelled(axis: LabelledAxis) -> bool:
 
 def _drives(drive: Any, reward: Any, threshold: Any) -> tuple[Alignment, Measured]:
     """The drive's layout, and its values over (replicate, window, neuron)."""
-    (values, unit), axes = _with_axes("drive", drive)
+    (values, unit), axes = with_axes("drive", drive)
     if not 1 <= values.ndim <= 3 or values.size == 0:
         raise ValueError(f"drive has shape {values.shape}; give (window,) or (window, neuron), not empty")
     layout = Alignment.of(axes, values.shape, reward, threshold)
@@ -167,9 +185,9 @@ def _coordinates(layout: Alignment) -> dict[str, Any]:
     """The drive's labels that the trials keep. Labels given later are matched to `window_label`."""
     coords: dict[str, Any] = {}
     if "neuron" in layout.labels:
-        coords["neuron"] = _distinct("drive", layout.labels["neuron"].tolist())
+        coords["neuron"] = column_labels("drive", layout.labels["neuron"].tolist())
     if "replicate" in layout.labels and layout.labels["replicate"].is_unique:
-        coords["replicate"] = _distinct("drive", layout.labels["replicate"].tolist())
+        coords["replicate"] = column_labels("drive", layout.labels["replicate"].tolist())
     windows = layout.labels.get("window")
     if (
         windows is not None
@@ -201,7 +219,7 @@ def _thresholds(threshold: Any, unit: str | None, layout: Alignment) -> np.ndarr
 
 
 def _counts(spikes: Any, layout: Alignment) -> np.ndarray:
-    (counts, unit), axes = _with_axes("spikes", spikes)
+    (counts, unit), axes = with_axes("spikes", spikes)
     if unit:
         raise ValueError(f"spikes has the unit {unit}; give the number of spikes in each window")
     return layout.arranged("spikes", counts, axes, "neuron")
@@ -222,10 +240,12 @@ def _covariates(covariates: Any, layout: Alignment) -> tuple[np.ndarray, np.ndar
     if not isinstance(covariates, Mapping | pd.DataFrame) and text_among(covariates):
         covariates = {getattr(covariates, "name", None) or "label": covariates}
     if not isinstance(covariates, Mapping | pd.DataFrame):
-        (values, _), axes = _with_axes("covariates", covariates)
+        (values, _), axes = with_axes("covariates", covariates)
         table = layout.arranged("covariates", values, axes, repeat=True)
         labels = dict(axes).get("covariate")
-        return table, np.arange(table.shape[2]) if labels is None else _distinct("covariates", list(labels))
+        return table, np.arange(table.shape[2]) if labels is None else column_labels(
+            "covariates", list(labels)
+        )
     columns: dict[Hashable, np.ndarray] = {}
     for name, column in _columns("covariates", covariates).items():
         field, texts = f"covariates {name!r}", pd.Series(text_among(column), dtype=object)
@@ -233,7 +253,7 @@ def _covariates(covariates: Any, layout: Alignment) -> tuple[np.ndarray, np.ndar
             columns |= indicators(name, column, layout)
         else:
             columns[name] = layout.per_window(field, numbers(field, column), column, repeat=True)
-    names = _distinct("covariates", list(columns))
+    names = column_labels("covariates", list(columns))
     return np.stack(list(columns.values()), axis=-1), names
 
 

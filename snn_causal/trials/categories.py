@@ -9,7 +9,6 @@ import xarray as xr
 
 from ..support.checks import choice, shown
 from .layout import Alignment
-from .table import PER_NEURON, PER_WINDOW, labels_of
 
 MOST_CATEGORIES = 100  # of one covariate, each of which becomes a column
 
@@ -39,14 +38,7 @@ def cluster_codes(trials: xr.Dataset, cluster: Any) -> np.ndarray:
     if isinstance(cluster, str):
         cluster = trials[choice("cluster", cluster, map(str, trials.variables))]
         cluster = cluster if cluster.ndim else cluster.expand_dims("replicate")
-    labels = {role: pd.Index(labels_of(trials, role)) for role in PER_WINDOW}
-    from_trials = isinstance(cluster, xr.DataArray) and labels["window"].equals(cluster.indexes.get("window"))
-    if "window_label" in trials.coords and trials["window_label"].ndim == 1 and not from_trials:
-        labels["window"] = pd.Index(trials["window_label"].values)
-    sizes = {role: len(index) for role, index in labels.items()}
-    rows = ("window",) if sizes["replicate"] == 1 and _objects(cluster).shape[:1] != (1,) else PER_WINDOW
-    layout = Alignment(rows, {role: role for role in PER_NEURON}, sizes, labels)
-    codes, _ = coded("cluster", cluster, layout)
+    codes, _ = coded("cluster", cluster, Alignment.of_trials(trials, cluster, _objects(cluster).shape))
     return np.nan_to_num(codes, nan=-1).astype(np.int32)
 
 

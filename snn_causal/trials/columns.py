@@ -57,9 +57,9 @@ def values_of(cells: dict[str, dict[str, pd.Series]], decimal: str | None) -> Fo
 
 
 def _holds_labels(field: str, column: pd.Series) -> bool:
-    """Clusters are always labels, stimuli if any is a word, and covariates if all are: one may be a typo."""
+    """Clusters and episodes do, stimuli if any is a word, and covariates if all are: one may be a typo."""
     if field not in ("stimulus", "covariates") or column.dtype.kind != "O":
-        return field == "cluster"
+        return field in ("cluster", "episode")
     text = _text(column).str.lower()
     words = ~text[~text.isin(MISSING)].str.fullmatch(r"[-+−\d.,e]*\d\.?|true|false")
     return words.any() and (field == "stimulus" or words.all())

@@ -28,14 +28,28 @@ def in_seconds(field: str, given: Any) -> np.ndarray:
     return np.asarray(values, float) * 10.0**power
 
 
-def horizons_of(horizon: Any, window: float | None) -> Horizons:
-    """Check one time, or a list of them. Where the `window`'s length is unknown, they count windows."""
+def window_length(window: Any) -> float:
+    """The length that a user gives for the windows, in seconds."""
+    seconds = in_seconds("window", window)
+    if seconds.ndim or isinstance(window, bool) or not seconds > 0:
+        raise ValueError(f'window is {shown(window)}; give one positive time, in seconds or such as "20 ms"')
+    return float(f"{seconds:.15g}")
+
+
+def checked_times(horizon: Any) -> np.ndarray:
+    """One time, or a list of them, in seconds."""
     if isinstance(horizon, tuple | list):
         times = np.array([in_seconds("horizon", each) for each in horizon])
     else:
         times = in_seconds("horizon", horizon)
     if times.ndim > 1 or not 0 < times.size <= MOST_HORIZONS:
         raise ValueError(f"horizon is {shown(horizon)}; give one time, or a list of 1 to {MOST_HORIZONS}")
+    return times
+
+
+def horizons_of(horizon: Any, window: float | None) -> Horizons:
+    """Check one time, or a list of them. Where the `window`'s length is unknown, they count windows."""
+    times = checked_times(horizon)
     spans = np.atleast_1d(times) / (window or 1)
     windows = np.rint(spans)
     fits = (abs(spans - windows) < 1e-6 * windows) & (windows <= LONGEST)

@@ -14,7 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from ..support.checks import shown
-from .table import PER_NEURON, PER_WINDOW
+from .table import PER_NEURON, PER_WINDOW, labels_of
 
 
 class LabelledAxis(NamedTuple):
@@ -91,6 +91,17 @@ class Alignment:
                 layout.labels[role] = axis.labels
         return layout
 
+    @classmethod
+    def of_trials(cls, trials: xr.Dataset, given: Any, shape: tuple[int, ...]) -> "Alignment":
+        """The layout of finished trials' windows, for an input of this `shape` that is `given` later."""
+        labels = {role: pd.Index(labels_of(trials, role)) for role in PER_WINDOW}
+        from_trials = isinstance(given, xr.DataArray) and labels["window"].equals(given.indexes.get("window"))
+        if "window_label" in trials.coords and trials["window_label"].ndim == 1 and not from_trials:
+            labels["window"] = pd.Index(trials["window_label"].values)
+        sizes = {role: len(index) for role, index in labels.items()}
+        rows = ("window",) if sizes["replicate"] == 1 and shape[:1] != (1,) else PER_WINDOW
+        return cls(rows, {role: role for role in PER_NEURON}, sizes, labels)
+
     def arranged(
         self,
         field: str,
@@ -130,6 +141,11 @@ class Alignment:
         if table.shape[2] != 1:
             raise ValueError(f"{field} has shape {values.shape}; give one value a window")
         return table[..., 0]
+
+    def columns_among(self, axes: Sequence[LabelledAxis]) -> LabelledAxis | None:
+        """The axis of an input that is neither its replicates nor its windows, if it has one."""
+        roles = self._roles(axes, (*self.rows, "column"))
+        return axes[roles.index("column")] if "column" in roles else None
 
     def per_neuron(self, field: str, values: np.ndarray, labels: pd.Index | None) -> np.ndarray:
         """Values along the neurons, in the drive's order. Labels that name no neuron are refused."""

@@ -12,10 +12,13 @@ from .building import as_trials, numbers
 from .categories import cluster_codes
 from .columns import Wanted
 from .formats import read_columns
+from .horizons import window_length
+from .outcomes import with_outcome
 from .storage import load_trials
 from .table import PER_WINDOW
 
-ONE_COLUMN = ("reward", "stimulus", "cluster")
+ONE_COLUMN = ("reward", "stimulus", "cluster", "episode")
+REUSED = ("cluster", "outcome")  # their columns may have another role too
 
 
 class Request(NamedTuple):
@@ -24,13 +27,15 @@ class Request(NamedTuple):
     Attributes
     ----------
     columns : dict
-        For each field of `as_trials` that was given, patterns of column names.
+        For each field of `as_trials` that was given, and for `outcome`, patterns of column names.
     threshold : sequence of float
         One for all drives, or one for each.
     lag : int
         How many rows later a window's reward was recorded.
     decimal, sheet : str or None
         The decimal mark and a workbook's sheet, where the file leaves them in doubt.
+    window : str, float or None
+        The windows' length.
     """
 
     columns: Wanted
@@ -38,10 +43,14 @@ class Request(NamedTuple):
     lag: int
     decimal: str | None
     sheet: str | None
+    window: Any = None
 
 
 def read_trials(path: Path, request: Request) -> xr.Dataset:
-    """Trials from the requested columns of a file. Stored trials (.nc) need no request for any."""
+    """Trials from the requested columns of a file. Stored trials (.nc) need no request for any.
+
+    Columns that are requested as `outcome` become a variable of that name.
+    """
     if not path.is_file():
         raise FileNotFoundError(
             f"{path} is not a file; give a table, a workbook, or a .npz, .mat or .nc file"
@@ -56,13 +65,15 @@ def read_trials(path: Path, request: Request) -> xr.Dataset:
             )
     decimal = request.decimal and choice("decimal", request.decimal, (".", ","))
     found = read_columns(path, request.columns, decimal, request.sheet)
-    roles = [name for field, each in found.items() if field != "cluster" for name in each]
+    roles = [name for field, each in found.items() if field not in REUSED for name in each]
     for name in roles:
         if roles.count(name) > 1:
             fields = " and ".join(field for field, each in found.items() if name in each)
             raise ValueError(f"column {name!r} is given as {fields}; give each column one role")
     given_fields = {field: _joined(field, each) for field, each in found.items()}
-    return as_trials(**given_fields, threshold=request.threshold, lag=request.lag)
+    outcome = given_fields.pop("outcome", None)
+    trials = as_trials(**given_fields, threshold=request.threshold, window=request.window, lag=request.lag)
+    return trials if outcome is None else with_outcome(trials, outcome)
 
 
 def _only(field: str, names: Collection[str]) -> str:
@@ -92,7 +103,7 @@ def _stored(path: Path, request: Request) -> xr.Dataset:
     differing = [
         field
         for field, names in request.columns.items()
-        if field != "cluster" and (list(names) != [field] or field not in trials)
+        if field not in REUSED and (list(names) != [field] or field not in trials)
     ]
     if threshold and (
         len(threshold) not in (1, trials.threshold.size)
@@ -101,6 +112,10 @@ def _stored(path: Path, request: Request) -> xr.Dataset:
         differing.append("threshold")
     if request.lag and request.lag != trials.attrs.get("lag"):
         differing.append("lag")
+    if request.window is not None:
+        window = window_length(request.window)
+        if not np.isclose(trials.attrs.setdefault("window", window), window, atol=0):
+            differing.append("window")
     if differing:
         raise ValueError(
             f"--{differing[0]} does not apply to {path}, whose trials state their own; leave it out"

@@ -4,11 +4,11 @@ Trials are a plain `xarray.Dataset`:
 
     drive          (replicate, window, neuron)  peak of the reset-free drive; NaN where there is none
     threshold      (neuron)                     treated means drive > threshold; 0 for a margin
-    spikes         (replicate, window, neuron)  spike count
+    spikes         (replicate, window, neuron)  spike count; NaN where it is missing
     trace          (replicate, window, neuron)  filtered spike train at the window's last step, in Hz
     peak_step      (replicate, window, neuron)  the step, from 1, at which the drive peaked; in long windows
     reward         (replicate, window)          what arrived in the window; NaN where it is missing
-    episode        (replicate, window)          whole-number code, shared by consecutive windows
+    episode        (replicate, window)          code shared by consecutive windows; -1 between episodes
     stimulus       (replicate, window)          whole-number label, or name
     cluster        (replicate, window)          whole-number code; windows that share one may be dependent
     common_noise   (replicate, window)          the shared noise's standardised sum over the window

@@ -1,0 +1,38 @@
+"""Fuzzy designs: an outcome's jump over the jump in a treatment, such as spiking or net spikes."""
+
+import numpy as np
+
+from .local import Sides, both, fit, influences, scores, step
+from .options import FitOptions
+from .tiles import OutcomeTile, weighted_sums
+
+NO_FIRST_STAGE = 1e-9
+
+
+class FirstStage:
+    """The jump in a `treatment`, as `size` and `se`. It is 1 for the units to which it does not apply."""
+
+    def __init__(
+        self, sides: Sides, treatment: np.ndarray, applies: np.ndarray, width: np.ndarray, options: FitOptions
+    ) -> None:
+        self.sides, self.treatment, self.applies = sides, treatment, applies
+        fitted = fit(sides, treatment, width, options.order, options.kernel)
+        variance = both(scores(sides, treatment, options.kernel, fitted, 0).variance)
+        self.size = np.where(applies, step(fitted.coefficients[..., 0]), 1.0)
+        self.se = np.sqrt(np.where(applies, variance, 0.0))
+        self._level = influences(sides, options.kernel, fitted)[:1]
+
+    def linearised(self, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Turn outcomes over (window, outcome) into a sharp problem: new outcomes, and a ratio for each unit.
+
+        The effect is that ratio plus the new outcome's jump, and has that jump's error.
+        """
+        levels = weighted_sums(OutcomeTile.of(outcomes), self._level, self.sides.bounds)
+        jumps = step(levels.reshape(-1, 2, outcomes.shape[1]))
+        divisor = np.where(abs(self.size) > NO_FIRST_STAGE, self.size, np.nan)
+        ratio = np.where(self.applies[:, None], jumps / divisor[:, None], 0.0)
+        explained = np.repeat(ratio, np.diff(self.sides.bounds[::2]), axis=0)
+        explained *= self.treatment[:, None]
+        sharp = np.subtract(outcomes, explained, out=explained)
+        sharp /= self.sides.spread(divisor)[:, None]
+        return sharp, ratio
