@@ -117,7 +117,11 @@ def estimate(
     columns = {field: names for field, names in fields.items() if names}
     length = None if window is None else value_of(window)
     trials = read_trials(file, Request(columns, threshold or [], lag, decimal, sheet, length))
-    asked = vars(options) | {"horizon": _horizon(horizon), "outcome": name, "per_spike": per_spike}
+    asked: dict[str, Any] = vars(options) | {
+        "horizon": _horizon(horizon),
+        "outcome": name,
+        "per_spike": per_spike,
+    }
     effects = estimators.estimate(trials, **asked, by_stimulus=by_stimulus, by_time=by_time)
     table = effects.to_dataframe(dim_order=effects.effect.dims).reset_index()
     if out:

@@ -87,7 +87,8 @@ class Design:
     def _fit(self, width: np.ndarray, bias_width: np.ndarray) -> None:
         order, kernel = self.options.order, self.options.kernel
         self.widths = width, bias_width
-        self._sharpen(*self._all.within(bias_width), width)
+        sides, kept = self._all.within(bias_width)
+        self._sharpen(sides, kept, width)
         self.jumps = [jump(self.sides, guide, self.widths, order, kernel) for guide in self.guides]
         self.counts = self.jumps[0].main.counts
 

@@ -64,6 +64,7 @@ class Effects:
         self.move_z = np.where(abs(jumps.move) > 1e-9 * abs(self.centre), abs(jumps.move) / move_se, 0.0)
         if options.per_spike:
             self._find_net_spikes()
+        del self._weights, self._blocking
 
     def _of_targets(self, horizon: int, span: int) -> _Jumps:
         design, found = self._design, []

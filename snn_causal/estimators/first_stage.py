@@ -20,7 +20,7 @@ class FirstStage:
         variance = both(scores(sides, treatment, options.kernel, fitted, 0).variance)
         self.size = np.where(applies, step(fitted.coefficients[..., 0]), 1.0)
         self.se = np.sqrt(np.where(applies, variance, 0.0))
-        self._level = influences(sides, options.kernel, fitted)[:1]
+        self._level = influences(sides, options.kernel, fitted)
 
     def linearised(self, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Turn outcomes over (window, outcome) into a sharp problem: new outcomes, and a ratio for each unit.

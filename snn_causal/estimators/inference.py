@@ -41,23 +41,25 @@ class JumpWeights:
     """
 
     def __init__(self, sides: Sides, found: Jump, kernel: str, closer: np.ndarray | None) -> None:
-        main, pilot = found.main, found.pilot
-        self._bounds, self._terms, self._leakage = sides.bounds, main.inverse.shape[-1], main.leakage[..., 0]
-
-        def level_weights(width: np.ndarray, order: int) -> np.ndarray:
-            return influences(sides, kernel, fit(sides, sides.distance, width, order, kernel))[0]
-
-        of_main, of_pilot = influences(sides, kernel, main), influences(sides, kernel, pilot)
-        corrected = of_main[0] - sides.spread(self._leakage) * of_pilot[-1]
-        moves = [] if closer is None else [level_weights(closer, self._terms) - corrected]
-        self._of_sums = np.vstack([of_main, of_pilot, *moves])
+        main, pilot, terms = found.main, found.pilot, found.main.inverse.shape[-1]
+        self._bounds, self._terms, self._leakage = sides.bounds, terms, main.leakage[..., 0]
+        # The first rows give each coefficient of both fits, and the last one the move.
+        self._of_sums = np.empty((2 * terms + 1 + (closer is not None), len(sides.row)))
+        of_main = influences(sides, kernel, main, self._of_sums[:terms])
+        of_pilot = influences(sides, kernel, pilot, self._of_sums[terms : 2 * terms + 1])
+        self._of_scores = np.empty((3, len(sides.row)))
+        corrected, plain, witness = self._of_scores
+        np.multiply(sides.spread(-self._leakage), of_pilot[-1], out=corrected)
+        corrected += of_main[0]
         self.move_share = np.ones(len(main.width))
-        for move in moves:
+        if closer is not None:
+            narrow = fit(sides, sides.distance, closer, terms, kernel)  # any outcome will do
+            move = np.subtract(influences(sides, kernel, narrow)[0], corrected, out=self._of_sums[-1])
             self.move_share = np.sqrt(both(sides.sums(move**2)) / both(sides.sums(corrected**2)))
+        influences(sides, kernel, fit(sides, sides.distance, pilot.width, 0, kernel), witness[None])
         sign = np.array([-1.0, 1.0])
-        self._of_scores = np.stack([corrected, of_main[0], level_weights(pilot.width, 0)])
-        self._of_scores[::2] *= sides.spread(sign * hc1(pilot.counts, self._terms + 1))
-        self._of_scores[1] *= sides.spread(sign * hc1(main.counts, self._terms))
+        np.multiply(of_main[0], sides.spread(sign * hc1(main.counts, terms)), out=plain)
+        self._of_scores[::2] *= sides.spread(sign * hc1(pilot.counts, terms + 1))
 
     def apply(self, tile: OutcomeTile) -> tuple[np.ndarray, np.ndarray, np.ndarray, Residuals]:
         """Over (unit, outcome): the jump, the corrected one and its move on a closer look; and scores."""

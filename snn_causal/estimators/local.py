@@ -85,10 +85,13 @@ def fit(sides: Sides, outcome: np.ndarray, width: np.ndarray, order: int, kernel
     return Fit(width, count.reshape(-1, 2), table[..., :terms], table[..., terms], table[..., terms + 1])
 
 
-def influences(sides: Sides, kernel: str, fitted: Fit) -> np.ndarray:
-    """Over (power, window): the weights that give each coefficient of such a fit, for any outcome."""
-    terms = fitted.inverse.shape[-1]
-    curves, found = np.zeros((fitted.width.size, terms, loops.TERMS)), np.empty((terms, len(sides.row)))
+def influences(sides: Sides, kernel: str, fitted: Fit, out: np.ndarray | None = None) -> np.ndarray:
+    """Over (power, window): the weights that give such a fit's coefficients, for any outcome.
+
+    `out` gets as many powers as it has rows. Without it, there is just the level at the threshold.
+    """
+    found, terms = np.empty((1, len(sides.row))) if out is None else out, fitted.inverse.shape[-1]
+    curves = np.zeros((fitted.width.size, terms, loops.TERMS))
     curves[..., :terms] = fitted.inverse.reshape(-1, terms, terms)
     loops.loop(loops.influence, loops.INFLUENCE)(
         sides.distance, sides.bounds, fitted.width.ravel(), *KERNELS[kernel], curves, found

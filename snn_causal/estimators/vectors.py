@@ -9,10 +9,11 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 
 DOUBLE = ir.DoubleType()
+intrinsic: Any = extending.intrinsic  # its own annotation counts the typing context among the arguments
 
 
 class OutcomeVector(types.Type):

@@ -158,9 +158,9 @@ def test_columns_of_any_type(dtype):
     column = pd.Series([1, 0, None], dtype="Int8").astype(dtype)
     given = dict.fromkeys(("drive", "reward", "spikes", "stimulus"), column)
     trials = sc.as_trials(**given, threshold=0.5, covariates=column.to_frame())
-    for name in ("drive", "reward", "covariates"):
+    for name in ("drive", "reward", "spikes", "covariates"):
         np.testing.assert_array_equal(trials[name].values.ravel(), [1, 0, np.nan])
-    assert trials.spikes.values.ravel().tolist() == trials.stimulus.values.ravel().tolist() == [1, 0, 0]
+    assert trials.stimulus.values.ravel().tolist() == [1, 0, 0]
 
 
 @pytest.mark.parametrize("dtype", ["category", "string", object])
