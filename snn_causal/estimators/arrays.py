@@ -140,7 +140,7 @@ def _runs(
     _refuse_infinite(options.outcome, outcome)
     outcomes = Outcomes(outcome.reshape(*shape, -1), spans, windows, episodes, _wanted(table, options))
     if episodes:
-        table.setdefault("cluster", episodes.start)
+        table.setdefault("cluster", episodes.start % shape[1])
     _leave_out_unknown_spikes(table, outcomes, options.per_spike)
     return Runs(table, windows, np.arange(count) if neurons is None else neurons, outcomes, lag)
 

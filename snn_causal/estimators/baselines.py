@@ -93,7 +93,7 @@ class _Ratios:
         known = (batch.windows >= 0) & (~np.isnan(margin) | no_drive)
         self.batch, self.used = batch, batch.by_unit(source.outcomes.usable) & known
         self.spiked = (batch.by_unit(source.arrays["spikes"]) > 0 if recorded else margin > 0) & self.used
-        self.count = self.used.sum(axis=1)
+        self.count, self._taken = self.used.sum(axis=1), self.used.astype(np.float64)
         by_stimulus = timed and "stimulus" in source.arrays
         self._labels = batch.by_unit(source.arrays["stimulus"]) if by_stimulus else None
         self.spiking = self.centred(self.spiked)
@@ -123,10 +123,10 @@ class _Ratios:
             tile = OutcomeTile.of(np.stack([self.centred(each).ravel() for each in columns], axis=1))
         starts = self.block_starts(span)
         bounds = np.append(np.arange(units)[:, None] * slots + starts, self.used.size)
-        weights = np.stack([self.eligibility.ravel(), self.used.ravel()])
-        sums = weighted_sums(tile, weights, bounds).reshape(units, len(starts), 2, tile.width)
-        mean = _total(sums[:, :, 1]) / self.count[:, None]
-        updates = sums[:, :, 0] - np.add.reduceat(self.eligibility, starts, axis=1)[..., None] * mean[:, None]
+        whole = np.arange(units + 1) * slots
+        mean = weighted_sums(tile, self._taken.ravel(), whole) / self.count[:, None]
+        sums = weighted_sums(tile, self.eligibility.ravel(), bounds).reshape(units, len(starts), tile.width)
+        updates = sums - np.add.reduceat(self.eligibility, starts, axis=1)[..., None] * mean[:, None]
         gains = np.add.reduceat(treatment * self.eligibility, starts, axis=1)[..., None]
         gain = _total(gains)
         ratio = _total(updates) / gain

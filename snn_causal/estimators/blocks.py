@@ -28,10 +28,10 @@ ADOPTED, TOTALS = 12, 13  # 1 for the outcomes that adopted the last size; and t
 # The rows of `found`, for each unit:
 ROBUST, PLAIN, BLOCKS, INDEPENDENT, INDEPENDENT_FOURTHS, FOUND = range(6)
 
-ORDER = "void(i8[::1], i8[::1], i8, i8, i8[::1], i8[::1])"
+ORDER = "void(i8[::1], i8[::1], i8, i8, i4[::1], i4[::1])"
 CLIMB = (
-    "void(Tuple((f8[:, ::1], i8[::1], f8[::1], f8[:, ::1], f8[:, ::1], i8, i8)), i8[::1], i8[::1], i8[::1], "
-    "Tuple((i8, i8, i8, f8)), Tuple((f8[:, ::1], i8[:, ::1], f8[:, ::1])), f8[:, :, ::1])"
+    "void(Tuple((f8[:, ::1], i8[::1], f8[::1], f8[:, ::1], f8[:, ::1], i8, i8)), i8[::1], i4[::1], i4[::1], "
+    "Tuple((i8, i8, i8, f8)), Tuple((f8[:, ::1], i4[:, ::1], f8[:, ::1])), f8[:, :, ::1])"
 )
 
 

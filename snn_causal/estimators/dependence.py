@@ -72,13 +72,13 @@ class Blocking:
         if self.named:
             labels = runs.arrays["cluster"].ravel()[sides.row].astype(np.int64)
             units = sides.spread(np.arange(len(sides.bounds) // 2))
-            self.order = np.argsort(units << 32 | labels, kind="stable")
-            self.keys, self.largest = labels[self.order], blocks.SMALLEST
+            self.order = np.argsort(units << 32 | labels, kind="stable").astype(np.int32)
+            self.keys, self.largest = labels[self.order].astype(np.int32), blocks.SMALLEST
             return
         self.largest = max((self.length - 1).bit_length(), blocks.SMALLEST)
         in_a_run = (runs.shape[1] >> blocks.SMALLEST) + runs.shape[1] // self.length
         self.most_blocks = min(self.most_blocks, in_a_run)
-        self.order, self.keys = np.empty((2, len(sides.row)), np.int64)
+        self.order, self.keys = np.empty((2, len(sides.row)), np.int32)
         merge = loop(blocks.in_time_order, blocks.ORDER)
         merge(sides.row, sides.bounds, self.length, self.largest, self.order, self.keys)
 
@@ -94,7 +94,7 @@ class Blocking:
         scores = (*tile, self.sides.distance, weights, curves, main.shape[1], pilot.shape[1])
         scratch = (
             np.empty((self.most_blocks * blocks.RECORD, tile.width)),
-            np.empty((self.most_blocks, 2), np.int64),  # each block's number, and its count of windows
+            np.empty((self.most_blocks, 2), np.int32),  # each block's number, and its count of windows
             np.empty((blocks.TOTALS, tile.width)),
         )
         found = np.empty((len(self.sides.bounds) // 2, blocks.FOUND, tile.width))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .local import Sides, both, fit, influences, scores, step
+from .local import Sides, both, fit, kernel_curve, scores, step
 from .options import FitOptions
 from .tiles import OutcomeTile, weighted_sums
 
@@ -20,7 +20,7 @@ class FirstStage:
         variance = both(scores(sides, treatment, options.kernel, fitted, 0).variance)
         self.size = np.where(applies, step(fitted.coefficients[..., 0]), 1.0)
         self.se = np.sqrt(np.where(applies, variance, 0.0))
-        self._level = influences(sides, options.kernel, fitted)
+        self._level = kernel_curve(sides, options.kernel, width, fitted.inverse[..., 0, :])
 
     def linearised(self, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Turn outcomes over (window, outcome) into a sharp problem: new outcomes, and a ratio for each unit.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .dependence import Residuals
-from .local import Fit, Scores, Sides, both, fit, hc1, influences, scores, step
-from .tiles import OutcomeTile, weighted_sums
+from .local import Fit, Scores, Sides, both, fit, hc1, kernel_curve, scores, step
+from .tiles import OutcomeTile, moments, weighted_sums
 
 Z_95 = 1.959963984540054  # the normal quantile of a 95% interval
 STUDENT_SERIES = (0.6, 0.83, 1.58953, 2.55585, 2.82250, 2.37227, Z_95)  # the first two are fitted at 1 and 2
@@ -41,35 +41,46 @@ class JumpWeights:
     """
 
     def __init__(self, sides: Sides, found: Jump, kernel: str, closer: np.ndarray | None) -> None:
-        main, pilot, terms = found.main, found.pilot, found.main.inverse.shape[-1]
-        self._bounds, self._terms, self._leakage = sides.bounds, terms, main.leakage[..., 0]
-        # The first rows give each coefficient of both fits, and the last one the move.
-        self._of_sums = np.empty((2 * terms + 1 + (closer is not None), len(sides.row)))
-        of_main = influences(sides, kernel, main, self._of_sums[:terms])
-        of_pilot = influences(sides, kernel, pilot, self._of_sums[terms : 2 * terms + 1])
+        self._sides, self._fits = sides, (found.main, found.pilot)
+        main, pilot = self._fits
+        terms, self._leakage = main.inverse.shape[-1], main.leakage[..., 0]
+        self._kernels = [
+            kernel_curve(sides, kernel, each.width, np.ones((each.width.size, 1))) for each in self._fits
+        ]
         self._of_scores = np.empty((3, len(sides.row)))
         corrected, plain, witness = self._of_scores
-        np.multiply(sides.spread(-self._leakage), of_pilot[-1], out=corrected)
-        corrected += of_main[0]
-        self.move_share = np.ones(len(main.width))
+        kernel_curve(sides, kernel, main.width, main.inverse[..., 0, :], plain)
+        kernel_curve(
+            sides, kernel, pilot.width, -self._leakage[..., None] * pilot.inverse[..., -1, :], corrected
+        )
+        corrected += plain
+        self._of_move, self.move_share = None, np.ones(len(main.width))
         if closer is not None:
             narrow = fit(sides, sides.distance, closer, terms, kernel)  # any outcome will do
-            move = np.subtract(influences(sides, kernel, narrow)[0], corrected, out=self._of_sums[-1])
-            self.move_share = np.sqrt(both(sides.sums(move**2)) / both(sides.sums(corrected**2)))
-        influences(sides, kernel, fit(sides, sides.distance, pilot.width, 0, kernel), witness[None])
+            self._of_move = kernel_curve(sides, kernel, closer, narrow.inverse[..., 0, :]) - corrected
+            self.move_share = np.sqrt(both(sides.sums(self._of_move**2)) / both(sides.sums(corrected**2)))
         sign = np.array([-1.0, 1.0])
-        np.multiply(of_main[0], sides.spread(sign * hc1(main.counts, terms)), out=plain)
-        self._of_scores[::2] *= sides.spread(sign * hc1(pilot.counts, terms + 1))
+        of_pilot = sign * hc1(pilot.counts, terms + 1)
+        corrected *= sides.spread(of_pilot)
+        plain *= sides.spread(sign * hc1(main.counts, terms))
+        kernel_curve(
+            sides, kernel, pilot.width, (of_pilot / sides.sums(self._kernels[1]))[..., None], witness
+        )
 
     def apply(self, tile: OutcomeTile) -> tuple[np.ndarray, np.ndarray, np.ndarray, Residuals]:
         """Over (unit, outcome): the jump, the corrected one and its move on a closer look; and scores."""
-        sums, terms = weighted_sums(tile, self._of_sums, self._bounds), self._terms
-        by_side = sums.reshape(-1, 2, *sums.shape[1:])
-        size = step(by_side[:, :, 0])
-        corrected = size - step(self._leakage[..., None] * by_side[:, :, 2 * terms])
-        move = step(by_side[:, :, 2 * terms + 1 :].sum(axis=2))
-        residuals = Residuals(tile, self._of_scores, sums[:, :terms], sums[:, terms : 2 * terms + 1])
-        return size, corrected, move, residuals
+        sides, by_side, curves = self._sides, (-1, 2, tile.width), []
+        for fitted, kernel in zip(self._fits, self._kernels, strict=True):
+            terms = fitted.inverse.shape[-1]
+            sums = moments(tile, kernel, sides.distance, sides.bounds)[:, None, :terms]
+            curves.append((fitted.inverse.reshape(-1, terms, terms, 1) * sums).sum(axis=2))
+        main, pilot = curves
+        size = step(main[:, 0].reshape(by_side))
+        corrected = size - step(self._leakage[..., None] * pilot[:, -1].reshape(by_side))
+        move = np.zeros_like(size)
+        if self._of_move is not None:
+            move = step(weighted_sums(tile, self._of_move, sides.bounds).reshape(by_side))
+        return size, corrected, move, Residuals(tile, self._of_scores, main, pilot)
 
 
 def student_95(freedom: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ A unit is one neuron in one run. Results lie over (unit, side), with side 0 belo
 Polynomials are in the distance from the threshold, so both sides are treated alike.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,16 +85,17 @@ def fit(sides: Sides, outcome: np.ndarray, width: np.ndarray, order: int, kernel
     return Fit(width, count.reshape(-1, 2), table[..., :terms], table[..., terms], table[..., terms + 1])
 
 
-def influences(sides: Sides, kernel: str, fitted: Fit, out: np.ndarray | None = None) -> np.ndarray:
-    """Over (power, window): the weights that give such a fit's coefficients, for any outcome.
+def kernel_curve(
+    sides: Sides, kernel: str, width: np.ndarray, curves: np.ndarray, out: Any = None
+) -> np.ndarray:
+    """At each window, the kernel times a polynomial with coefficients over (unit, side, power).
 
-    `out` gets as many powers as it has rows. Without it, there is just the level at the threshold.
+    With a row of a fit's `inverse`, these are the weights that give one coefficient for any outcome.
     """
-    found, terms = np.empty((1, len(sides.row))) if out is None else out, fitted.inverse.shape[-1]
-    curves = np.zeros((fitted.width.size, terms, loops.TERMS))
-    curves[..., :terms] = fitted.inverse.reshape(-1, terms, terms)
-    loops.loop(loops.influence, loops.INFLUENCE)(
-        sides.distance, sides.bounds, fitted.width.ravel(), *KERNELS[kernel], curves, found
+    padded, found = np.zeros((width.size, loops.TERMS)), np.empty(len(sides.row)) if out is None else out
+    padded[:, : curves.shape[-1]] = curves.reshape(width.size, -1)
+    loops.loop(loops.kernel_curve, loops.KERNEL_CURVE)(
+        sides.distance, sides.bounds, width.ravel(), *KERNELS[kernel], padded, found
     )
     return found
 

@@ -21,7 +21,7 @@ loop: Any = cache(compiled)
 
 SPLIT = "void(f8[:, ::1], f8[:, ::1], i8[::1], f8[::1], i8[::1], i8[::1])"
 FIT = "void(f8[::1], f8[::1], i8[::1], f8[::1], f8, f8, f8[:, :, ::1], f8[:, ::1], i8[::1], f8[:, ::1])"
-INFLUENCE = "void(f8[::1], i8[::1], f8[::1], f8, f8, f8[:, :, ::1], f8[:, ::1])"
+KERNEL_CURVE = "void(f8[::1], i8[::1], f8[::1], f8, f8, f8[:, ::1], f8[::1])"
 SANDWICH = "void(f8[::1], f8[::1], i8[::1], f8[:, ::1], f8, f8, f8[:, :, ::1], f8[::1], f8[::1])"
 
 
@@ -118,15 +118,13 @@ def _weighted_curve(x: Any, width: float, linear: float, square: float, curve: A
         values[at] = _value(coefficients, distance) * _weight(distance, width, linear, square)
 
 
-def influence(
+def kernel_curve(
     x: Any, bounds: Any, widths: Any, linear: float, square: float, curves: Any, values: Any
 ) -> None:
-    """Over (curve, window): each of a stretch's polynomials times the kernel."""
+    """At each window, its stretch's polynomial times the kernel."""
     for side in range(widths.size):
         start, stop = bounds[side], bounds[side + 1]
-        for curve in range(values.shape[0]):
-            own = values[curve, start:stop]
-            _weighted_curve(x[start:stop], widths[side], linear, square, curves[side, curve], own)
+        _weighted_curve(x[start:stop], widths[side], linear, square, curves[side], values[start:stop])
 
 
 @register_jitable(**VECTORISED)

@@ -16,10 +16,11 @@ from .vectors import exceeds, load, store, zeros
 WIDE = 16
 FEW = 4  # outcomes, which are quicker one at a time
 WIDTH = 1  # in a compiled loop, that of the tiles which it was compiled for
+POWERS = 4  # that a fit may have: the pilot's, for order 2
 SAMPLES = 15  # windows of a side, whose median is taken for its usual value
 ROUNDING = 1e-9  # of the usual value: sums of the same numbers may differ by this
 
-_SUMS = "void(f8[:, ::1], i8[::1], f8[:, ::1], i8[::1], f8[:, ::1])"
+_MOMENTS = "void(f8[:, ::1], i8[::1], f8[::1], f8[::1], i8[::1], f8[:, ::1])"
 _UNUSUAL = "void(f8[:, ::1], i8[::1], f8[::1], i8[::1], f8[::1], f8[:, ::1], f8[:, ::1])"
 
 
@@ -60,11 +61,16 @@ def tile_loop(function: Any, signature: str, width: int) -> Any:
     return compiled(function, signature, f"width {width}", WIDTH=width)
 
 
-def weighted_sums(tile: OutcomeTile, weights: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Over (stretch, series, outcome): Σ weight × outcome, for `weights` over (series, window)."""
-    sums = np.empty((len(bounds) - 1, len(weights), tile.width))
-    tile_loop(_weighted_sums, _SUMS, tile.width)(*tile, weights, bounds, sums.reshape(-1, tile.width))
+def moments(tile: OutcomeTile, weights: np.ndarray, distance: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Over (stretch, k, outcome): Σ weight × distanceᵏ × outcome, for k below `POWERS`."""
+    sums = np.empty((len(bounds) - 1, POWERS, tile.width))
+    tile_loop(_moments, _MOMENTS, tile.width)(*tile, weights, distance, bounds, sums.reshape(-1, tile.width))
     return sums
+
+
+def weighted_sums(tile: OutcomeTile, weights: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Over (stretch, outcome): Σ weight × outcome."""
+    return moments(tile, weights, weights, bounds)[:, 0]
 
 
 def unusual(tile: OutcomeTile, sides: Sides, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,21 +89,19 @@ def unusual(tile: OutcomeTile, sides: Sides, width: np.ndarray) -> tuple[np.ndar
     return usual.reshape(-1, 2, tile.width), counts.reshape(-1, 2, tile.width)
 
 
-def _weighted_sums(values: Any, place: Any, weights: Any, bounds: Any, sums: Any) -> None:
-    """Three series at a time, since each addition must wait for the last one to the same sum."""
-    zero, series = zeros(WIDTH), weights.shape[0]
+def _moments(values: Any, place: Any, weights: Any, distance: Any, bounds: Any, sums: Any) -> None:
+    """Four sums take hardly longer than one, since each addition must wait for the last to the same sum."""
+    zero = zeros(WIDTH)
     for stretch in range(bounds.size - 1):
-        for first in range(0, series, 3):
-            second, third = min(first + 1, series - 1), min(first + 2, series - 1)
-            of_first = of_second = of_third = zero
-            for at in range(np.uint64(bounds[stretch]), np.uint64(bounds[stretch + 1])):
-                outcome = load(values, place[at], zero)
-                of_first += outcome * weights[first, at]
-                of_second += outcome * weights[second, at]
-                of_third += outcome * weights[third, at]
-            store(sums, stretch * series + first, of_first)
-            store(sums, stretch * series + second, of_second)
-            store(sums, stretch * series + third, of_third)
+        constant = linear = square = cube = zero
+        for at in range(np.uint64(bounds[stretch]), np.uint64(bounds[stretch + 1])):
+            outcome, weight, x = load(values, place[at], zero), weights[at], distance[at]
+            constant += outcome * weight
+            linear += outcome * (weight * x)
+            square += outcome * (weight * x * x)
+            cube += outcome * (weight * x * x * x)
+        for power, total in enumerate((constant, linear, square, cube)):
+            store(sums, stretch * POWERS + power, total)
 
 
 def _count_unusual(
