@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..build.threshold import runaway_problem
+from ..support.graph import Graph
 from .density import Followed, densities
 from .echo import LIMIT, echoes
 from .spread import Spread
-from .wiring import links, numbering
+from .wiring import lags, links, numbering
 
 
 def record_problems(peak: np.ndarray, spikes: np.ndarray, runaways: np.ndarray) -> list[str]:
@@ -29,14 +30,23 @@ def feedback(
     found = list(links(objects))
     labels = numbering(followed.group, followed.start, found)
     echo, unsized = echoes(found, labels, followed.neurons, densities(spread, followed), window)
-    note = f"; the strength of {', '.join(unsized)} is unknown and counts as 1" if unsized else ""
-    problems = [
-        f"feedback: its spike comes back to it within a window (echo {value:.2g}, limit {LIMIT}{note}), so"
-        " its drive without the spike is unknown; from_brian2 finds it by replay" * bool(value > LIMIT)
-        for value in echo
-    ]
     pairs = [
         np.column_stack([labels[link.source.name][link.pre], labels[link.target.name][link.post]])
         for link in found
     ]
-    return np.concatenate([np.empty((0, 2), np.int32), *pairs]), echo, problems
+    connections, dt = np.concatenate([np.empty((0, 2), np.int32), *pairs]), followed.group.clock.dt_
+    problems = [""] * len(echo)
+    if (echo > 0).any():
+        graph = Graph(connections, sum(map(len, labels.values())))
+        loop_steps = graph.shortest_loops(np.concatenate([lags(link, dt) for link in found]))[
+            followed.neurons
+        ]
+        echo = np.where(loop_steps < round(window / dt), echo, 0)  # no loop fits in the window
+        note = f"; the strength of {', '.join(unsized)} is unknown and counts as 1" if unsized else ""
+        for place in np.flatnonzero(echo > LIMIT):
+            problems[place] = (
+                f"feedback: its spike comes back to it within a window (echo {echo[place]:.2g}, limit"
+                f" {LIMIT}{note}), so its drive without the spike is unknown; use windows of at most"
+                f" {loop_steps[place] * dt * 1e3:g} ms with a horizon, or from_brian2, which finds it by replay"
+            )
+    return connections, echo, problems

@@ -81,6 +81,31 @@ def _synaptic(synapses: Any, runners: list[Any], target: Any, post: np.ndarray) 
         yield Coupling(synapses.name, target, source, post, pre)
 
 
+def lags(link: Coupling, dt: float) -> np.ndarray:
+    """For each connection, the fewest steps of `dt` after which a change of the source can move the target."""
+    threshold = getattr(link.target, "thresholder", {}).get("spike")
+    clocks = [link.source.clock, link.target.clock, *(runner.clock for runner in link.pathways)]
+    as_usual = threshold and threshold.when == "thresholds" and all(clock.dt_ == dt for clock in clocks)
+    if not (link.pathways and as_usual) or any(map(_reads_its_source, link.pathways)):
+        return np.zeros(len(link.pre))
+    arrivals = [
+        np.rint(runner.variables["delay"].get_value() / dt) + (runner.when == "synapses")
+        for runner in link.pathways
+    ]
+    return np.min([np.broadcast_to(steps, link.pre.shape) for steps in arrivals], axis=0)
+
+
+def _reads_its_source(pathway: Any) -> bool:
+    """Whether any code of these synapses reads a changing variable of their source, which has no delay."""
+    synapses = pathway.synapses
+    variables = synapses.variables
+    runners = [runner for runner in synapses.contained_objects if isinstance(runner, CodeRunner)]
+    read = {
+        name for runner in runners for each in statements_of(runner) for name in names_in(each.expression)
+    }
+    return any(variables.indices.get(name) == PRE and not variables[name].constant for name in read)
+
+
 def numbering(group: Any, start: int, found: list[Coupling]) -> dict[str, np.ndarray]:
     """A label for every neuron, by group name. The attached neurons, from `start` on, come first."""
     labels = {group.name: np.roll(np.arange(len(group), dtype=np.int32), start)}

@@ -151,7 +151,7 @@ class Model:
             for number, pathway in enumerate(self._sole_carriers(influence)):
                 arrival = self.delay_steps(pathway) + 1  # the target's threshold sees it a step later
                 lags[edges] = np.minimum(lags[edges], arrival) if number else arrival
-        return np.maximum(self.graph.shortest_loops(lags)[: self.size], 1)
+        return self.graph.shortest_loops(lags)[: self.size]
 
     def _sole_carriers(self, influence: Influence) -> list[Pathway]:
         """The pathways of the source's spikes, if nothing else of the source reaches the target."""

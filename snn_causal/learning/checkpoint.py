@@ -67,7 +67,7 @@ def _sections(history: History) -> dict[str, Arrays]:
         "points": {
             name: points[:, : history.closed].swapaxes(0, 1) for name, points in history.points.items()
         },
-        "waiting": _stacked(list(learner.waiting)),
+        "waiting": _stacked(list(learner.waiting.windows)),
     }
 
 
@@ -120,12 +120,12 @@ def _restore(stored: xr.Dataset, history: History, path: Path) -> None:
     learner, progress = history.learner, sections["progress"]
     learner.index = whole(f"{path}: index", progress["index"].item())
     history.interval = whole(f"{path}: interval", progress["interval"].item(), history.interval)
-    if learner.index > learner.run.windows:
-        asked, reached = (windows * learner.model.window for windows in (learner.run.windows, learner.index))
+    if learner.index > learner.count:
+        asked, reached = (steps * learner.period for steps in (learner.count, learner.index))
         raise ValueError(f"duration is {asked:g} s, but {path} has reached {reached:g} s; give at least that")
     learner.rate = progress["rate"]
     learner.stops.restore(progress["problems"])
-    load_state(learner.engine, sections["engine"], learner.index)
+    load_state(learner.engine, sections["engine"], learner.index * learner.model.episode_windows)
     learner.rule.state.update(sections["rule"])
     learner.task.state.update(sections["task"])
     for some, total in zip(learner.weights, history.direction, strict=True):
@@ -135,4 +135,4 @@ def _restore(stored: xr.Dataset, history: History, path: Path) -> None:
     for name, points in history.points.items():
         earlier = sections["points"][name].swapaxes(0, 1)
         points[:, : history.closed] = earlier.reshape(*earlier.shape[:2], points.shape[2])
-    learner.waiting.extend(_unstacked(sections["waiting"]))
+    learner.waiting.windows.extend(_unstacked(sections["waiting"]))

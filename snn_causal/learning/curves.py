@@ -34,14 +34,14 @@ class History:
         self.learner = learner
         size = sum(some.values[0].size for some in learner.weights)
         self._most = 2 * int(np.clip(MOST_WEIGHTS // max(size, 1), 8, MOST_POINTS) // 2) + 3
-        self.interval = max(round(FIRST_INTERVAL / learner.model.window), 1)
+        self.interval = max(round(FIRST_INTERVAL / learner.period), 1)
         self.direction: list[np.ndarray] = [np.zeros(some.values.shape) for some in learner.weights]
         self.open = {
             "reward": np.zeros((learner.runs, 1)),
             "spikes": np.zeros((learner.runs, learner.model.size)),
         }
         self._beta: Any = np.zeros_like(self.open["spikes"]) if "beta" in learner.rule.state else None
-        count = min(1 + math.ceil(learner.run.windows / self.interval), self._most)
+        count = min(1 + math.ceil(learner.count / self.interval), self._most)
         widths = {"weights": size, "reward": 1, "spikes": learner.model.size}
         widths |= {} if self._beta is None else {"beta": learner.model.size}
         self.points = {name: np.zeros((learner.runs, count, width)) for name, width in widths.items()}
@@ -98,7 +98,7 @@ class History:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The curves, with runs first."""
-        learner, window = self.learner, self.learner.model.window
+        learner, window = self.learner, self.learner.period
         windows = np.array([0, *[self.interval] * (self.closed - 1)], float)
         if begun := learner.index % self.interval:
             self._note(np.full(learner.runs, self.closed * self.interval - 1))

@@ -1,5 +1,8 @@
 """Runs that learn side by side: advance one window, then change the weights.
 
+A network with episodes advances a whole episode at a time. What is said here of a window then holds for an
+episode, whose windows take the place of the batch in what a rule sees. A step is one or the other.
+
 The built-in task, rules and weights compute through compiled loops alone. So one window's calls can go on
 a tape, which then plays many windows without Python. It pauses for a user's reward function or
 `credit`. For a user's task, or a rule that overrides more, Python takes the same steps, a window at a time.
@@ -7,7 +10,6 @@ a tape, which then plays many windows without Python. It pauses for a user's rew
 
 import copy
 import math
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +27,7 @@ from .rule import Rule
 from .tape import Tape, is_tapeable, recording, taped
 from .task import Task
 from .updates import Stops, Updates
+from .waiting import Waiting
 from .weights import Weights, changes_from, weights_from
 from .window import Window
 
@@ -49,7 +52,10 @@ class Learner:
         width = sum(group.size for group in task.network.groups.values())
         width += sum(len(task.network.synapses(p).weight) for p in task.network.projections)
         self._shape = (self.runs, whole("the task's batch", task.batch, 1))
-        require_memory(200.0 * math.prod(self._shape) * width, "these runs", "lower runs")
+        windows = Model(task.network).episode_windows
+        if task.network.episode and task.batch > 1:
+            raise ValueError(f"the task's batch is {task.batch}; with episodes, leave it at 1")
+        require_memory((160.0 + 40 * windows) * math.prod(self._shape) * width, "these runs", "lower runs")
         self.weights = weights_from(task.weights, task.weights(networks, runs), self.runs, task.network.size)
         if start is not None:
             _start_from(start, self.weights)
@@ -61,12 +67,13 @@ class Learner:
         reads = [*self.rule.reads, *(name for some in self.weights for name in some.reads)]
         self._observer = Observer(self.run, self._shape, reads)
         self.model, self.engine = self.run.model, self._observer.engine
-        self.index = 0  # of the next window
+        self.period, self.count = windows * self.model.window, self.run.windows // windows  # of the steps
+        self.index = 0  # of the next step
         self.clock = np.zeros(self.runs, np.int64)  # each run's window, which on a tape goes ahead of `index`
         self.task.state = arrays_from(self.task.start, self.task.start(self.runs))
         self.rule.state = arrays_from(self.rule.start, self.rule.start(self.runs, self.model.size))
-        self.waiting: deque[dict[str, np.ndarray]] = deque()  # windows whose reward has not arrived
-        self.stops = Stops(self.runs, self.weights, self.model.window, self.clock)
+        self.waiting = Waiting(self.model.reward_lag, self.clock)
+        self.stops = Stops(self.runs, self.weights, self.period, self.clock)
         self._updates = Updates(self.weights, self.stops)
         self.rate, self.decay = np.zeros(self.runs), math.inf
         self.sign = np.repeat([1.0 if n.goal == "maximize" else -1.0 for n in networks], runs)
@@ -81,10 +88,12 @@ class Learner:
             and vars(task).keys() == {"network", "state"}
             and task.batch == 1
             and is_tapeable(rule.prepare, rule.feed, rule.moved, rule.changes)
-            and not self.model.reward_lag
             # A few very wide runs go faster a window at a time, when threads can share a lane.
-            and len(engine.lane_blocks()) >= min(engine.workers(1), engine.layout.tiles)
+            and len(engine.lane_blocks()) >= min(self._workers(1), engine.layout.tiles)
         )
+
+    def _workers(self, steps: int) -> int:
+        return self.engine.workers(steps * self.model.episode_windows)
 
     @property
     def problems(self) -> np.ndarray:
@@ -105,11 +114,13 @@ class Learner:
         must be fit for a tape.
         """
         self.clock[:] = self.index - 1
-        if self._taped:
-            windows = min(most, self.engine.round, max(AHEAD_CELLS // self.run.lanes, 1))
+        if self._taped and self.waiting.is_full:
+            in_round = self.engine.round // self.model.episode_windows
+            windows = max(min(most, in_round, AHEAD_CELLS // self.run.lanes), 1)
             with (tape := Tape()).record():
                 watch(*self._step(range(self.index, self.index + windows)))
-            windows = tape.play(windows, self.engine.lane_blocks(), self.stops.cause, self.engine.workers)
+            windows = tape.play(windows, self.engine.lane_blocks(), self.stops.cause, self._workers)
+            self.waiting.after_tape(windows)
         else:
             windows = 1
             try:
@@ -123,16 +134,16 @@ class Learner:
     def _step(self, ahead: range) -> tuple[Window, np.ndarray, list[np.ndarray]]:
         """The first of these windows, in such a way that a tape can go on through the others."""
         task, rule, pace = self.task, self.rule, np.empty(self.runs)
-        _open_window(self.clock, pace, self.rate, self.sign, self.model.window, self.decay)
+        _open_window(self.clock, pace, self.rate, self.sign, self.period, self.decay)
         window = now = self._observe(pace, ahead)
         reward = arrived = self._reward(window, ahead)
         if (moved := rule.moved(window, self.weights)) is not None:
             return now, reward, self._updates.apply(rule.moved, moved, self._ones)
         if lag := self.model.reward_lag:
-            self.waiting.append({**window.copy().arrays(), "reward": reward.copy()})
-            if len(self.waiting) <= lag:
+            due = self.waiting.exchange({**window.arrays(), "reward": reward}, self.index)
+            if due is None:
                 return now, reward, [np.zeros_like(some.by_run()) for some in self.weights]
-            window = Window.of(self.index - lag, self.waiting.popleft())
+            window = Window.of(self.index - lag, due)
             arrived = window.extra.pop("reward")
         expected = array_from(task.baseline, task.baseline(window, arrived), self._shape, "(run, batch)")
         window.advantage = calculate("reward - other", reward=arrived[..., None], other=expected[..., None])
@@ -141,7 +152,9 @@ class Learner:
 
     def _observe(self, pace: np.ndarray, ahead: range) -> Window:
         observer, showing = self._observer, arrays_from(self.task.show, self.task.show(self.index))
-        labels = self._now(observer.simulation.labels(ahead)) if self.model.stimulus.count else None
+        span = self.model.episode_windows
+        firsts = range(ahead.start * span, ahead.stop * span, span)
+        labels = self._now(observer.simulation.labels(firsts)) if self.model.stimulus.count else None
         feed = observer.feed_from(self.task.show, {name: a for name, a in showing.items() if "." in name})
         by_run = None if labels is None else labels.reshape(self._shape)
         feed |= observer.feed_from(self.rule.feed, self.rule.feed(by_run, pace))

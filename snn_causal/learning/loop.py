@@ -57,8 +57,9 @@ def learn(
     """Learn for `duration` in each of `runs` independent runs, and give the curves.
 
     After each window the rule gives each neuron credit for the reward, and its weights move by
-    rate × credit × their share, towards the network's `goal`. A run whose reward is not finite, or whose
-    weights diverge, stops there with a warning, and the others go on.
+    rate × credit × their share, towards the network's `goal`. With episodes they move after each episode, by
+    the mean of that over its windows. A run whose reward is not finite, or whose weights diverge, stops
+    there with a warning, and the others go on.
 
     Parameters
     ----------
@@ -126,14 +127,14 @@ def learn(
         nullcontext()
         if checkpoint is None
         else checkpointing(history, Path(checkpoint), settings, definitions, resume) as save,
-        progress_bar("learning", learner.run.windows - learner.index, progress) as advance,
+        progress_bar("learning", learner.count - learner.index, progress) as advance,
     ):
         train(history, decay, deadline, save, advance)
     if len(stopped := np.flatnonzero(learner.problems != "")):
         cause = f"run {stopped[0]} {learner.problems[stopped[0]]}"
         warnings.warn(f"{len(stopped)} of {learner.runs} runs ended early; {cause}", stacklevel=2)
     task.state = learner.task.state
-    reached = round(learner.index * task.network.window, 12)
+    reached = round(learner.index * learner.period, 12)
     return as_dataset(history, {**settings, "duration": reached, "versions": versions()})
 
 
@@ -188,10 +189,10 @@ def train(
     started = saved = time.monotonic()
     # A run that overflows is stopped with its cause. Ctrl-C waits for a window's end, and for the saving.
     with np.errstate(all="ignore"), holding_ctrl_c(save is not None) as ctrl_c:
-        while learner.index < learner.run.windows and not (
+        while learner.index < learner.count and not (
             learner.stops.cause.all() or learner.task.done or ctrl_c.pressed
         ):
-            windows = history.advance(learner.run.windows - learner.index)
+            windows = history.advance(learner.count - learner.index)
             if progress:
                 progress(windows)
             if (now := time.monotonic()) - started >= time_limit:

@@ -1,4 +1,4 @@
-"""Running one window of all the runs, and gathering what a rule sees of it."""
+"""Running one window, or one episode, of all the runs, and gathering what a rule sees of it."""
 
 from fractions import Fraction
 from typing import Any
@@ -29,12 +29,15 @@ class Observer:
         self.simulation = simulation = Batch(run, range(run.lanes), run.threads)
         self.engine: FusedEngine = simulation.engine  # type: ignore[assignment]
         self._shape, self._sizes = shape, simulation.lanes.sizes
-        self._threshold = simulation.thresholds().astype(run.dtype).ravel()
-        spans = simulation.spans().ravel()
+        self._windows = windows = run.model.episode_windows
+        self._threshold = simulation.thresholds().repeat(windows, axis=0).astype(run.dtype).ravel()
+        spans = simulation.spans().repeat(windows, axis=0).ravel()
         self._per_span = (1 / np.where(spans > 0, spans, 1)).astype(run.dtype)
         known = [".".join(key) for key in self.engine.program.state_keys]
         keys = [_key(choice("variable", name, known)) for name in reads]
-        self._reads = {key: (run.lanes, 1, self._sizes[key[0]]) for key in keys}
+        self._reads = {key: (run.lanes, windows, self._sizes[key[0]]) for key in keys}
+        rows = run.model.stimulus_rows(np.arange(run.model.stimulus.count)[:, None], np.arange(windows))
+        self._stimuli = {key: table[rows] for key, table in run.model.stimulus_tables.items()}
         self._tapes: dict[Any, tuple[Tape, dict[Any, np.ndarray], dict[str, np.ndarray]]] = {}
 
     def feed_from(self, method: Method, parameters: Any) -> dict[Key, np.ndarray]:
@@ -62,9 +65,12 @@ class Observer:
             )
 
     def observe(self, feed: dict[Key, np.ndarray], labels: np.ndarray | None) -> dict[str, np.ndarray]:
-        """Run the next window, with stimuli over (lane, 1), and give its arrays over (run, batch, ...)."""
+        """Run the next window, with stimuli over (lane, 1), and give its arrays over (run, batch, ...).
+
+        Of an episode, they have its windows in place of the batch.
+        """
         inputs: dict[Any, np.ndarray] = feed if labels is None else {**feed, "stimulus": labels}
-        if recording() or self.engine.work >= WORTH_A_THREAD:
+        if recording() or self.engine.work * self._windows >= WORTH_A_THREAD:
             return self._window(inputs)
         # A small window takes less time than binding its calls, so they are bound once, to arrays of our own.
         form = tuple([(name, array.shape, array.dtype) for name, array in inputs.items()])
@@ -82,11 +88,11 @@ class Observer:
     def _window(self, inputs: dict[Any, np.ndarray]) -> dict[str, np.ndarray]:
         simulation, feed = self.simulation, dict(inputs)
         names = {"drive", "spikes", "trace", *simulation.rewarded} - {"stimulus"}
-        arrays = {name: simulation.blank(name, 1) for name in sorted(names)}
+        arrays = {name: simulation.blank(name, self._windows) for name in sorted(names)}
         tap, averaging = simulation.filling(arrays)
         if (labels := feed.pop("stimulus", None)) is not None:
-            tables = simulation.model.stimulus_tables
-            feed = {key: rows_of(table, labels) for key, table in tables.items()} | feed
+            shape = (len(labels), self._windows, -1)
+            feed = {key: rows_of(table, labels).reshape(shape) for key, table in self._stimuli.items()} | feed
             arrays["stimulus"] = labels
         read = {key: np.empty(shape, simulation.run.dtype) for key, shape in self._reads.items()}
         arrays |= {".".join(key): array for key, array in read.items()}
@@ -98,14 +104,14 @@ class Observer:
         drive = arrays.pop("drive")
         arrays |= {"margin": np.empty_like(drive), "spiked": np.empty_like(drive)}
         cells = [array.ravel() for array in (arrays["margin"], arrays["spiked"], drive, arrays["spikes"])]
-        submit(_margins.bind(*cells, self._threshold, self._per_span), per_lane=drive.shape[2])
-        return {name: array.reshape(*self._shape, *array.shape[2:]) for name, array in arrays.items()}
+        submit(_margins.bind(*cells, self._threshold, self._per_span), per_lane=drive[0].size)
+        return {name: array.reshape(self._shape[0], -1, *array.shape[2:]) for name, array in arrays.items()}
 
     def _advance(self, tap: dict[Key, np.ndarray], feed: dict[Key, np.ndarray]) -> None:
         if not recording():
-            self.engine.advance(1, tap, feed)
+            self.engine.advance(self._windows, tap, feed)
             return
-        by_lane, by_tile = self.engine.window_calls(tap, feed)
+        by_lane, by_tile = self.engine.window_calls(self._windows, tap, feed)
         for call in by_lane:
             submit(call)
         for call in by_tile:

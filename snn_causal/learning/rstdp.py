@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..model.network import Network
-from ..model.plasticity import eligibility
+from ..model.plasticity import at_arrival, eligibility
 from ..model.units import Quantity, seconds
 from ..support.native import Dense, Read
 from .formulas import calculate, rows_of
@@ -23,7 +23,7 @@ class RSTDP(Rule):
 
     z is read at the window's last step, in 1/ms. Where the network's `learning` has a `spike_reward` r,
     the weights move within the window, by rate × dt × r × z one step after each rewarded spike.
-    The weights must be those of projections without delays.
+    In an episode, z is the mean of its values at the windows' ends. A delayed spike is paired as it arrives.
 
     Parameters
     ----------
@@ -48,19 +48,16 @@ class RSTDP(Rule):
             raise ValueError(
                 f"learning.spike_reward has shape {self._spike_reward[1].shape}; give one a stimulus"
             )
-        if self._spike_reward and (network.reward_lag or network.reward_noise):
+        if self._spike_reward and (network.reward_lag or network.reward_noise or network.episode):
             raise ValueError(
-                "rstdp is rewarded for each spike here, which has no reward_lag or reward_noise; drop them"
+                "rstdp is rewarded for each spike here, which has no reward_lag, reward_noise or episode;"
+                " drop them"
             )
         for some in weights:
             if not isinstance(some, Synaptic):
                 raise ValueError(
                     f"rstdp learns at synapses, and {some.name} has none; use a network with spiking input,"
                     " such as the preset poisson"
-                )
-            if some.projection.delay.value.any():
-                raise ValueError(
-                    f"rstdp pairs spikes as they are sent, but {some.name} has delays; set them to 0"
                 )
             network = some.with_plasticity(network, self._plasticity(some, network))
         self.reads = tuple(
@@ -70,6 +67,8 @@ class RSTDP(Rule):
 
     def _plasticity(self, weights: Synaptic, network: Network) -> Any:
         rule = eligibility(False, self.tau_timing, self.tau_eligibility)
+        if weights.projection.delay.value.any():
+            rule = at_arrival(rule)
         if self._spike_reward is None:
             return rule
         names = [f"{weights.name}_{end}" for end in ("lowest", "highest")]

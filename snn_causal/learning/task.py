@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..build.model import Model
+from ..model.episodes import window_weights
 from ..model.network import Network
 from ..model.projection import Projection
-from ..model.reward import SUMMARIES, Expression, reward_job
+from ..model.reward import EVERY_WINDOW, SUMMARIES, Expression, reads, reward_job, summary_and_phase
 from ..model.units import as_quantity
 from ..support.checks import choice
 from ..support.native import Dense, Read, Strided
@@ -25,7 +26,7 @@ class Task:
 
     By default these are the network's own. A subclass can replace each, and is given to `learn` in place of
     the network. In each window `learn` calls `show`, runs the network, and calls `reward`, `baseline`, the
-    rule and `optimise`.
+    rule and `optimise`. In a network with episodes it does so once an episode, and the batch is 1.
 
     Parameters
     ----------
@@ -56,8 +57,8 @@ class Task:
 
     @property
     def trials_differ(self) -> bool:
-        """Whether windows have stimuli, on which a spike's effect may depend."""
-        return bool(self.network.stimulus.count) or type(self).show is not Task.show
+        """Whether windows have stimuli or times in an episode, on which a spike's effect may depend."""
+        return bool(self.network.stimulus.count or self.network.episode) or type(self).show is not Task.show
 
     @property
     def done(self) -> bool:
@@ -170,11 +171,11 @@ class Task:
             The reward, over (run, batch).
         """
         shape = window.spikes.shape[:2]
-        summaries = {
-            name: array.reshape(-1, 1, *array.shape[2:])
-            for name, array in window.arrays().items()
-            if name in SUMMARIES
-        }
+        summaries = {name: array for name, array in window.arrays().items() if name in SUMMARIES}
+        if self.network.episode:
+            names = {name for reward, _ in rewards for name in reads(reward)}
+            shape, summaries = (shape[0], 1), _of_episode(sorted(names), summaries, self.network.phases)
+        summaries = {name: array.reshape(-1, 1, *array.shape[2:]) for name, array in summaries.items()}
         result = np.empty((math.prod(shape), 1, 1))
         for reward, part in rewards:
             compiled = None
@@ -212,6 +213,35 @@ class Task:
             raise wrong(self.show, labels, f"each stimulus as a whole number from 0 to {stimuli - 1}")
         _running_mean(expected, reward, labels, mean, seen, self.network.learning.baseline)
         return expected
+
+
+def _of_episode(
+    names: list[str], summaries: dict[str, np.ndarray], phases: dict[str, range]
+) -> dict[str, np.ndarray]:
+    """As `model.episodes.of_episodes`, for one episode a run and by calls that a tape can hold."""
+    found, length = {}, summaries["spikes"].shape[1]
+    for name in names:
+        summary, phase = summary_and_phase(name)
+        if summary not in summaries:
+            continue  # evaluating the reward says what is missing
+        values = summaries[summary]
+        if phase == EVERY_WINDOW or summary == "stimulus":
+            found[name] = values[:, None] if phase else values
+        else:
+            found[name] = np.empty((len(values), 1, *values.shape[2:]))
+            total = found[name].reshape(len(values), -1)
+            _weighted_sum(total, np.atleast_3d(values), window_weights(name, phases, length))
+    return found
+
+
+@taped(total="run element", values="run window element", weights="window")
+def _weighted_sum(runs: range, total: Dense, values: Read, weights: Dense) -> None:
+    for run in runs:
+        for element in range(total.shape[1]):
+            total[run, element] = 0
+        for window in range(len(weights)):
+            for element in range(total.shape[1] if weights[window] else 0):
+                total[run, element] += weights[window] * values[run, window, element]
 
 
 @taped(

@@ -16,6 +16,7 @@ from ..model.units import Quantity
 from ..simulation.record import record
 from ..simulation.run import Run
 from ..support.native import REALS, Dense, Read
+from .eligibility import Eligibility
 from .returns import Method, array_from, wrong
 from .tape import taped
 from .window import Window
@@ -189,7 +190,7 @@ def _slope(network: Network, name: str, bounds: tuple[float, float]) -> np.ndarr
     grid = [
         quiet.set({f"{name}.w": Quantity(np.array(w), dims)}) for w in bounds[0] + places * np.ptp(bounds)
     ]
-    duration = max(_NEURON_SECONDS / network.size, 200 * network.window)
+    duration = max(_NEURON_SECONDS / network.size, 200 * network.window, sum(network.episode.values()))
     spikes = record(Run([Model(each) for each in grid], duration, 1, seed=0))["spikes"][
         ..., network.slices[name]
     ]
@@ -202,7 +203,10 @@ def _slope(network: Network, name: str, bounds: tuple[float, float]) -> np.ndarr
 
 
 class Synaptic(Weights):
-    """A projection's weights. A synapse's share of the credit is its source's spike count."""
+    """A projection's weights. A synapse's share of the credit is its source's spike count.
+
+    In an episode, those spikes also share in the credit of later windows.
+    """
 
     def __init__(
         self, projection: Projection, network: Network, runs: int, bounds: tuple[float, float] | None
@@ -215,6 +219,7 @@ class Synaptic(Weights):
         )
         self.reads = (f"{projection.source}.spike_count",)
         self._ends = np.array([self.synapses.source, self.synapses.target], np.uint32)
+        self._eligibility = Eligibility(projection, network, self.synapses) if network.episode else None
         self._sizes = tuple(network.groups[name].size for name in (projection.source, projection.target))
 
     def with_plasticity(self, network: Network, plasticity: Plasticity) -> Network:
@@ -237,11 +242,13 @@ class Synaptic(Weights):
 
     def spread(self, credit: np.ndarray, window: Window) -> np.ndarray:
         counts = window.extra[self.reads[0]]
+        if (counts.shape[2], credit.shape[2]) != self._sizes:  # the synapses' ends index these axes
+            raise ValueError(f"{self.name}.spread needs counts and credit for {self._sizes} neurons")
+        if self._eligibility:
+            return self._eligibility(counts, credit)
         if credit.shape[1] == 1:
             usual = np.empty(counts.shape[::2], counts.dtype)
             change = np.empty(self.values.shape, np.result_type(counts, credit))
-            if (counts.shape[2], credit.shape[2]) != self._sizes:  # the synapses' ends index these axes
-                raise ValueError(f"{self.name}.spread needs counts and credit for {self._sizes} neurons")
             _by_synapse(change, counts, credit, self._ends, usual)
             return change
         pairs = counts.transpose(0, 2, 1) @ credit.astype(counts.dtype)

@@ -9,7 +9,9 @@ import numpy as np
 class Window:
     """What a rule and a task see of one window.
 
-    Arrays are over (run, batch, neuron). A batch is several showings with one run's weights.
+    Arrays are over (run, batch, neuron). A batch is several showings with one run's weights. In a network
+    with episodes a rule sees a whole episode at once, with its windows in place of the batch; the episode has
+    one `advantage` and one `stimulus`.
 
     Attributes
     ----------

@@ -1,7 +1,7 @@
 """What synapses compute at each step and spike, in Brian2's notation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .equations import parse_equations, parse_statements
@@ -123,4 +123,20 @@ def eligibility(
             "tau_timing": as_quantity("tau_timing", tau_timing, TIME),
             "tau_eligibility": as_quantity("tau_eligibility", tau_eligibility, TIME),
         },
+    )
+
+
+def at_arrival(rule: Plasticity) -> Plasticity:
+    """The `eligibility` for delayed synapses, each of which keeps the timing of its own arrivals.
+
+    `just_arrived` is 1 only in the step of an arrival, whose jump must not yet count in the pairing.
+    """
+    traces = [f"d{name}/dt = -{name}/tau_timing : 1" for name in ("arrival_timing", "just_arrived")]
+    return replace(
+        rule,
+        source="",
+        source_reset="",
+        synapse="\n".join([rule.synapse, *traces]),
+        on_pre=f"{rule.on_pre}\narrival_timing += 1\njust_arrived = 1",
+        on_post="eligibility += (arrival_timing - int(just_arrived >= 1))/tau_eligibility",
     )

@@ -370,12 +370,15 @@ def delayed_choice(correlation: Any = 0.5, seed: int = 0, **settings: Any) -> Ne
     >>> int(trials.episode.max()) + 1
     20
     """
-    values = {"tau": 0.02, "x": 3.0, "sigma": 0.25, "refractory": 0.002}
+    values = {"tau": 0.02, "x": 2.0, "sigma": 0.25, "refractory": 0.002}
     hidden = Layer("hidden", 20, lif(floor=None), values, correlation)
-    output = Layer("output", 2, lif(floor=None), {**values, "x": 4.0}, correlation)
+    # A low threshold gives both projections weights of one size, so that one learning rate suits them.
+    sensitive = {**values, "theta": 0.2, "w": 2, "x": 4.0, "sigma": 0.5}
+    output = Layer("output", 2, lif(floor=None), sensitive, correlation)
     random = _random(seed)
-    encoding = Projection("cues", "hidden", random.normal(0.02, 0.02, (20, 20)), "delta", name="encoding")
-    readout = Projection("hidden", "output", random.normal(0, 0.1, (2, 20)), delay=0.002, name="readout")
+    encoding = Projection("cues", "hidden", random.normal(0.04, 0.03, (20, 20)), "delta", name="encoding")
+    readout = Projection("hidden", "output", random.normal(0, 0.02, (2, 20)), delay=0.002, name="readout")
+    rates = {"discontinuity": 0.015, "observed": 0.007, "perturbation": 0.015, "rstdp": 0.5}
     lead = "spikes_choice[20] - spikes_choice[21] + common_noise/1000"
     return Network(
         [hidden, output],
@@ -384,7 +387,7 @@ def delayed_choice(correlation: Any = 0.5, seed: int = 0, **settings: Any) -> Ne
         [Poisson("cues", 20, 0.0)],
         Stimulus({"cues.rate.cue": 50.0 * np.eye(2).repeat(10, axis=1)}),
         trace_tau=0.3,
-        learning=Learning({"encoding": (-0.3, 0.3), "readout": (-2, 2)}),
+        learning=Learning({"encoding": (-0.3, 0.3), "readout": (-0.2, 0.2)}, rates, baseline=20),
         name="delayed_choice",
         episode={"cue": 0.1, "delay": 0.2, "choice": 0.2},
     ).set(settings)

@@ -75,7 +75,9 @@ class Batch:
     def labels(self, windows: range) -> np.ndarray:
         """Which stimulus is shown, over (lane, window)."""
         stimulus = self.model.stimulus
-        showings = np.arange(windows.start, windows.stop) // (stimulus.hold * self.model.episode_windows)
+        showings = np.arange(windows.start, windows.stop, windows.step) // (
+            stimulus.hold * self.model.episode_windows
+        )
         if (sequence := stimulus.sequence) is not None:
             return np.broadcast_to(sequence[showings % len(sequence)], (self.lanes.count, len(windows)))
         uniform = self.draws("uniform", "stimulus", range(showings[0], showings[-1] + 1))[

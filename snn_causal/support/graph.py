@@ -38,7 +38,7 @@ class Graph:
         return cyclic
 
     def shortest_loops(self, lags: np.ndarray) -> np.ndarray:
-        """For each node, the least sum of the edges' `lags` on a way back to it, or infinity.
+        """For each node, the least sum of the edges' `lags` on a way back to it: at least 1, or infinity.
 
         Past `FEW_ON_LOOPS` nodes on loops it is a lower bound: the least lag out plus the least lag in.
         """
@@ -55,12 +55,12 @@ class Graph:
             for via in range(len(nodes)):  # Floyd and Warshall's
                 np.minimum(ways, ways[:, via, None] + ways[via], out=ways)
             result[nodes] = ways.diagonal()
-            return result
+            return np.maximum(result, 1)
         outward, inward, direct = np.full((3, self.size), np.inf)
         np.minimum.at(outward, source, lags)
         np.minimum.at(inward, target, lags)
         np.minimum.at(direct, source[source == target], lags[source == target])
-        return np.minimum(outward + inward, direct)
+        return np.maximum(np.minimum(outward + inward, direct), 1)
 
     def reach(self, node: int) -> np.ndarray:
         """The node, and all that it reaches."""

@@ -69,8 +69,9 @@ def _blocks(plan: Plan, task: Job, points: np.ndarray, threads: int, tick: Tick)
     settings = list(map(plan.learning_at, places))
     for group in companions(groups, networks, settings):
         lanes, own = [networks[at] for at in group], [settings[at] for at in group]
-        each_window = _scaled(tick, len(group) * task.shape.steps / task.shape.windows)
-        ended = learned(lanes, own, plan.replicates, each_window, **running)
+        span = Model(lanes[0]).episode_windows
+        each_step = _scaled(tick, len(group) * task.shape.steps * span / task.shape.windows)
+        ended = learned(lanes, own, plan.replicates, each_step, **running)
         yield Block(points[group], task.shape.neurons, {LEARNING: ended})
 
 

@@ -49,6 +49,15 @@ def test_only_neurons_on_strong_quick_loops_are_refused():
     assert set(map(tuple, trials.connections.values.tolist())) == {edge[:2] for edge in edges} | links
 
 
+@pytest.mark.parametrize(
+    ("code", "delay", "longest"), [("v += w", 9, None), ("v += w", 8, 18), ("v += w + 1e-3*v_pre", 9, 1)]
+)
+def test_a_window_in_which_no_loop_fits_has_no_echo(code, delay, longest):
+    trials, _ = wired([(0, 1, 0.5, delay), (1, 0, 0.3, delay)], 2, code)
+    for problem in trials.drive_problem.values:
+        assert f"windows of at most {longest} ms" in problem if longest else problem == ""
+
+
 def test_a_pairs_echo_follows_the_closed_form_of_its_synaptic_potential():
     trials, spread = wired([(0, 1, 0.4, 0), (1, 0, -0.7, 0)], 2, "g += w")
     steps = np.arange(20)

@@ -35,6 +35,14 @@ def test_a_pair_of_spikes_leaves_florians_eligibility(pre, post, zeta):
     assert curves.weights.values[0, -1, 0] - 1 == pytest.approx(zeta / 25, abs=1e-6)
 
 
+@pytest.mark.parametrize(("post", "zeta"), [(0.013, 0.60653), (0.003, 0), (0.001, -0.90484)])
+def test_a_delayed_spike_is_paired_as_it_arrives(post, zeta):
+    window = max(post, 0.003) + 0.001
+    network = timed(0, post, window=window).set({"first_to_second.delay": "3 ms"})
+    curves = sc.learn(Unit(network), "rstdp", window, rate=1)
+    assert curves.weights.values[0, -1, 0] - 1 == pytest.approx(zeta / 25, abs=1e-6)
+
+
 @pytest.mark.parametrize(("reward", "change"), [(1, 0.008925), (0, 0)])
 def test_one_step_of_reward_25_ms_later(reward, change):
     curves = sc.learn(timed(0, 0.01, 0.034, reward=reward), "rstdp", 0.05, rate=2)

@@ -47,12 +47,25 @@ def stimulated():
     return sc.Network(poisson.layers, reward, poisson.projections, poisson.inputs, stimulus, reward_noise=0.1)
 
 
+def short_episodes(**settings):
+    return sc.presets.delayed_choice(episode={"cue": 0.04, "choice": 0.04}, **settings)
+
+
 CASES = {
     "rstdp": (sc.presets.poisson, "rstdp", {"decay": 1}),
     "float64": (sc.presets.poisson, "observed", {"precision": "float64", "solver": "gradient"}),
     "gains": (sc.presets.confounded_banana, "discontinuity", {}),
     "per spike": (sc.presets.xor, "rstdp", {}),
     "stimuli, noise and a pilot": (stimulated, "discontinuity", {}),
+    "a late reward": (lambda: stimulated().set(reward_lag=3), "rstdp", {"rate": 1e-3}),
+    "a late reward and a user's rule": (lambda: sc.presets.banana(reward_lag=2), Remembering, {}),
+    "episodes": (lambda: short_episodes(reward_noise=0.1), "discontinuity", {}),
+    "episodes with delays": (short_episodes, "rstdp", {}),
+    "episodes with a Python reward": (
+        lambda: short_episodes(reward=lambda spikes_by_window: spikes_by_window[:, 2].sum(axis=1)),
+        "perturbation",
+        {"rate": 0.01},
+    ),
     "folded layers": (lambda: sc.presets.wide(300), "observed", {"rate": 1}),
     "two layers": (sc.presets.deep, "perturbation", {}),
     "a Python reward": (lambda: sc.presets.banana(reward=lambda trace: trace[:, 0]), "observed", {}),

@@ -177,14 +177,15 @@ class FusedEngine:
             if progress:
                 progress(len(part) * self.lanes.count)
 
-    def window_calls(self, tap: Arrays, feed: Arrays) -> tuple[list[Call], list[Call]]:
-        """`advance` by one window, as calls whose items are lanes and then calls whose items are tiles.
+    def window_calls(self, windows: int, tap: Arrays, feed: Arrays) -> tuple[list[Call], list[Call]]:
+        """`advance` by a few windows, as calls whose items are lanes and then calls whose items are tiles.
 
-        Each time that they are run, they read `feed` afresh, run the next window and fill `tap`.
+        Each time that they are run, they read `feed` afresh, run the next windows and fill `tap`.
         """
         by_lane: list[Call] = []
-        request = _Request(self.cells, self._fed_rows(feed, 1, by_lane.append), tap, self.lanes.steps)
-        return by_lane, list(self._calls(request, range(1), range(self.layout.tiles), self.layout.tiles))
+        request = _Request(self.cells, self._fed_rows(feed, windows, by_lane.append), tap, self.lanes.steps)
+        tiles = range(self.layout.tiles)
+        return by_lane, list(self._calls(request, range(windows), tiles, len(tiles) * windows))
 
     def _fed_rows(self, feed: Arrays, windows: int, submit: Callable[[Call], None]) -> Arrays:
         rows = self._rows.following(feed, submit)
