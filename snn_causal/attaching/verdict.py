@@ -47,6 +47,6 @@ def feedback(
             problems[place] = (
                 f"feedback: its spike comes back to it within a window (echo {echo[place]:.2g}, limit"
                 f" {LIMIT}{note}), so its drive without the spike is unknown; use windows of at most"
-                f" {loop_steps[place] * dt * 1e3:g} ms with a horizon, or from_brian2, which finds it by replay"
+                f" {loop_steps[place] * dt * 1e3:g} ms with a horizon, or from_brian2, which replays it"
             )
     return connections, echo, problems

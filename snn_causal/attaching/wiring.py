@@ -82,7 +82,7 @@ def _synaptic(synapses: Any, runners: list[Any], target: Any, post: np.ndarray) 
 
 
 def lags(link: Coupling, dt: float) -> np.ndarray:
-    """For each connection, the fewest steps of `dt` after which a change of the source can move the target."""
+    """For each connection, the fewest steps of `dt` in which a change of the source can move the target."""
     threshold = getattr(link.target, "thresholder", {}).get("spike")
     clocks = [link.source.clock, link.target.clock, *(runner.clock for runner in link.pathways)]
     as_usual = threshold and threshold.when == "thresholds" and all(clock.dt_ == dt for clock in clocks)

@@ -105,7 +105,8 @@ class Observer:
         arrays |= {"margin": np.empty_like(drive), "spiked": np.empty_like(drive)}
         cells = [array.ravel() for array in (arrays["margin"], arrays["spiked"], drive, arrays["spikes"])]
         submit(_margins.bind(*cells, self._threshold, self._per_span), per_lane=drive[0].size)
-        return {name: array.reshape(self._shape[0], -1, *array.shape[2:]) for name, array in arrays.items()}
+        runs, batch = self._shape
+        return {name: a.reshape(runs, batch * a.shape[1], *a.shape[2:]) for name, a in arrays.items()}
 
     def _advance(self, tap: dict[Key, np.ndarray], feed: dict[Key, np.ndarray]) -> None:
         if not recording():

@@ -71,11 +71,9 @@ def rerun(
     """
     count = int(replays.lengths.sum())
     made: dict[Any, np.ndarray] = {name: batch.blank(name, count) for name in VARIABLES if name in names}
-    variables = {
-        key: np.empty((batch.lanes.count, count, batch.lanes.sizes[key[0]]), batch.run.dtype)
-        for key in names
-        if isinstance(key, tuple)
-    }
+    tap, keys = batch.taps(made), [key for key in names if isinstance(key, tuple)]
+    for key in keys:  # one that fills a summary is tapped already
+        tap.setdefault(key, np.empty((batch.lanes.count, count, batch.lanes.sizes[key[0]]), batch.run.dtype))
     if count:
         feed = batch.stimulus_feed(batch.kept.start + replays.windows)
         for variable, steps in (("held_steps", held), ("forced_step", forced)):
@@ -83,8 +81,8 @@ def rerun(
                 at_first, steps = steps, np.zeros((len(steps), count, steps.shape[2]), steps.dtype)
                 steps[:, replays.firsts] = at_first
             feed |= batch.by_layer(variable, steps)
-        batch.engine.advance(count, batch.taps(made) | variables, feed, rewind=replays)
-    return made | variables
+        batch.engine.advance(count, tap, feed, rewind=replays)
+    return made | {key: tap[key] for key in keys}
 
 
 def replay(

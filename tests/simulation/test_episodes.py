@@ -41,7 +41,8 @@ def test_the_schedule_and_the_rest_are_those_of_a_plain_loop():
 
 def test_spikes_on_their_way_are_dropped_only_at_an_episodes_start():
     cells = [
-        sc.Layer(name, 1, parameters={"w": w, "sigma": 0}) for name, w in (("first", 200), ("second", 0))
+        sc.Layer(name, 1, parameters={"w": w, "x": 1, "sigma": 0})
+        for name, w in (("first", 200), ("second", 0))
     ]
     link = sc.Projection("first", "second", 2.0, "delta", delay="45 ms")
     spikes = by_episode(sc.simulate(sc.Network(cells, "spikes[1]", [link], episode=0.1), 0.5).spikes)
@@ -95,8 +96,8 @@ def test_the_exported_network_follows_the_schedule(monkeypatch):
 
 def test_files_and_settings_keep_the_episode(tmp_path):
     (tmp_path / "task.toml").write_text(
-        'reward = "spikes_choice[0]"\nepisode = {cue = "40 ms", choice = "60 ms"}\nlayers.cells = {size = 2}\n'
-        "stimulus.values.cells.x.cue = [[9, 0], [0, 9]]\n"
+        'reward = "spikes_choice[0]"\nepisode = {cue = "40 ms", choice = "60 ms"}\n'
+        "layers.cells = {size = 2}\nstimulus.values.cells.x.cue = [[9, 0], [0, 9]]\n"
     )
     network = sc.load_network(tmp_path / "task.toml").set({"episode.choice": "20 ms"})
     assert network.phases == {"cue": range(2), "choice": range(2, 3)}

@@ -8,7 +8,7 @@ import snn_causal as sc
 from snn_causal.simulation import arms
 from tests.simulation.networks import strong_pair
 
-# From an independent scalar simulator, ± 0.003: the spikes that neurons 0 and 1 gain by a marginal spike of 0.
+# From an independent scalar simulator, ± 0.003: what neurons 0 and 1 gain by a marginal spike of 0.
 GAINS = {
     0.02: {0.02: (1, 0.510), 0.04: (0.702, 0.485), 0.1: (0.666, 0.443)},
     0.004: {0.004: (1, 0.118), 0.008: (0.613, 0.528), 0.04: (0.441, 0.295), 0.1: (0.432, 0.284)},
