@@ -173,8 +173,8 @@ class Task:
         shape = window.spikes.shape[:2]
         summaries = {name: array for name, array in window.arrays().items() if name in SUMMARIES}
         if self.network.episode:
-            names = {name for reward, _ in rewards for name in reads(reward)}
-            shape, summaries = (shape[0], 1), _of_episode(sorted(names), summaries, self.network.phases)
+            read = {name for reward, _ in rewards for name in reads(reward)}
+            shape, summaries = (shape[0], 1), _of_episode(sorted(read), summaries, self.network.phases)
         summaries = {name: array.reshape(-1, 1, *array.shape[2:]) for name, array in summaries.items()}
         result = np.empty((math.prod(shape), 1, 1))
         for reward, part in rewards:
