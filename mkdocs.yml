@@ -12,6 +12,7 @@ nav:
       - networks.md
       - importing.md
       - attach.md
+      - effects.md
       - estimating.md
       - your-data.md
       - plotting.md

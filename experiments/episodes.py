@@ -1,7 +1,7 @@
 """Four learning rules on a reward that comes at an episode's end: python -m experiments.episodes [--out DIR]
 
 Each rule gets the same episodes, the same baseline, and the same search for its rate at each correlation, on
-other seeds than those reported. Its mean update at frozen weights is set against a finite-difference gradient.
+other seeds than those reported. Its mean update is set against a finite-difference gradient.
 """
 
 import argparse
@@ -35,10 +35,14 @@ def directions(curves: xr.Dataset) -> dict[str, np.ndarray]:
     }
 
 
-def gradient(network: sc.Network, weights: np.ndarray, steps: np.ndarray, duration: float, seed: int) -> np.ndarray:
+def gradient(
+    network: sc.Network, weights: np.ndarray, steps: np.ndarray, duration: float, seed: int
+) -> np.ndarray:
     """The mean reward's change for each step, by central differences on shared noise."""
     higher, lower = (
-        sc.learn(network, duration=duration, seed=seed, rate=0, start=weights + sign * steps).reward.mean("time")
+        sc.learn(network, duration=duration, seed=seed, rate=0, start=weights + sign * steps).reward.mean(
+            "time"
+        )
         for sign in (1, -1)
     )
     return (higher - lower).values / 2
@@ -101,7 +105,7 @@ def measure(correlation: float, duration: float, runs: int, seed: int) -> tuple[
 
 def draw(curves: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(7.2, 2.7))
-    axes = figure.subplots(1, len(CORRELATIONS), sharey=True)
+    axes = figure.subplots(1, curves.correlation.nunique(), sharey=True, squeeze=False)[0]
     for ax, (correlation, panel) in zip(axes, curves.groupby("correlation"), strict=True):
         for rule, rows in panel.groupby("rule"):
             low, high = rows.reward - rows.reward_se, rows.reward + rows.reward_se

@@ -25,14 +25,16 @@ def agreement(network: sc.Network) -> str:
     found, exact = (sc.estimate(sc.simulate(network, neurons=some)) for some in (None, sample))
     apart = (abs(found.effect.sel(neuron=sample) - exact.effect) / exact.se).dropna("neuron").values
     return (
-        f"{found.effect.notnull().mean().item():.1%} answered; apart by {np.median(apart):.3f} standard errors"
+        f"{found.effect.notnull().mean().item():.1%} answered; apart by {np.median(apart):.3f} SE"
         f" at the median and {apart.max():.2f} at most; {np.mean(apart < 0.2):.0%} within 0.2"
     )
 
 
 def costs(network: sc.Network) -> str:
     simulate = partial(sc.simulate, network, progress=False)
-    with mock.patch("snn_causal.simulation.feedback.measured_echoes", lambda run, model, kinds: [0] * len(kinds)):
+    with mock.patch(
+        "snn_causal.simulation.feedback.measured_echoes", lambda run, model, kinds: [0] * len(kinds)
+    ):
         bare = best_time(simulate)
     jobs = {
         "simulate": simulate,
