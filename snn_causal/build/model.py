@@ -1,26 +1,29 @@
 """A built model: the schedule of a network's statements, with its numbers and its synapses."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import replace
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property, lru_cache, reduce
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..model.expressions import names_in
-from ..model.network import Network
+from ..model.network import Network, synapses_of
 from ..model.units import whole_steps
 from ..support.checks import choice
 from ..support.graph import Graph
 from .accounts import with_accounts
 from .analysis import Analysis
+from .arrows import Arrows
 from .deriving import derive
 from .lowering import lower
 from .schedule import COMMON, Influence, Pathway, Schedule
 from .values import Numbers
 from .wired import Wiring
 from .wiring import wire
+
+Kept = TypeVar("Kept")
 
 
 @lru_cache(maxsize=64)
@@ -49,6 +52,11 @@ def schedule_of(wiring: Wiring) -> Schedule:
     return replace(schedule, units=tuple((name, units[name]) for name in sorted(used & units.keys())))
 
 
+@lru_cache(maxsize=2)
+def _kept_for(*connectivity: Hashable) -> dict[Hashable, Any]:
+    return {}
+
+
 class Model:
     """What engines, replay, learning and sweeps take. Neurons are numbered through `slices`, in order."""
 
@@ -72,9 +80,24 @@ class Model:
         self.in_flight = network.in_flight
         self.mixing = {layer.name: layer.mixing for layer in network.layers if layer.mixing is not None}
 
+    def keep(self, name: Hashable, make: Callable[[], Kept]) -> Kept:
+        """Something that `make` works out from the synapses, which for a large network takes seconds.
+
+        It is made once for all recent models that differ only in their neurons' numbers.
+        """
+        if name not in self._kept:
+            self._kept[name] = make()
+        return self._kept[name]
+
+    @cached_property
+    def _kept(self) -> dict[Hashable, Any]:
+        sizes = tuple((name, group.size) for name, group in self._network.groups.items())
+        return _kept_for(self.schedule, self._network.projections, sizes, self.dt)
+
     @cached_property
     def synapses(self) -> dict[str, Any]:
-        return {each.name: self._network.synapses(each) for each in self._network.projections}
+        network = self._network
+        return self.keep("synapses", lambda: {p.name: synapses_of(network, p) for p in network.projections})
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -84,7 +107,7 @@ class Model:
 
     @cached_property
     def numbers(self) -> Numbers:
-        return Numbers(self._network, self._wiring, self.schedule)
+        return Numbers(self._network, self._wiring, self.schedule, self.synapses)
 
     def stimulus_rows(self, labels: np.ndarray, windows: np.ndarray) -> np.ndarray:
         """The rows of `stimulus_tables` for these stimuli, when they are shown in these windows."""
@@ -122,35 +145,38 @@ class Model:
             settings["phases"] = json.dumps(dict(network.episode))
         return {"model": network.name, "network": network.json, **settings}
 
-    @cached_property
-    def _graph_and_stretches(self) -> tuple[Graph, list[tuple[Influence, slice]]]:
-        edges, stretches, first = [np.zeros((0, 2), np.int32)], [], 0
-        for influence, pairs in self._arrows():
-            edges.append(pairs)
-            stretches.append((influence, slice(first, first := first + len(pairs))))
-        nodes = max(self.size, *(pairs.max(initial=0) + 1 for pairs in edges))
-        return Graph(np.concatenate(edges), int(nodes)), stretches
+    @property
+    def _arrows(self) -> Arrows:
+        return self.keep("arrows", lambda: Arrows(self.schedule, self.slices, self.sizes, self.synapses))
 
     @property
     def graph(self) -> Graph:
         """Whose spike can change whose. Inputs, and relays for rewards, are nodes after the neurons."""
-        return self._graph_and_stretches[0]
+        return self._arrows.graph
 
     @property
     def edges_by_influence(self) -> list[tuple[Influence, slice]]:
         """The stretches of the graph's edges. Where one end acts on the other, there is an edge a synapse."""
-        return self._graph_and_stretches[1]
+        return self._arrows.by_influence
 
-    @cached_property
+    @property
     def loop_steps(self) -> np.ndarray:
         """For each neuron, the fewest steps after which its spike can change its drive, or infinity."""
+        return self.keep("loop steps", self._loop_steps)
+
+    def _loop_steps(self) -> np.ndarray:
         if not self.graph.on_cycle.any():
             return np.full(self.size, np.inf)
-        lags = np.zeros(len(self.graph.edges), np.int32)
-        for influence, edges in self.edges_by_influence:
-            for number, pathway in enumerate(self._sole_carriers(influence)):
-                arrival = self.delay_steps(pathway) + 1  # the target's threshold sees it a step later
-                lags[edges] = np.minimum(lags[edges], arrival) if number else arrival
+        delays = [
+            (edges, reduce(np.minimum, map(self.delay_steps, carriers)))
+            for influence, edges in self.edges_by_influence
+            if (carriers := self._sole_carriers(influence))
+        ]
+        longest = max((steps.max(initial=0) for _, steps in delays), default=0)
+        lags = np.zeros(len(self.graph.edges), np.min_scalar_type(longest + 1))
+        for edges, steps in delays:
+            lags[edges] = steps
+            lags[edges] += 1  # the target's threshold sees it a step later
         return self.graph.shortest_loops(lags)[: self.size]
 
     def _sole_carriers(self, influence: Influence) -> list[Pathway]:
@@ -163,34 +189,3 @@ class Model:
             return []
         is_forward = (influence.cause, influence.affected) == ("pre", "post")
         return [pathway for pathway in pathways if pathway.event == "pre" and is_forward]
-
-    def _arrows(self) -> Iterator[tuple[Influence, np.ndarray]]:
-        """Each influence with some of its edges, over (edge, source and target)."""
-        first = {name: part.start for name, part in self.slices.items()}
-        nodes = self.size
-        influences = self.schedule.influences
-        reached = [getattr(each.ends, each.affected) for each in influences]
-        for name in (name for name in self.inputs if name in reached):
-            first[name], nodes = nodes, nodes + self.inputs[name]
-        for influence in (each for each in influences if getattr(each.ends, each.cause) in first):
-            affected = self._nodes(influence, influence.affected, first)
-            pairs: list[Any]
-            if influence.cause == influence.affected:
-                pairs = [(np.unique(affected),) * 2]
-            elif "rewarded" in (influence.cause, influence.affected):  # each of them reaches every synapse
-                causes = np.unique(self._nodes(influence, influence.cause, first))
-                pairs, nodes = [(causes, nodes), (nodes, np.unique(affected))], nodes + 1
-            else:
-                pairs = [(self._nodes(influence, influence.cause, first), affected)]
-            for pair in pairs:
-                yield influence, np.column_stack(np.broadcast_arrays(*pair)).astype(np.int32, copy=False)
-
-    def _nodes(self, influence: Influence, side: str, first: dict[str, int]) -> np.ndarray:
-        """The node on one side of each synapse."""
-        group, synapses = getattr(influence.ends, side), self.synapses[influence.ends.synapse]
-        if side == "rewarded":
-            return first[group] + np.arange(self.sizes[group])
-        indices = synapses.source if side == "pre" else synapses.target
-        while group not in first:  # synapses pass what they get on to their own target
-            group, indices = self.schedule.by_name[group].ends.post, self.synapses[group].target[indices]  # type: ignore[union-attr]
-        return first[group] + indices

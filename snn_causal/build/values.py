@@ -9,7 +9,7 @@ import numpy as np
 from ..model.inputs import Input, Poisson, SpikeTimes
 from ..model.layer import Layer
 from ..model.network import Network
-from ..model.projection import Projection
+from ..model.projection import BySource, Projection
 from ..model.regular import Regular
 from ..model.units import Quantity, Signal, whole_steps
 from .schedule import COMMON, SIDES, Key, Schedule
@@ -28,8 +28,10 @@ class Numbers:
     `table` holds the signals and the given spike times, end to end.
     """
 
-    def __init__(self, network: Network, wiring: Wiring, schedule: Schedule) -> None:
-        self._network, self._schedule = network, schedule
+    def __init__(
+        self, network: Network, wiring: Wiring, schedule: Schedule, synapses: Mapping[str, BySource]
+    ) -> None:
+        self._network, self._schedule, self._synapses = network, schedule, synapses
         self._pieces: list[np.ndarray] = []
         wired = {group.name: group for group in wiring.groups}
         given: dict[str, dict[str, Any]] = {COMMON: {"steps": network.steps}}
@@ -111,16 +113,16 @@ class Numbers:
         return {"next_spike": first, "first_spike": first, "period_steps": period}
 
     def _of_synapses(self, projection: Projection, wired: WiredGroup) -> dict[str, Any]:
-        network, synapses = self._network, self._network.synapses(projection)
-        source, target, weight = synapses
+        network, synapses = self._network, self._synapses[projection.name]
+        target, weight = synapses.target, synapses.weight
         indices = {
-            "i": lambda: source,
+            "i": lambda: synapses.source,
             "j": lambda: target,
             "N": lambda: len(weight),
             "N_pre": lambda: network.groups[projection.source].size,
             "N_post": lambda: network.groups[projection.target].size,
             "N_incoming": lambda: np.bincount(target)[target],
-            "N_outgoing": lambda: np.bincount(source)[source],
+            "N_outgoing": lambda: np.diff(synapses.starts)[synapses.source],
         }
         values = {
             "weight": weight[:1].sum() if self._schedule.variables[wired.name, "weight"].shared else weight

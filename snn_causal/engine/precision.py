@@ -49,7 +49,8 @@ def _tests(lanes: Lanes, group: Group) -> Iterator[np.ndarray]:
         if name in names_in(group.drive.level):
             size = np.maximum(np.maximum(abs(start[name]), abs(after_reset[name])), abs(bar))
             yield (leak * span * OF_SPAN < ROUNDING * size) & (span > 0)
-    for name in dict(group.reset).keys() & start.keys():
+    moving = {*lanes.schedule.state(group), *dict(group.reset)}  # a reset to a fixed value is no jump
+    for name in {name for name, value in group.reset if names_in(value) & moving} & start.keys():
         yield _is_lost(after_reset[name] - start[name], start[name], SMALLEST_JUMP)
     for inbox in (variable for variable in group.variables if variable.role == "inbox"):
         for weight in _weights_into(lanes, (group.name, inbox.name)):

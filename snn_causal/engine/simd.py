@@ -178,9 +178,26 @@ class Memory:
     def store(self, value: Value) -> None:
         self.builder.store(value.to(self.element).raw, self._as(value.width), align=2)
 
-    def prefetch(self) -> None:
-        """Start fetching the cell, to write it. It need not exist."""
-        arguments = [self.of(I8).pointer, I32(1), I32(3), I32(1)]
+    def look(self) -> Value:
+        """A word that other threads set. What its setter wrote before is visible from here on."""
+        return Value(self.builder, self.builder.load_atomic(self.pointer, "acquire", 8))
+
+    def publish(self, value: Value) -> None:
+        """Set a word for other threads to `look` at."""
+        self.builder.store_atomic(value.raw, self.pointer, "release", 8)
+
+    def swap(self, old: Value, new: Value) -> Value:
+        """Set a word if it is still `old`, and say whether it was. Only one thread can succeed."""
+        outcome = self.builder.cmpxchg(self.pointer, old.raw, new.raw, "acq_rel", "acquire")
+        return old.wrap(self.builder.extract_value(outcome, 1))
+
+    def count_up(self) -> Value:
+        """Add 1 to a word, and give what it was. No two threads get the same number."""
+        return Value(self.builder, self.builder.atomic_rmw("add", self.pointer, I64(1), "monotonic"))
+
+    def prefetch(self, writing: bool = True) -> None:
+        """Start fetching the cell. It need not exist."""
+        arguments = [self.of(I8).pointer, I32(int(writing)), I32(3), I32(1)]
         call_named(self.builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
 
     def _masked(self, verb: str, result: ir.Type, *arguments: Any) -> Any:

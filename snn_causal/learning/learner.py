@@ -89,7 +89,7 @@ class Learner:
             and task.batch == 1
             and is_tapeable(rule.prepare, rule.feed, rule.moved, rule.changes)
             # A few very wide runs go faster a window at a time, when threads can share a lane.
-            and len(engine.lane_blocks()) >= min(self._workers(1), engine.layout.tiles)
+            and len(engine.lane_blocks()) >= min(self._workers(1), engine.layout.tiles * engine.layout.parts)
         )
 
     def _workers(self, steps: int) -> int:

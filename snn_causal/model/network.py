@@ -15,7 +15,7 @@ from .inputs import Input, SpikeTimes
 from .layer import Layer
 from .learning import Learning
 from .printing import describe
-from .projection import Projection, Synapses
+from .projection import BySource, Projection, Synapses, by_source
 from .reward import Expression, reads
 from .settings import changed
 from .stimulus import Stimulus, stimulus_tables
@@ -249,7 +249,7 @@ class Network(Description):
     def _size_of(self, target: str) -> int:
         if target in self.groups:
             return self.groups[target].size
-        return len(self.synapses(next(each for each in self.projections if each.name == target)).source)
+        return len(synapses_of(self, next(each for each in self.projections if each.name == target)).target)
 
     def set(self, settings: Mapping[str, Any] | None = None, /, **more: Any) -> "Network":
         """A copy with other settings.
@@ -300,3 +300,8 @@ class Network(Description):
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
+
+
+def synapses_of(network: Network, projection: Projection) -> BySource:
+    """What `Network.synapses` lists, in less memory."""
+    return by_source(projection, network.groups[projection.source].size, network._size_of(projection.target))

@@ -1,8 +1,9 @@
 """Synapses from one layer or input to a layer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from .synapse import Synapse
 from .units import NONE, TIME, Quantity, Signal, as_quantity
 
 MAX_SYNAPSES = 200_000_000
+AT_ONCE = 2**17  # synapses that are drawn or sorted together
 
 
 class Synapses(NamedTuple):
@@ -25,9 +27,57 @@ class Synapses(NamedTuple):
 
     def each(self, value: np.ndarray) -> np.ndarray:
         """For each synapse, from one value, one each, or a (target, source) matrix."""
-        return (
-            value[self.target, self.source] if value.ndim == 2 else np.broadcast_to(value, self.source.shape)
-        )
+        return _each(self, value)
+
+
+class SourceBlock(NamedTuple):
+    """Some sources in a row, and their synapses."""
+
+    sources: range
+    synapses: slice
+
+
+@dataclass(frozen=True, eq=False)
+class BySource:
+    """`Synapses` in less memory. Those of source k lie from `starts[k]` to `starts[k + 1]`."""
+
+    starts: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray  # one for all takes no room, since it is broadcast
+
+    @property
+    def whole(self) -> SourceBlock:
+        return SourceBlock(range(len(self.starts) - 1), slice(0, len(self.target)))
+
+    def blocks(self) -> Iterator[SourceBlock]:
+        """All the sources, a few at a time, so that work on their synapses takes little memory."""
+        cuts = self.starts.searchsorted(np.arange(0, len(self.target), AT_ONCE))
+        for first, stop in pairwise(sorted({0, *cuts.tolist(), len(self.starts) - 1})):
+            yield SourceBlock(range(first, stop), slice(*self.starts[[first, stop]]))
+
+    def sources(self, block: SourceBlock) -> np.ndarray:
+        """The source of each synapse of a block."""
+        first, stop = block.sources.start, block.sources.stop
+        return np.arange(first, stop, dtype=np.int32).repeat(np.diff(self.starts[first : stop + 1]))
+
+    @property
+    def source(self) -> np.ndarray:
+        return self.sources(self.whole)
+
+    def each(self, value: np.ndarray) -> np.ndarray:
+        return _each(self, value)
+
+    @cached_property
+    def targets_rise(self) -> bool:
+        """Whether each source has its targets in rising order, and so none twice."""
+        falls = np.flatnonzero(self.target[1:] <= self.target[:-1]) + 1
+        return bool(np.isin(falls, self.starts).all())
+
+
+def _each(synapses: Synapses | BySource, value: np.ndarray) -> np.ndarray:
+    if value.ndim == 2:
+        return value[synapses.target, synapses.source]
+    return np.broadcast_to(value, synapses.target.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,7 +262,6 @@ class Projection(Description):
             as_quantity(f"{self.name}.weights", self.weights, dims)
         as_quantity(f"{self.name}.spread", self.spread, dims)
 
-    @lru_cache(maxsize=8)  # noqa: B019
     def synapses(self, sources: int, targets: int) -> Synapses:
         """List the synapses.
 
@@ -228,30 +277,51 @@ class Projection(Description):
         Synapses
             Each synapse's source, target and weight, among others.
         """
-        if isinstance(self.weights, Listed):
-            source, target = self.weights.col, self.weights.row
-            weight = np.broadcast_to(self.weights.data.value, source.shape)
-        elif self.shape:
-            source, target = np.indices((sources, targets)).reshape(2, -1)
-            weight = self.weights.value.T.ravel()
-        else:
-            random = np.random.default_rng([self.seed, *self.name.encode()])
-            source, target = np.divmod(_bernoulli(random, sources * targets, self.probability), targets)
-            if self.source == self.target:
-                source, target = source[source != target], target[source != target]
-            weight = random.normal(self.weights.value, self.spread.value, len(source))
-        dense = bool(self.shape) and not isinstance(self.weights, Listed)
-        zeros_stay = not dense if self.synapse else self.plasticity
-        kept = slice(None) if zeros_stay else weight != 0
-        source, target = (ends[kept].astype(np.int32, copy=False) for ends in (source, target))
-        return Synapses(source, target, weight[kept])
+        listed = by_source(self, sources, targets)
+        return Synapses(listed.source, listed.target, np.array(listed.weight))
 
 
-def _bernoulli(random: np.random.Generator, count: int, probability: float) -> np.ndarray:
-    """The successes among `count` trials, found from the gaps between them, at no cost for failures."""
-    if probability == 0:
-        return np.zeros(0, np.int64)
-    expected = count * probability
-    gaps = random.geometric(probability, int(expected + 10 * expected**0.5) + 30)
-    places = np.cumsum(gaps.clip(max=count + 1)) - 1
-    return places[places < count]
+@lru_cache(maxsize=8)
+def by_source(projection: Projection, sources: int, targets: int) -> BySource:
+    """What `Projection.synapses` lists."""
+    weights = projection.weights
+    if isinstance(weights, Listed):
+        starts = weights.col.searchsorted(np.arange(sources + 1, dtype=np.result_type(weights.col, np.int32)))
+        target, weight = weights.row.astype(np.int32, copy=False), weights.data.value
+    elif projection.shape:
+        starts = np.arange(sources + 1) * targets
+        target, weight = np.tile(np.arange(targets, dtype=np.int32), sources), weights.value.T.ravel()
+    else:
+        random = np.random.default_rng([projection.seed, *projection.name.encode()])
+        starts, target = _random_pairs(random, projection, sources, targets)
+        spread = projection.spread.value
+        weight = random.normal(weights.value, spread, len(target)) if spread else weights.value
+    dense = bool(projection.shape) and not isinstance(weights, Listed)
+    zeros_stay = not dense if projection.synapse else projection.plasticity
+    if zeros_stay or weight.all():
+        return BySource(starts, target, np.broadcast_to(weight, target.shape))
+    weight = np.broadcast_to(weight, target.shape)
+    kept = np.flatnonzero(weight)
+    return BySource(kept.searchsorted(starts), target[kept], weight[kept])
+
+
+def _random_pairs(
+    random: np.random.Generator, projection: Projection, sources: int, targets: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `starts` and `target` of random synapses. They are found from the gaps between them."""
+    pairs, counts = sources * targets, np.zeros(sources, np.int64)
+    expected = pairs * projection.probability
+    gaps = int(expected + 10 * expected**0.5) + 30 if expected else 0
+    target, found, last = np.empty(gaps, np.int32), 0, -1
+    for done in range(0, gaps, AT_ONCE):
+        places = random.geometric(projection.probability, min(AT_ONCE, gaps - done)).clip(max=pairs + 1)
+        places = places.cumsum() + last
+        last, places = min(places[-1], pairs), places[: places.searchsorted(pairs)]
+        if projection.source == projection.target:  # no neuron is joined to itself
+            places = places[places // (targets + 1) * (targets + 1) != places]
+        source = places // targets
+        if len(source):
+            counts[source[0] : source[-1] + 1] += np.bincount(source - source[0])
+        target[found : found + len(places)] = places - source * targets
+        found += len(places)
+    return np.append(0, counts.cumsum()), target[:found]

@@ -1,11 +1,14 @@
 """Which neurons reach which."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 FEW_ON_LOOPS = 300
+AT_ONCE = 2**18  # edges, so that work on a large graph takes little memory
+THINNED = 16  # edges a node, which in a random graph join almost all that the rest do
 
 
 class Graph:
@@ -25,9 +28,21 @@ class Graph:
         """A label for each node, which it shares with the nodes that it reaches and that reach it."""
         if not len(self.edges):
             return np.arange(self.size)
+        if len(self.edges) < max(AT_ONCE, 2 * THINNED * self.size):
+            return self._components()
+        # What a few of the edges join is joined. The edges that are left lie between those sets.
+        joined = Graph(self.edges[:: len(self.edges) // (THINNED * self.size)], self.size)._components()
+        labelled = (joined[self.edges[block]] for block in self._blocks())
+        between = np.concatenate([ends[ends[:, 0] != ends[:, 1]] for ends in labelled])
+        return Graph(between, self.size)._components()[joined]
+
+    def _components(self) -> np.ndarray:
         from scipy.sparse.csgraph import connected_components
 
         return connected_components(self._matrix, connection="strong")[1]
+
+    def _blocks(self) -> list[slice]:
+        return [slice(first, first + AT_ONCE) for first in range(0, len(self.edges), AT_ONCE)]
 
     @cached_property
     def on_cycle(self) -> np.ndarray:
@@ -46,21 +61,27 @@ class Graph:
         nodes = np.flatnonzero(self.on_cycle)
         if not len(nodes):
             return result
-        source, target = self.edges.T
-        looping = self.components[source] == self.components[target]
-        source, target, lags = source[looping], target[looping], lags[looping].astype(float)
         if len(nodes) <= FEW_ON_LOOPS:
             ways = np.full((len(nodes), len(nodes)), np.inf)
-            np.minimum.at(ways, (np.searchsorted(nodes, source), np.searchsorted(nodes, target)), lags)
+            for source, target, lag in self._on_loops(lags):
+                np.minimum.at(ways, (np.searchsorted(nodes, source), np.searchsorted(nodes, target)), lag)
             for via in range(len(nodes)):  # Floyd and Warshall's
                 np.minimum(ways, ways[:, via, None] + ways[via], out=ways)
             result[nodes] = ways.diagonal()
             return np.maximum(result, 1)
         outward, inward, direct = np.full((3, self.size), np.inf)
-        np.minimum.at(outward, source, lags)
-        np.minimum.at(inward, target, lags)
-        np.minimum.at(direct, source[source == target], lags[source == target])
+        for source, target, lag in self._on_loops(lags):
+            np.minimum.at(outward, source, lag)
+            np.minimum.at(inward, target, lag)
+            np.minimum.at(direct, source[source == target], lag[source == target])
         return np.maximum(np.minimum(outward + inward, direct), 1)
+
+    def _on_loops(self, lags: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The sources, targets and lags of the edges that lie on a loop, some at a time."""
+        for block in self._blocks():
+            source, target = self.edges[block].T
+            looping = self.components[source] == self.components[target]
+            yield source[looping], target[looping], lags[block][looping].astype(float)
 
     def reach(self, node: int) -> np.ndarray:
         """The node, and all that it reaches."""

@@ -1,6 +1,7 @@
 """Running independent jobs on this machine's cores."""
 
 import os
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
@@ -12,6 +13,9 @@ from .limits import usable_cores
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+JUDGED_AFTER = 0.03  # seconds of work in company
+FAIR_SHARE = 0.7  # of those seconds, which its threads must have had a core for
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 2.0  # seconds with fewer threads, before all are tried again
 
 
 def thread_count(threads: int | None) -> int:
@@ -48,3 +52,52 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int
     for helper in started:
         helper.result()
     return results
+
+
+class _Crowding:
+    """Whether threads that wait for each other are getting a core each, judged by their processor time.
+
+    If one must share its core with another program, it holds up the rest, and fewer would be faster.
+    """
+
+    def __init__(self) -> None:
+        self._elapsed = self._offered = self._used = 0.0  # seconds since the last verdict
+        self._cores, self._until, self._pause = 1, 0.0, SHORTEST_PAUSE
+
+    def allowed(self, threads: int) -> int:
+        return min(threads, self._cores) if time.perf_counter() < self._until else threads
+
+    def note(self, threads: int, elapsed: float, used: float) -> None:
+        self._elapsed += elapsed
+        self._offered += elapsed * threads
+        self._used += used
+        if self._elapsed < JUDGED_AFTER:
+            return
+        if self._used < FAIR_SHARE * self._offered:
+            self._cores = max(int(self._used / self._elapsed), 1)
+            self._until = time.perf_counter() + self._pause
+            self._pause = min(4 * self._pause, LONGEST_PAUSE)
+        else:
+            self._pause = SHORTEST_PAUSE
+        self._elapsed = self._offered = self._used = 0.0
+
+
+_crowding = _Crowding()
+
+
+def in_company(job: Callable[[], None], threads: int, prepare: Callable[[int], None]) -> None:
+    """Run one job on up to so many threads at once, where they share its work and any one can finish it.
+
+    `prepare` is first told how many there will be: fewer for a while, after other programs took cores.
+    """
+
+    def processor_time(_: int) -> float:
+        started = time.thread_time()
+        job()
+        return time.thread_time() - started
+
+    threads, started = _crowding.allowed(threads), time.perf_counter()
+    prepare(threads)
+    used = sum(in_parallel(processor_time, range(threads), threads))
+    if threads > 1:
+        _crowding.note(threads, time.perf_counter() - started, used)

@@ -8,13 +8,15 @@ import numpy as np
 
 from ...build.schedule import Key
 from ...support.native import REALS, Call
-from ...support.threads import in_parallel
+from ...support.threads import in_company, in_parallel
 from ..lanes import Arrays, Lanes, Replays
 from ..simd import WIDTH
 from .compiler.kernel import KEEP, LIVE, REWIND, Packed, Spans, Tiles, kernel
+from .compiler.meeting import FIRST_STEP, THREADS
 from .compiler.program import program
-from .layout import Layout, aligned, stride
+from .layout import Layout
 from .rows import Rows
+from .storage import aligned, stride
 from .transfer import Placing, Stretch, transfer
 
 BUFFER = 2**17  # cells on their way in or out, so that they stay in the cache
@@ -46,15 +48,27 @@ class _Request(NamedTuple):
         return self.mode == REWIND or any(name == "peak_step" for _, name in self.tap)
 
 
+class _Piece(NamedTuple):
+    """The calls that feed, run and tap some windows of some tiles."""
+
+    feeding: list[Call]
+    running: Call
+    tapping: list[Call]
+    first_tile: int
+    windows: int
+
+
 class FusedEngine:
     def __init__(self, lanes: Lanes, threads: int) -> None:
         self.lanes, self.threads = lanes, threads
         self.program = program(lanes.schedule)
         self.layout = Layout(lanes, self.program, threads)
         self.cells = aligned((self.layout.tiles, self.layout.cells), lanes.dtype)
-        self._kernel = kernel(lanes.schedule)
-        self._noise = aligned((self.layout.tiles, self.layout.noise), lanes.dtype)
-        self._drawn = np.full((self.layout.tiles, len(self.layout.groups) + LINE), -1)
+        self._kernel = kernel(lanes.schedule, self.layout.ahead)
+        by_part = self.layout.tiles, self.layout.parts
+        self._scratch = aligned((*by_part, self.layout.scratch), lanes.dtype)
+        self._drawn = np.full((*by_part, len(self.layout.groups) + LINE), -1)
+        self._board = aligned((self.layout.parts + 1, 2 * LINE), np.int64)
         self._reached = np.zeros((self.layout.tiles, LINE), np.int64)
         self._kept_rows = np.array(self.layout.state_rows(), np.int64)
         self._kept, self._kept_step = np.zeros((self.layout.tiles, 0, 0), lanes.dtype), 0
@@ -75,17 +89,28 @@ class FusedEngine:
 
     def _queue_earlier_spikes(self) -> None:
         for name, spikes in self.lanes.model.in_flight.items():
-            ring, size = self.ring(name), self.lanes.sizes[name]
-            for ago in range(1, ring.shape[1]):
-                neurons = spikes[spikes[:, 1] == ago, 0]
-                elements = (np.arange(self.layout.per_tile)[:, None] * size + neurons).ravel()
-                ring[:, -ago, : len(elements) + 1] = np.append(len(elements), elements)
+            lane_starts = np.arange(self.layout.per_tile)[:, None] * self.lanes.sizes[name]
+            for ago in range(1, self.layout.longest_delay(name) + 1):
+                elements = (lane_starts + spikes[spikes[:, 1] == ago, 0]).ravel()
+                self.queue(name, slice(None), -ago, elements)
 
-    def ring(self, group: str) -> np.ndarray:
-        """A group's recent spikes over (tile, step mod depth, a count and then so many elements)."""
-        place = self.layout.groups[group]
-        cells = self.cells[:, place.queue : place.queue + place.depth * place.slot]
-        return cells.view(f"i{cells.itemsize}").reshape(len(cells), place.depth, place.slot)
+    def _ring(self, group: str) -> np.ndarray:
+        """A group's recent spikes over (tile, step mod depth, part, a count and then so many elements)."""
+        place, parts = self.layout.groups[group], self.layout.parts
+        cells = self.cells[:, place.queue : place.queue + place.depth * parts * place.entry]
+        return cells.view(f"i{cells.itemsize}").reshape(len(cells), place.depth, parts, place.entry)
+
+    def queued(self, group: str, tile: int, step: int) -> np.ndarray:
+        """The elements of a tile that spiked at a recent step."""
+        ring = self._ring(group)
+        return np.concatenate([entry[1 : entry[0] + 1] for entry in ring[tile, step % ring.shape[1]]])
+
+    def queue(self, group: str, tiles: int | slice, step: int, elements: np.ndarray) -> None:
+        """Set what `queued` gives."""
+        ring, share = self._ring(group), self.layout.groups[group].share
+        for part in range(self.layout.parts):
+            own = elements[elements // share == part]
+            ring[tiles, step % ring.shape[1], part, : len(own) + 1] = np.append(len(own), own)
 
     @property
     def step(self) -> int:
@@ -172,7 +197,7 @@ class FusedEngine:
             request = request._replace(mode=KEEP)
         for first in range(0, windows, self.round):
             part = range(first, min(first + self.round, windows))
-            workers = min(self.workers(len(part)), self.layout.tiles)
+            workers = min(self.workers(len(part)), self.layout.tiles) if self.layout.parts == 1 else 1
             in_parallel(partial(self._work, request, part, workers), range(workers), workers)
             if progress:
                 progress(len(part) * self.lanes.count)
@@ -185,7 +210,8 @@ class FusedEngine:
         by_lane: list[Call] = []
         request = _Request(self.cells, self._fed_rows(feed, windows, by_lane.append), tap, self.lanes.steps)
         tiles = range(self.layout.tiles)
-        return by_lane, list(self._calls(request, range(windows), tiles, len(tiles) * windows))
+        (piece,) = self._pieces(request, range(windows), tiles, len(tiles) * windows)
+        return by_lane, [*piece.feeding, piece.running, *piece.tapping]
 
     def _fed_rows(self, feed: Arrays, windows: int, submit: Callable[[Call], None]) -> Arrays:
         rows = self._rows.following(feed, submit)
@@ -208,11 +234,32 @@ class FusedEngine:
         tiles = range(self.layout.tiles * worker // workers, self.layout.tiles * (worker + 1) // workers)
         cells = self._port(tuple(request.feed)).cells
         cells += self._port(tuple(request.tap)).cells * (self.lanes.steps // request.steps)
-        for call in self._calls(request, windows, tiles, max(BUFFER // max(cells, 1), 1)):
-            call.run()
+        room = max(BUFFER // max(cells, 1), 1)
+        if self.layout.parts > 1:  # the threads share one tile at a time
+            room = min(room, len(windows))
+        for piece in self._pieces(request, windows, tiles, room):
+            for call in piece.feeding:
+                call.run()
+            self._run_kernel(piece)
+            for call in piece.tapping:
+                call.run()
 
-    def _calls(self, request: _Request, windows: range, tiles: range, room: int) -> Iterator[Call]:
-        """The calls that feed, run and tap these windows and tiles, `room` pairs of them at a time."""
+    def _run_kernel(self, piece: _Piece) -> None:
+        """With a thread for each part, if the piece is worth waking them."""
+
+        def prepare(threads: int) -> None:
+            self._board[0, [THREADS, FIRST_STEP]] = threads, self._reached[piece.first_tile, 0]
+
+        if self.layout.parts == 1:
+            piece.running.run()
+            return
+        try:
+            in_company(piece.running.run, min(self.layout.parts, self.workers(piece.windows)), prepare)
+        finally:
+            self._board[:] = 0
+
+    def _pieces(self, request: _Request, windows: range, tiles: range, room: int) -> Iterator[_Piece]:
+        """These windows and tiles, `room` pairs of them at a time."""
         feeds, taps = self._port(tuple(request.feed)), self._port(tuple(request.tap))
         spans = self.lanes.steps // request.steps  # in a window
         length = min(room, len(windows))
@@ -233,11 +280,32 @@ class FusedEngine:
                     feeding = list(self._transfers(inward.cells, request.feed, Stretch(0, count, tile), True))
                     running = self._kernel.bind(0, memory, run, kept, inward, outward)
                     tapping = list(self._transfers(outward.cells, request.tap, ends, False))
-                yield from (call.starting_at(window) for call in (*feeding, running))
-                yield from (call.starting_at(window * spans) for call in tapping)
+                yield _Piece(
+                    [call.starting_at(window) for call in feeding],
+                    running.starting_at(window),
+                    [call.starting_at(window * spans) for call in tapping],
+                    tile,
+                    count,
+                )
 
     def _memory(self, cells: np.ndarray, tiles: slice) -> Tiles:
         layout, lanes = self.layout, self.lanes
-        own = [array[tiles] for array in (cells, layout.counters, self._noise, self._drawn, self._reached)]
-        clock = [lanes.dt, lanes.seed, lanes.steps, lanes.rest_steps]
-        return Tiles._make([*own, layout.table, layout.links, layout.weights, *clock])
+        return Tiles(
+            cells=cells[tiles],
+            counters=layout.counters[tiles],
+            scratch=self._scratch[tiles],
+            drawn=self._drawn[tiles],
+            reached=self._reached[tiles],
+            board=self._board,
+            table=layout.table,
+            lane_of=layout.lane_of,
+            numbers=layout.numbers,
+            lists=layout.routing.lists,
+            ends=layout.routing.ends,
+            constants=layout.routing.constants,
+            stretch=layout.stretch,
+            dt=lanes.dt,
+            seed=lanes.seed,
+            window_steps=lanes.steps,
+            rest_steps=lanes.rest_steps,
+        )

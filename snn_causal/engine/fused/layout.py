@@ -2,196 +2,205 @@
 
 Lanes are dealt into tiles that fit the processor's first cache, and each tile runs on its own. In a
 tile, a group's elements go lane by lane, in vectors; each vector's rows (its variables) lie together.
-With no connections a wide layer is folded: each piece of it acts as a lane of its own.
+With no connections a wide layer is folded: each piece of it acts as a lane of its own. A large connected lane
+is a tile of its own, and is cut into parts for threads to share: each has an equal share of every group.
 """
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...build.schedule import Group, Key
+from ...build.schedule import COMMON, Group, Key
 from ..lanes import Lanes
 from ..noise import counter_rows
 from ..philox import SPAN
 from ..simd import WIDTH
-from .compiler.program import Program, Route
-from .routes import goes_in_quads, with_quads
+from .compiler.phases import can_be_split
+from .compiler.program import FLUSH_EVERY, Program, Route
+from .routes import BIT_BLOCK, RoutePlace, Routing, Split, delays_of
+from .storage import Shelf, stride
 
 TILE = 512  # neurons
 SYNAPSES = 8  # plastic ones that take the room of a neuron
-DRAWN = 1024  # counters of noise at a time, where a tile has fewer
-MOST_CELLS = 2**32  # in a tile, since a link has 32 bits
+DRAWN = 1024  # counters of noise at a time, where a part has fewer
+MOST_CELLS = 2**32  # in a tile, since a route's tables have 32 bits
 PIECE = 256  # of a folded layer; a tile holds one
+LONGEST_STRETCH = 8  # steps, where spikes travel; more would push the inboxes out of the cache
+WORTH_A_PART = 1500  # neuron-steps between two meetings of the threads
+DUE_CELLS = 4  # that note one list as due
 
 
 class GroupPlace(NamedTuple):
-    """Sizes, and offsets into a tile's cells, its counters, the links, the weights and the noise."""
+    """Sizes, and offsets into a tile's cells and counters, a part's scratch, and the layout's tables."""
 
     cells: Any
     size: Any  # elements in a lane
     elements: Any
     vectors: Any
+    share: Any  # elements in a part; the last parts may have fewer, or none
+    part_vectors: Any
     lane_of: Any
     counters: Any
-    blocks: Any  # of four steps, drawn at once; several where a tile has few elements
+    blocks: Any  # of four steps, drawn at once; several where a part has few elements
     noise_spans: Any
     noise: Any
     plane: Any
     mixing: Any
-    flags: Any  # a bit for each element: whether it has just spiked
-    queue: Any  # a ring of recent steps, each a count and then the elements that spiked
+    flags: Any  # for each step of a stretch, a bit for each of the part's elements: whether it spiked
+    inboxes: Any  # for each step of a stretch and each inbox, what spikes bring to each of those
+    room: Any  # the elements that each of those two has room for
+    queue: Any  # a ring of recent steps, each with an entry for every part: a count, and who spiked
     depth: Any
-    slot: Any
+    entry: Any
     alike: Any = 0  # whether the first vector's fixed rows serve for all, which spares the cache
 
 
-class RoutePlace(NamedTuple):
-    """Offsets into the links and weights. A tile's synapses go by lane, delay and triggering neuron."""
-
-    delay_count: Any
-    delays: Any
-    edges: Any  # for each delay and triggering element: where its quads begin, its singles, and the next's
-    shared: Any  # the route's constants that all synapses share
-    constants: Any  # and the others, one after another
-    entries: Any  # the length of each of those
-    pre: Any = 0  # for each synapse, the cell of this element's first row, if the statements need it
-    post: Any = 0
-    synapse: Any = 0
+def _rounded_up(count: int, unit: int) -> int:
+    return -(-count // unit) * unit
 
 
-def _vectors(count: int) -> int:
-    return -(-count // WIDTH)
-
-
-def stride(rows: int) -> int:
-    """Cells from one vector to the next. An odd count of rows spreads each row over the cache's sets."""
-    return (rows | 1) * WIDTH
-
-
-def first_row(element: Any, rows: int) -> Any:
-    """The cell of an element's first row, from its group's start."""
-    return element // WIDTH * stride(rows) + (element & WIDTH - 1)
-
-
-def vectors_abreast(program: Program) -> int:
+def vectors_abreast(program: Program, ahead: bool) -> int:
     """Over a stretch of steps one vector would wait for its own results, so two take turns."""
-    return 1 if program.is_connected else 2
-
-
-def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.zeros) -> np.ndarray:
-    """An array that starts on a cache line."""
-    size = math.prod(shape)
-    room = make(size + 64, dtype)
-    return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(shape)
-
-
-class _Shelf(list):
-    """Arrays laid end to end."""
-
-    size = 0
-
-    def add(self, array: np.ndarray) -> int:
-        self.append(array)
-        self.size += array.shape[-1]
-        return self.size - array.shape[-1]
+    return 2 if ahead or not program.is_connected else 1
 
 
 class Layout:
+    """The places of all that one engine holds.
+
+    A stretch is steps that each neuron runs without hearing from another. If every spike takes some steps to
+    arrive, all that arrives in so many steps can be delivered `ahead` of them.
+    """
+
     def __init__(self, lanes: Lanes, program: Program, threads: int) -> None:
         self.lanes, self.program = lanes, program
         groups = [code.group for code in program.groups.values()]
+        self._deal_lanes(groups, threads)
+        shortest = min((self._delays(route).min(initial=FLUSH_EVERY) for route in program.routes), default=0)
+        self.ahead = bool(program.can_deliver_ahead and shortest)
+        self.stretch = int(min(shortest, LONGEST_STRETCH)) if self.ahead else 1
+        self.parts = self._count_parts(groups, threads)
+        shares = {group.name: self._share(group) for group in groups}
+        build = partial(Routing, lanes.model, program, Split(self.per_tile, self.parts, shares), lanes.dtype)
+        self._check_size(groups)
+        self.routing = lanes.model.keep(("routing", self.per_tile, self.parts, lanes.dtype), build)
+        self.cells, self.scratch = 0, _rounded_up((self.routing.most_due + 1) * DUE_CELLS, WIDTH)
+        self._lane_of, self._numbers = Shelf(), Shelf()
+        self._counters = [np.zeros((self.tiles, self.parts, 0), np.uint32)]
+        self._numbers.add(lanes.model.numbers.table)
+        self.groups = {group.name: self._place_group(group, shares[group.name]) for group in groups}
+        routes = map(self._place_route, program.routes, self.routing.places)
+        places: list[tuple] = [*self.groups.values(), *routes]
+        columns = len(GroupPlace._fields)
+        self.table = np.array([(*place, *[0] * (columns - len(place))) for place in places], np.int64)
+        self.lane_of = self._lane_of.joined(np.int32)
+        self.numbers = self._numbers.joined(lanes.dtype)
+        self.counters = np.concatenate(self._counters, axis=2)
+        del self._counters
+
+    def _deal_lanes(self, groups: list[Group], threads: int) -> None:
+        lanes = self.lanes
         total = sum(lanes.sizes[group.name] / (SYNAPSES if group.ends else 1) for group in groups[1:])
-        self.fold = 1 if program.is_connected or lanes.model.mixing else math.ceil(total / PIECE)
+        self.fold = 1 if self.program.is_connected or lanes.model.mixing else math.ceil(total / PIECE)
         pieces, width = lanes.count * self.fold, math.ceil(total / self.fold)
         fitting = max(TILE // width, 1) if self.fold == 1 else 1
         even = math.ceil(pieces / fitting / threads) * threads  # tiles, as many for each thread
         self.per_tile = min(pieces, max(math.ceil(pieces / even), WIDTH // width))
         self.tiles = -(-pieces // self.per_tile)
-        self.cells = self.noise = 0
-        self._links, self._weights, self._counters = _Shelf(), _Shelf(), _Shelf()
-        self._weights.add(lanes.model.numbers.table)
-        self.groups = {group.name: self._place_group(group) for group in groups}
-        if self.cells > MOST_CELLS:
-            raise ValueError(f"one replicate holds {self.cells:,} values; the limit is {MOST_CELLS:,}")
-        places: list[tuple] = [*self.groups.values(), *map(self._place_route, program.routes)]
-        self.table = np.array([np.resize(place, len(GroupPlace._fields)) for place in places], np.int64)
-        self.links = np.concatenate(self._links, dtype=np.int32)
-        self.weights = np.concatenate(self._weights, dtype=lanes.dtype)
-        self.counters = np.concatenate(self._counters, axis=1)
-        del self._links, self._weights, self._counters
 
-    def _place_group(self, group: Group) -> GroupPlace:
-        lanes, whole = self.lanes, self.lanes.sizes[group.name]
-        size = -(-whole // self.fold)
-        elements = size * self.per_tile
-        vectors = _vectors(elements)
-        vectors += -vectors % vectors_abreast(self.program)
-        lane_of = np.minimum(np.arange(vectors * WIDTH) // max(size, 1), self.per_tile - 1)
-        blocks = 2 ** int(np.log2(max(DRAWN // max(elements, 1), 1)).clip(max=4))
-        counters = np.zeros((self.tiles, 0), np.uint32)
-        if group.draws:
-            block, element = np.divmod(np.arange(blocks * elements)[None], elements)
-            lane, piece = np.divmod(
-                np.arange(self.tiles)[:, None] * self.per_tile + element // size, self.fold
-            )
-            source = np.minimum(piece * size + element % size, whole - 1)
-            counters = counter_rows(block, source, lanes.replicates[lane.clip(max=lanes.count - 1)])
-        plane = counters.shape[1] // 3 + SPAN + WIDTH  # vectors may be read or written past the last element
-        mixing = np.pad(lanes.model.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
-        delays = [self._delays(route).max(initial=0) for route in self.program.triggered_by(group.name)]
-        depth, slot = max(delays, default=-1) + 1, _vectors(elements + 1) * WIDTH
-        flags = self.cells + vectors * stride(len(self.program.groups[group.name].rows))
-        queue = flags + _vectors(vectors) * WIDTH
-        place = GroupPlace(
-            self.cells, size, elements, vectors, self._links.add(lane_of), self._counters.add(counters),
-            blocks, counters.shape[1] // 3 // SPAN, self.noise, plane, self._weights.add(mixing.ravel()),
-            flags, queue, depth, slot,
-        )  # fmt: skip
-        self.cells = queue + depth * slot
-        self.noise += (len(group.draws) + (group.name in lanes.model.mixing)) * 4 * plane
-        return place
+    def _count_parts(self, groups: list[Group], threads: int) -> int:
+        """More than one only where whole tiles would leave threads idle."""
+        program = self.program
+        if self.per_tile > 1 or not program.is_connected or self.lanes.model.mixing:
+            return 1
+        neurons = sum(self.lanes.sizes[group.name] for group in groups if not group.ends)
+        parts = min(threads, neurons * self.stretch // WORTH_A_PART)
+        return parts if parts > self.tiles and all(map(can_be_split, program.routes)) else 1
+
+    def _size(self, group: Group) -> int:
+        return -(-self.lanes.sizes[group.name] // self.fold)
+
+    def _share(self, group: Group) -> int:
+        elements = self._size(group) * self.per_tile
+        is_whole = self.parts == 1 or group.name == COMMON
+        return elements if is_whole else max(_rounded_up(-(-elements // self.parts), SPAN), SPAN)
+
+    def _check_size(self, groups: list[Group]) -> None:
+        cells = sum(self._size(group) * (len(self.program.groups[group.name].rows) | 1) for group in groups)
+        if cells > MOST_CELLS:
+            raise ValueError(f"one replicate holds {cells:,} values; the limit is {MOST_CELLS:,}")
 
     def _delays(self, route: Route) -> np.ndarray:
-        if route.stage == "spikes":
-            return self.lanes.model.delay_steps(route.pathway)
-        return np.broadcast_to(0, self.lanes.sizes[route.pathway.ends.synapse])
+        return delays_of(self.lanes.model, route)
 
-    def _place_route(self, route: Route) -> RoutePlace:
-        """For each delay and triggering element, the list of its synapses, with the cells that they need."""
-        pathway, projection = route.pathway, route.pathway.ends.synapse
-        synapses, size = self.lanes.model.synapses[projection], self.lanes.sizes[pathway.trigger]
-        steps = self._delays(route)
-        delays = np.flatnonzero(np.bincount(steps))
-        ends_of, lane = {"pre": synapses.source, "post": synapses.target}, np.arange(self.per_tile)[:, None]
-        lists = 1 if pathway.event == "rewarded" else size  # every such spike reaches every synapse
-        bins = np.searchsorted(delays, steps) * lists + ends_of.get(pathway.event, 0)
-        order, counts = np.argsort(bins, kind="stable"), np.bincount(bins, minlength=len(delays) * lists)
-        cells = {}
-        for side, group in self.program.looked_up(route).items():
-            place, rows = self.groups[group], len(self.program.groups[group].rows)
-            elements = lane * place.size + (order if side == "synapse" else ends_of[side][order])
-            cells[side] = (place.cells + first_row(elements, rows)).astype(np.int32).ravel()
-        counts = np.tile(counts, self.per_tile)
-        quads_first, in_quads = with_quads(counts, [*cells.values()] if goes_in_quads(pathway) else [])
-        begins = counts.cumsum() - counts
-        edges = np.stack([begins, begins + in_quads, begins + counts], axis=1)
-        by_delay = edges.reshape(self.per_tile, len(delays), lists, 3).swapaxes(0, 1)
+    def longest_delay(self, group: str) -> int:
+        """Of the routes that a group's spikes take, or −1 if there are none."""
+        return max((self._delays(r).max(initial=0) for r in self.program.triggered_by(group)), default=-1)
 
-        def value(name: str) -> np.ndarray:
-            return self.lanes.values.get((projection, name), np.zeros((1, 1)))[0]
+    def _take_cells(self, count: int) -> int:
+        self.cells += count
+        return self.cells - count
 
-        constants = [np.broadcast_to(value(name), len(order))[order] for name in route.constants]
-        constants = [np.tile(each, self.per_tile)[quads_first] for each in constants]
-        return RoutePlace(
-            len(delays),
-            self._links.add(delays),
-            self._links.add(np.broadcast_to(by_delay, (len(delays), self.per_tile, size, 3)).ravel()),
-            self._weights.add(np.array([value(name)[0] for name in route.shared], float)),
-            self._weights.add(np.concatenate([np.zeros(0), *constants])),
-            self.per_tile * len(order),
-            **{side: self._links.add(table[quads_first]) for side, table in cells.items()},
+    def _take_scratch(self, count: int) -> int:
+        start = self.scratch
+        self.scratch += _rounded_up(count, WIDTH)
+        return start
+
+    def _place_group(self, group: Group, share: int) -> GroupPlace:
+        code, model, size = self.program.groups[group.name], self.lanes.model, self._size(group)
+        elements, together = size * self.per_tile, vectors_abreast(self.program, self.ahead) * WIDTH
+        vectors, room = _rounded_up(elements, together) // WIDTH, _rounded_up(share, BIT_BLOCK)
+        with_lanes = vectors * WIDTH if group.common_draws else 0
+        lane_of = np.minimum(np.arange(with_lanes) // max(size, 1), self.per_tile - 1)
+        blocks = 2 ** int(np.log2(max(DRAWN // max(share, 1), 1)).clip(max=4))
+        first_counter = sum(each.shape[2] for each in self._counters)
+        if group.draws:
+            self._counters.append(self._noise_counters(group, share, blocks))
+        spans = self._counters[-1].shape[2] // 3 // SPAN if group.draws else 0
+        plane = (spans + 1) * SPAN + WIDTH  # vectors may be read or written past the last element
+        mixing = np.pad(model.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
+        longest = self.longest_delay(group.name)
+        depth, entry = longest + self.stretch if longest >= 0 else 0, _rounded_up(share + 1, WIDTH)
+        return GroupPlace(
+            cells=self._take_cells(vectors * stride(len(code.rows))),
+            size=size,
+            elements=elements,
+            vectors=vectors,
+            share=share,
+            part_vectors=_rounded_up(share, together) // WIDTH,
+            lane_of=self._lane_of.add(lane_of),
+            counters=first_counter,
+            blocks=blocks,
+            noise_spans=spans,
+            noise=self._take_scratch((len(group.draws) + (group.name in model.mixing)) * 4 * plane),
+            plane=plane,
+            mixing=self._numbers.add(mixing.ravel()),
+            flags=self._take_scratch(self.stretch * room // 32),
+            inboxes=self._take_scratch(self.stretch * len(code.inboxes) * room),
+            room=room,
+            queue=self._take_cells(depth * self.parts * entry),
+            depth=depth,
+            entry=entry,
         )
+
+    def _noise_counters(self, group: Group, share: int, blocks: int) -> np.ndarray:
+        """Over (tile, part, cell). Every part draws the common noise for itself."""
+        lanes, size = self.lanes, self._size(group)
+        block, element = np.divmod(np.arange(blocks * share)[None], share)
+        tile, part = np.divmod(np.arange(self.tiles * self.parts)[:, None], self.parts)
+        if self.parts > 1:
+            source, lane = element + part * (0 if group.name == COMMON else share), tile
+        else:
+            lane, piece = np.divmod(tile * self.per_tile + element // size, self.fold)
+            source = np.minimum(piece * size + element % size, lanes.sizes[group.name] - 1)
+        rows = counter_rows(block, source, lanes.replicates[lane.clip(max=lanes.count - 1)])
+        return rows.reshape(self.tiles, self.parts, -1)
+
+    def _place_route(self, route: Route, place: RoutePlace) -> RoutePlace:
+        keys = [(route.pathway.ends.synapse, name) for name in route.shared]
+        shared = [self.lanes.values.get(key, np.zeros((1, 1)))[0, 0] for key in keys]
+        return place._replace(shared=self._numbers.add(np.array(shared, float)))
 
     def mark_alike(self, group: str, alike: bool) -> None:
         self.table[list(self.groups).index(group), -1] = alike
@@ -204,6 +213,7 @@ class Layout:
     def state_rows(self) -> list[tuple[int, int, int]]:
         """All that a replay needs, in the form of `row`."""
         rows = [self.row(key) for key in self.program.state_keys]
-        return rows + [
-            (p.queue, WIDTH, p.depth * p.slot // WIDTH) for p in self.groups.values() if p.depth > 1
-        ]
+        for name, place in self.groups.items():
+            if self.longest_delay(name) > 0:
+                rows.append((place.queue, WIDTH, place.depth * self.parts * place.entry // WIDTH))
+        return rows

@@ -1,11 +1,190 @@
-"""The order in which a spike visits its synapses."""
+"""The tables by which spikes find their synapses.
+
+A route has a list of synapses for each part, triggering element and delay. An entry names its neurons in 16
+bits where they fit. Where a route is dense and its synapses are alike, a list is a row of bits in place of
+entries: one for each target. Neither form changes a result.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...build.model import Model
 from ...build.schedule import Pathway
+from ..simd import WIDTH
+from .compiler.program import Program, Route
+from .storage import Shelf, first_row
 
 QUAD = 4  # synapses whose cells all lie side by side, and so go as one short vector
 WORTH_QUADS = 0.25  # their share of the synapses; below it, they would only make branches hard to foresee
+BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks
+WORTH_BITS = 0.04  # the share of a route's bits that must be set
+
+
+class RoutePlace(NamedTuple):
+    """Sizes, and offsets into the `Routing`'s arrays."""
+
+    delay_count: Any
+    delays: Any
+    edges: Any  # for each list, where its quads begin and where its singles do; it ends where the next begins
+    entries: Any  # how many there are
+    constants: Any  # each constant's value for every entry, one constant after another
+    row_words: Any  # the length of a row of bits, or 0 where lists hold entries
+    bits: Any = 0
+    pre: Any = 0  # for each entry its element on this side, if the statements need it; see `Route.owner`
+    post: Any = 0
+    synapse: Any = 0  # and its synapse's first cell, from the start of its group
+    shared: Any = 0  # in the layout's `numbers`: the constants that all synapses share
+
+
+class Split(NamedTuple):
+    """How a tile is made up: its lanes, its parts, and each group's elements in a part."""
+
+    lanes: int
+    parts: int
+    shares: Mapping[str, int]
+
+
+class _Lists(NamedTuple):
+    """The lists of some triggering elements, in one lane."""
+
+    counts: np.ndarray  # of synapses, over (element, part, delay), flattened
+    synapses: np.ndarray  # their numbers, list after list
+    ends: dict[str, np.ndarray]  # and their neurons on each side; the owner's count from their part's first
+
+
+class Routing:
+    """All routes' tables for one tile. `lists` holds whole numbers of 32 bits, and `ends` the neurons."""
+
+    def __init__(self, model: Model, program: Program, split: Split, dtype: Any) -> None:
+        self._model, self._program, self._split, self._dtype = model, program, split, dtype
+        self._lists, self._ends, self._constants = Shelf(), Shelf(), Shelf()
+        self._end_type: Any = np.uint16
+        self.most_due = 0  # lists that the spikes of one step can reach by one route
+        self.places = [self._place(route) for route in program.routes]
+        self.lists = self._lists.joined(np.int32)
+        self.ends = self._ends.joined(self._end_type)
+        self.constants = self._constants.joined(dtype)
+        del self._model  # which holds this
+
+    def _place(self, route: Route) -> RoutePlace:
+        delays = delays_of(self._model, route)
+        synapses = self._model.synapses[route.pathway.ends.synapse]
+        row_words = self._row_words(route, len(delays))
+        pieces = defaultdict(list)
+        for lists in self._sorted(route, delays):
+            made = self._bit_rows(lists, row_words) if row_words else self._entries(route, lists)
+            for name, piece in made.items():
+                pieces[name].append(piece)
+        counts, in_quads = (np.concatenate(pieces.pop(name)) for name in ("counts", "in_quads"))
+        begins = counts.cumsum() - counts
+        edges = np.append(np.column_stack([begins, begins + in_quads]), counts.sum())
+        if route.stage == "spikes":
+            askers = self._model.sizes[route.pathway.trigger] if route.pathway.event == "rewarded" else 1
+            self.most_due = max(self.most_due, int(np.count_nonzero(counts)) * askers)
+        constants = [piece for name in route.constants for piece in pieces.pop(f"constant {name}")]
+        shelves = {"bits": self._lists, "synapse": self._lists}
+        return RoutePlace(
+            delay_count=len(delays),
+            delays=self._lists.add(delays),
+            edges=self._lists.add(edges.astype(np.int32)),
+            entries=self._split.lanes * len(synapses.target),
+            constants=self._constants.add(*constants),
+            row_words=row_words,
+            **{name: shelves.get(name, self._ends).add(*each) for name, each in pieces.items()},
+        )
+
+    def _row_words(self, route: Route, delay_count: int) -> int:
+        """The words in each of a route's rows of bits, or 0 if it is better off with entries."""
+        if self._split.lanes > 1 or not self._program.fits_bit_rows(route):
+            return 0
+        synapses = self._model.synapses[route.pathway.ends.synapse]
+        width = -(-self._split.shares[route.pathway.ends.post] // BIT_BLOCK) * BIT_BLOCK
+        rows = np.count_nonzero(np.diff(synapses.starts)) * self._split.parts * delay_count
+        is_dense = len(synapses.target) > WORTH_BITS * rows * width
+        return width // 32 if is_dense and synapses.targets_rise else 0
+
+    def _sorted(self, route: Route, delays: np.ndarray) -> Iterator[_Lists]:
+        """A route's lists, a few sources at a time where they go by source."""
+        pathway, parts = route.pathway, self._split.parts
+        synapses = self._model.synapses[pathway.ends.synapse]
+        steps = self._model.delay_steps(pathway) if len(delays) > 1 else None
+        in_blocks = pathway.event == "pre" and self._split.lanes == 1
+        for block in synapses.blocks() if in_blocks else [synapses.whole]:
+            own = block.synapses
+            ends = {"pre": synapses.sources(block), "post": synapses.target[own]}
+            triggering, triggers = {
+                "pre": (ends["pre"] - block.sources.start, len(block.sources)),
+                "post": (ends["post"], self._model.sizes[pathway.ends.post]),
+                "rewarded": (np.zeros_like(ends["pre"]), 1),  # every such spike reaches every synapse
+            }[pathway.event]
+            lists = triggering.astype(np.int64)
+            if parts > 1:
+                share = self._split.shares[getattr(pathway.ends, route.owner)]
+                part = ends[route.owner] // share
+                ends[route.owner] = ends[route.owner] - part * share
+                lists = lists * parts + part
+            lists *= len(delays)
+            if steps is not None:
+                lists += delays.searchsorted(steps[own])
+            order = _stable_order(lists)
+            yield _Lists(
+                np.bincount(lists, minlength=triggers * parts * len(delays)),
+                np.arange(own.start, own.stop)[order],
+                {side: elements[order] for side, elements in ends.items()},
+            )
+
+    def _bit_rows(self, lists: _Lists, row_words: int) -> dict[str, np.ndarray]:
+        is_used = lists.counts > 0
+        marked = np.zeros(np.count_nonzero(is_used) * row_words * 32, bool)
+        row_starts = np.arange(0, len(marked), row_words * 32)
+        marked[row_starts.repeat(lists.counts[is_used]) + lists.ends["post"]] = True
+        bits = np.packbits(marked, bitorder="little").view(np.int32)
+        return {"counts": is_used * row_words, "in_quads": np.zeros_like(lists.counts), "bits": bits}
+
+    def _entries(self, route: Route, lists: _Lists) -> dict[str, np.ndarray]:
+        """What the statements need of each synapse, for all the tile's lanes in turn."""
+        projection, lanes = route.pathway.ends.synapse, self._split.lanes
+        synapses, lane = self._model.synapses[projection], np.arange(lanes)[:, None]
+        tables, cells = {}, []
+        for side, group in self._program.looked_up(route).items():
+            in_lane = lists.synapses if side == "synapse" else lists.ends[side]
+            elements = (lane * self._model.sizes[group] + in_lane).ravel()
+            cells.append(elements + elements // WIDTH)  # neighbours lie side by side only within a vector
+            if side == "synapse":
+                tables[side] = first_row(elements, len(self._program.groups[group].rows)).astype(np.int32)
+            else:
+                self._end_type = np.uint32 if elements.max(initial=0) >= 2**16 else self._end_type
+                tables[side] = elements.astype(self._end_type)
+        for name in route.constants:
+            values = synapses.each(self._model.numbers.values.get((projection, name), np.zeros(())))
+            tables[f"constant {name}"] = np.tile(values[lists.synapses].astype(self._dtype), lanes)
+        counts = np.tile(lists.counts, lanes)
+        # Quads go first, which would change the order of two synapses between the same neurons.
+        may_reorder = goes_in_quads(route.pathway) and synapses.targets_rise
+        quads_first, in_quads = with_quads(counts, cells if may_reorder else [])
+        tables = {name: table[quads_first] for name, table in tables.items()}
+        return {"counts": counts, "in_quads": in_quads, **tables}
+
+
+def delays_of(model: Model, route: Route) -> np.ndarray:
+    """The different delays of a route's synapses, in steps and in rising order."""
+
+    def find() -> np.ndarray:
+        if not model.sizes[route.pathway.ends.synapse]:
+            return np.zeros(0, int)
+        steps = model.delay_steps(route.pathway) if route.stage == "spikes" else np.zeros(1, int)
+        return np.flatnonzero(np.bincount(steps if steps.strides[0] else steps[:1]))
+
+    return model.keep(("delays", route), find)
+
+
+def _stable_order(keys: np.ndarray) -> np.ndarray | slice:
+    if (keys[1:] >= keys[:-1]).all():
+        return slice(None)
+    return np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")  # 16 bits sort far sooner
 
 
 def goes_in_quads(pathway: Pathway) -> bool:

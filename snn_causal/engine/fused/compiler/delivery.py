@@ -1,99 +1,116 @@
 """Emitting the way of a spike: from its flag, through the ring of recent steps, to its synapses."""
 
-from functools import cache
-
-from llvmlite import ir
-
-from ...simd import F32, I32, I64, WIDTH, Memory, Register, Value, each_bit, loop
-from ..layout import GroupPlace, RoutePlace, first_row
-from ..routes import QUAD, goes_in_quads
+from ...simd import F32, I1, I16, I32, I64, WIDTH, Memory, Register, Value, each_bit, loop, when
+from ..routes import BIT_BLOCK, RoutePlace
 from .program import Route
 from .scope import Names, Scope
+from .visiting import SynapseList, visit
+
+AHEAD = 2  # lists between the one at hand and the one that is fetched meanwhile
+BITS_AHEAD = 64  # 16-bit words, likewise, within a row of bits
 
 
-def flags(scope: Scope, place: GroupPlace, word: ir.Type) -> Memory:
-    return (scope.frame.cells + place.flags).of(word)
-
-
-def _slot(scope: Scope, place: GroupPlace, step: Value) -> Memory:
-    cells = scope.frame.cells + (place.queue + step % place.depth * place.slot)
+def _spikes_of(scope: Scope, group: str, part: Value, steps_ago: Value | int = 0) -> Memory:
+    """One part's entry in the ring: a count, and then so many elements."""
+    place = scope.places[group]
+    slot = scope.step % place.depth - steps_ago
+    slot = (slot < 0).choose(slot + place.depth, slot)
+    cells = scope.frame.cells + (place.queue + (slot * scope.parts + part) * place.entry)
     return cells.of(I32 if scope.real == F32 else I64)
 
 
-def queue(scope: Scope, place: GroupPlace) -> None:
-    """List the flagged elements, 64 at a time, since the processor misjudges where each such loop ends."""
-    slot, queued = _slot(scope, place, scope.step), Register(scope.step.like(0))
-    with loop((place.elements + 63) // 64) as number:
-        unused = 64 - (place.elements - number * 64).at_most(64)
-        with each_bit((flags(scope, place, I64) + number).load() << unused >> unused) as index:
+def queue(scope: Scope, group: str) -> None:
+    """List the part's flagged elements, 64 at a time, since the processor misjudges where such loops end."""
+    entry, queued = _spikes_of(scope, group, scope.part), Register(scope.step.like(0))
+    first = scope.first_element(group)
+    count = (scope.places[group].elements - first).at_most(scope.places[group].share)
+    flags = scope.flags(group).of(I64)
+    with loop((count + 63).signed_shift(6)) as number:
+        unused = 64 - (count - number * 64).at_most(64)
+        with each_bit((flags + number).load() << unused >> unused) as index:
             queued.set(queued.get() + 1)
-            (slot + queued.get()).store(number * 64 + index)
-    slot.store(queued.get())
+            (entry + queued.get()).store(first + number * 64 + index)
+    entry.store(queued.get())
 
 
 def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
-    if route.stage == "spikes":
-        _deliver_spikes(scope, route, place)
+    """Emit a route's work in this step, for the synapses that belong to the part."""
+    if route.stage != "spikes":
+        with loop(place.delay_count * scope.places[route.pathway.trigger].elements) as element:
+            visit(scope, route, place, _list_of(scope, route, place, element, 0))
         return
-    with loop(place.delay_count * scope.places[route.pathway.trigger].elements) as element:  # every source
-        _visit(scope, route, place, element, element)
+    count = _note_due_lists(scope, route, place)
+    in_bits = place.row_words > 0
+    if scope.program.fits_bit_rows(route):
+        with when(in_bits & (count > 0)):
+            _add_bit_rows(scope, route, place, count)
+    with loop(in_bits.choose(count.like(0), count)) as number:
+        later = _due(scope, (number + AHEAD).at_most(count - 1))
+        visit(scope, route, place, _due(scope, number), later.begin)
 
 
-def _deliver_spikes(scope: Scope, route: Route, place: RoutePlace) -> None:
-    """The oldest spikes arrive first, as in Brian2."""
-    trigger = scope.places[route.pathway.trigger]
-    with loop(place.delay_count) as count:
-        rank = place.delay_count - count - 1
-        delay = scope.frame.links.index(place.delays + rank)
-        slot = _slot(scope, trigger, scope.step + trigger.depth - delay)
-        spikes = slot.index()
+def _list_of(scope: Scope, route: Route, place: RoutePlace, element: Value, rank: Value | int) -> SynapseList:
+    """The part's synapses of one triggering element, with the delay of this rank."""
+    is_shared = route.pathway.event == "rewarded"  # then all elements of a lane have the same lists
+    holder = element // scope.places[route.pathway.trigger].size if is_shared else element
+    number = (holder * scope.parts + scope.part) * place.delay_count + rank
+    edges = scope.frame.lists + (place.edges + number * 2)
+    return SynapseList(element, *(edges.index(which) for which in range(3)))
+
+
+def _due_record(scope: Scope, number: Value) -> Memory:
+    return scope.own.scratch.of(I32) + number * len(SynapseList._fields)
+
+
+def _due(scope: Scope, number: Value) -> SynapseList:
+    return SynapseList._make(map(_due_record(scope, number).index, range(len(SynapseList._fields))))
+
+
+def _note_due_lists(scope: Scope, route: Route, place: RoutePlace) -> Value:
+    """Note the lists that spikes reach in this step, and count them. The oldest come first, as in Brian2."""
+    count = Register(scope.step.like(0))
+    with loop(place.delay_count) as oldest_first, loop(scope.parts) as part:
+        rank = place.delay_count - oldest_first - 1
+        delay = scope.frame.lists.index(place.delays + rank)
+        entry = _spikes_of(scope, route.pathway.trigger, part, delay)
+        spikes = entry.index()
         if scope.program.rest and route.pathway.event == "pre":
             spikes = (delay < scope.step_since_rest).choose(spikes, 0)
         with loop(spikes) as spike:
-            element = slot.index(spike + 1)
-            _visit(scope, route, place, element, rank * trigger.elements + element)
+            synapses = _list_of(scope, route, place, entry.index(spike + 1), rank)
+            for field, value in enumerate(synapses):
+                (_due_record(scope, count.get()) + field).store(value)
+            count.set(count.get() + (synapses.begin < synapses.end).to(I64))  # the next replaces an empty one
+    return count.get()
 
 
-def _visit(scope: Scope, route: Route, place: RoutePlace, element: Value, number: Value) -> None:
-    """Emit the loop over the list of synapses with this `number`, which belongs to `element`."""
-    edges = scope.frame.links + (place.edges + number * 3)
-    begin, singles, end = (edges.index(which) for which in range(3))
-    if goes_in_quads(route.pathway):
-        with loop(singles, begin, QUAD) as entry:
-            _synapses(scope, route, place, element, entry, QUAD)
-    with loop(end, singles) as entry:
-        _synapses(scope, route, place, element, entry, 1)
+def _add_bit_rows(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
+    """Deliver the due lists, where each is a row with a bit for every target.
 
-
-def _synapses(
-    scope: Scope, route: Route, place: RoutePlace, element: Value, entry: Value, width: int
-) -> None:
-    """The statements at so many synapses, from `entry` on, of the triggering `element`."""
-    frame, codes, pathway = scope.frame, scope.program.groups, route.pathway
-
-    @cache
-    def first_cell(side: str, group: str) -> Value:
-        if side == pathway.event:
-            return scope.places[group].cells + first_row(element, len(codes[group].rows))
-        return frame.links.index(getattr(place, side) + entry)
-
-    def cell(name: str) -> Memory | None:
-        side, group, variable = pathway.ends.place(name)
-        if name in route.constants:
-            return frame.weights + (place.constants + place.entries * route.constants.index(name) + entry)
-        if name in route.shared:
-            return frame.weights + (place.shared + route.shared.index(name))
-        if group in codes and variable in codes[group].rows:
-            return frame.cells + first_cell(side, group) + codes[group].rows.index(variable) * WIDTH
-        return None
+    A block of targets stays in registers while each row adds to those that it marks. Every target gets the
+    same sums in the same order as from a list.
+    """
+    pathway, vectors = route.pathway, BIT_BLOCK // WIDTH
+    inboxes = {name: scope.inbox(*pathway.ends.place(name)[1:]) for name in dict(pathway.statements)}
+    rows = scope.frame.lists + place.bits
 
     def load(name: str) -> Value:
-        if (memory := cell(name)) is None:
-            return scope.clock(name).spread(width)
-        is_one = name in route.shared or pathway.ends.place(name).side == pathway.event
-        return memory.load().spread(width) if is_one else memory.load(width)
+        return (scope.shared(route, place, name) if name in route.shared else scope.clock(name)).spread()
 
-    scope.run(pathway.statements, names := Names(load), width)
-    for name in dict(pathway.statements):
-        if memory := cell(name):
-            memory.store(names[name])
+    with loop(place.row_words * 2, step=vectors) as first:
+        cells = [{name: at + (first + n) * WIDTH for name, at in inboxes.items()} for n in range(vectors)]
+        sums = [{name: Register(cell.load(WIDTH)) for name, cell in each.items()} for each in cells]
+        constants = {name: load(name) for name in route.shared}
+        with loop(count) as number:
+            bits = (rows + _due(scope, number).begin).of(I16) + first
+            (bits + BITS_AHEAD).prefetch(writing=False)
+            for offset, totals in enumerate(sums):
+                names = Names(load)
+                names |= constants | {name: total.get() for name, total in totals.items()}
+                scope.run(pathway.statements, names, WIDTH)
+                marked = (bits + offset).load().bits(I1)
+                for name, total in totals.items():
+                    total.set(marked.choose(names[name].to(scope.real), total.get()))
+        for each, totals in zip(cells, sums, strict=True):
+            for name, total in totals.items():
+                each[name].store(total.get())

@@ -10,7 +10,7 @@ from .scope import Scope
 
 def _planes(scope: Scope, group: Group, index: int) -> Memory:
     place = scope.places[group.name]
-    return scope.frame.noise + (place.noise + place.plane * (4 * index))
+    return scope.own.scratch + (place.noise + place.plane * (4 * index))
 
 
 def draw(scope: Scope, group: Group) -> None:
@@ -20,7 +20,7 @@ def draw(scope: Scope, group: Group) -> None:
     place, frame = scope.places[group.name], scope.frame
     first_block, at_hand = (
         (scope.step >> 2) & -place.blocks,
-        frame.drawn + list(scope.places).index(group.name),
+        scope.own.drawn + list(scope.places).index(group.name),
     )
     with when(first_block.differs(at_hand.load())):
         at_hand.store(first_block)
@@ -32,14 +32,14 @@ def draw(scope: Scope, group: Group) -> None:
                 first_block,
                 first_block.like(stream(group.name, one.name)),
             )
-            fill(one.kind, frame.counters + place.counters, out, *numbers, frame.seed)
+            fill(one.kind, scope.own.counters + place.counters, out, *numbers, frame.seed)
             if one.mixed:
                 _mix(scope, place, out, _planes(scope, group, index))
 
 
 def _mix(scope: Scope, place: GroupPlace, independent: Memory, out: Memory) -> None:
     """Each lane's noise times the mixing matrix. What spills past a lane, the next one overwrites."""
-    vectors, matrix = (place.size + (WIDTH - 1)) // WIDTH, scope.frame.weights + place.mixing
+    vectors, matrix = (place.size + (WIDTH - 1)) // WIDTH, scope.frame.numbers + place.mixing
     with loop(vectors.like(4)) as step, loop(place.blocks * place.elements // place.size) as lane:
         start = step * place.plane + lane * place.size
         with loop(vectors) as column:
@@ -53,5 +53,5 @@ def _mix(scope: Scope, place: GroupPlace, independent: Memory, out: Memory) -> N
 def drawn(scope: Scope, group: Group) -> dict[str, Memory]:
     """Where this step's value of each draw starts."""
     place, step = scope.places[group.name], scope.step
-    offset = (step & 3) * place.plane + ((step >> 2) & (place.blocks - 1)) * place.elements
+    offset = (step & 3) * place.plane + ((step >> 2) & (place.blocks - 1)) * place.share
     return {one.name: _planes(scope, group, index) + offset for index, one in enumerate(group.draws)}

@@ -1,5 +1,7 @@
 """The fused engine's compiled loop over tiles and windows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -7,8 +9,9 @@ from ....build.schedule import Schedule
 from ....support.native import Dense, Native
 from ...simd import WIDTH, Register, Value, emitted, loop, when
 from .emit import emit_steps
+from .meeting import Crew, Loner
 from .program import Program, program
-from .scope import Frame, Scope
+from .scope import Frame, PartMemory, Scope
 
 LIVE, KEEP, REWIND = range(3)  # run on; also keep each window's starting state; run kept windows again
 _run_tile: Any = None  # each compiled copy of `_advance` has its own
@@ -18,13 +21,18 @@ class Tiles(NamedTuple):
     """Some tiles' memory, with a row for each, and then what they share. `Frame` is the view of one."""
 
     cells: Dense
-    counters: Dense
-    noise: Dense
+    counters: Dense  # this and the next two are over (tile, part, cell)
+    scratch: Dense
     drawn: Dense
     reached: Dense  # the step that comes next
+    board: Dense  # see `Crew`; it serves for the one tile that threads share at a time
     table: Dense
-    links: Dense
-    weights: Dense
+    lane_of: Dense
+    numbers: Dense
+    lists: Dense
+    ends: Dense
+    constants: Dense
+    stretch: int  # the most steps whose spikes are delivered ahead
     dt: float
     seed: int
     window_steps: int
@@ -69,13 +77,22 @@ def _exchange(frame: Frame, packed: Any, tile: Value, window: Value, inward: boo
             copied.set(copied.get() + WIDTH)
 
 
-def _emit_tile(program: Program, tile: Value, first: Value, tiles: Any, spans: Any, copies: Any) -> None:
+def _emit_tile(
+    program: Program, ahead: bool, tile: Value, first: Value, tiles: Any, spans: Any, copies: Any
+) -> None:
     """Emit one tile's way through the spans. The records hold `Array`s and `Value`s here."""
     kept, fed, tapped = copies
-    own = {name: getattr(tiles, name).at(tile) for name in ("cells", "counters", "noise", "drawn")}
-    frame = Frame._make(own.get(name, getattr(tiles, name)) for name in Frame._fields)
+    frame = Frame._make(getattr(tiles, name) for name in Frame._fields)._replace(cells=tiles.cells.at(tile))
+    crew = Crew(tiles.board) if program.is_connected else Loner(tile)
     reached, rewinding = tiles.reached.at(tile), spans.mode.equals(REWIND)
-    start = Register(reached.load())
+    start = Register(crew.first_step(reached.load()))
+
+    @contextmanager
+    def phase() -> Iterator[None]:
+        with crew.phase() as scope.part:
+            scope.own = PartMemory._make(getattr(tiles, n).at(tile, scope.part) for n in PartMemory._fields)
+            yield
+
     with loop(spans.number) as span:
         restoring = Register(rewinding)
         with when(rewinding):
@@ -83,20 +100,22 @@ def _emit_tile(program: Program, tile: Value, first: Value, tiles: Any, spans: A
             start.set(spans.first_kept + listed.index(0) * tiles.window_steps)
             restoring.set(listed.index(1).differs(0))
         step = start.get()
-        with when((step % tiles.window_steps).equals(0)):
+        with when((step % tiles.window_steps).equals(0)), crew.once():
             for inward, wanted in ((False, spans.mode.equals(KEEP)), (True, restoring.get())):
                 with when(wanted):
                     _exchange(frame, kept, tile, (step - spans.first_kept) // tiles.window_steps, inward)
             _exchange(frame, fed, tile, span * spans.steps // tiles.window_steps, inward=True)
-        emit_steps(Scope(program, frame, step), spans.steps, spans.in_full.differs(0))
-        _exchange(frame, tapped, tile, span, inward=False)
+        scope = Scope(program, ahead, frame, crew.parts, step)
+        emit_steps(scope, phase, spans.steps, tiles.stretch, spans.in_full.differs(0))
+        with crew.once():
+            _exchange(frame, tapped, tile, span, inward=False)
         start.set(step + spans.steps)
     with when(rewinding ^ 1):
         reached.store(start.get())
 
 
 @lru_cache(maxsize=256)
-def kernel(schedule: Schedule) -> Native:
-    """The loop that runs one schedule. Its items are tiles."""
-    run_tile = emitted(partial(_emit_tile, program(schedule)))
-    return Native(_advance, {}, schedule.text, _run_tile=run_tile)
+def kernel(schedule: Schedule, ahead: bool = False) -> Native:
+    """The loop that runs one schedule, with spikes delivered `ahead` or step by step. Its items are tiles."""
+    run_tile = emitted(partial(_emit_tile, program(schedule), ahead))
+    return Native(_advance, {}, schedule.text + "ahead" * ahead, _run_tile=run_tile)

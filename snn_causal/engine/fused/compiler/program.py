@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from ....build.schedule import Group, Key, Pathway, Schedule, Statements
+from ....build.schedule import Group, Key, Pathway, Place, Schedule, Statements
 from ....model.equations import Statement
 from ....model.expressions import names_in, substitute
 from .hoisting import Hoister
@@ -13,6 +13,7 @@ from .hoisting import Hoister
 # The engine's own variables: the steps for which a neuron stays refractory, and 1 + those since its spike.
 WAIT, SINCE = "_wait", "_since"
 AWAKE = f"{WAIT} <= 0"
+FLUSH_EVERY = 64  # steps
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Code:
 
     group: Group
     state: list[str]
+    inboxes: list[str]  # they are empty between steps, so they are no part of the state
     fixed: dict[str, str]  # each row's expression in the parameters
     first: dict[str, str]  # and that of the start of the engine's own variables
     opening: list[Statement]
@@ -49,6 +51,11 @@ class Route(NamedTuple):
     shared: tuple[str, ...]  # and those that have one value for all
     clears: Key | None = None  # the neurons' variable that it is the first to add up
 
+    @property
+    def owner(self) -> str:
+        """The side whose neurons it changes. A synapse belongs to the part that has its neuron there."""
+        return "pre" if any(place.side == "pre" for place in self.pathway.written) else "post"
+
 
 @dataclass(frozen=True)
 class Program:
@@ -71,9 +78,43 @@ class Program:
         return {
             side: group
             for side, group, variable in route.pathway.places
-            if side != route.pathway.event and group in self.groups and variable in self.groups[group].rows
+            if side != route.pathway.event and self._holds(group, variable)
             if variable not in (*route.constants, *route.shared) or side != "synapse"
         }
+
+    def _holds(self, group: str, variable: str) -> bool:
+        return group in self.groups and variable in (*self.groups[group].rows, *self.groups[group].inboxes)
+
+    def _is_inbox(self, place: Place) -> bool:
+        return place.group in self.groups and place.variable in self.groups[place.group].inboxes
+
+    @cached_property
+    def can_deliver_ahead(self) -> bool:
+        """Whether routes can run before the steps in which their spikes arrive.
+
+        They can if they leave what they bring in inboxes, and touch nothing else that a step changes.
+        """
+        stepped = {
+            (group, name)
+            for group, code in self.groups.items()
+            for name in code.state
+            if code.group.kind != "synapses"
+            or any(name in code.state for name, _ in (*code.before, *code.after))
+        }
+        return all(
+            route.stage == "spikes" and stepped.isdisjoint(place[1:] for place in route.pathway.places)
+            for route in self.routes
+        )
+
+    def fits_bit_rows(self, route: Route) -> bool:
+        """Whether a route does the same to the inboxes of all its targets, and nothing else."""
+        pathway = route.pathway
+        return (
+            (route.stage, pathway.event) == ("spikes", "pre")
+            and not route.constants
+            and all(place.side == "post" and self._is_inbox(place) for place in pathway.written)
+            and all(p in pathway.written or not self._holds(*p[1:]) for p in pathway.places)
+        )
 
 
 @lru_cache(maxsize=256)
@@ -155,7 +196,9 @@ def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
         early, after = _split(after, state, exposed)
         before += early
     # Decaying variables would reach the denormal numbers, which are slow.
-    flushed = [each.name for each in group.variables if each.name in state and each.role != "account"]
+    stepped = dict([*start, *before, *after])
+    flushed = [v.name for v in group.variables if v.name in state and v.role not in ("account", "inbox")]
+    flushed = [name for name in flushed if name in stepped or not group.ends]
     flush = [(name, f"choose(abs({name}) < 1e-30, 0, {name})") for name in flushed]
 
     parameters = {*declared, "dt", "no_drive", *dict(schedule.units)}
@@ -168,7 +211,9 @@ def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
     if not group.ends:
         fixed |= {name: name for name in exposed if name not in state}
     first = _counts_at_start(group, state)
-    return Code(group, state, fixed, first, opening, resting, flush, start, before, after, waits)
+    inboxes = [each.name for each in group.variables if each.role == "inbox"]
+    state = [name for name in state if name not in inboxes]
+    return Code(group, state, inboxes, fixed, first, opening, resting, flush, start, before, after, waits)
 
 
 def _phases(group: Group, state: list[str], rest: bool) -> tuple[list[Statement], ...]:

@@ -1,31 +1,41 @@
 """What every part of the emitted kernel knows: its arguments, the layout and the step."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from ....build.schedule import SIGNALS
 from ....model.equations import Statement
 from ....model.expressions import evaluate, tree
 from ...functions import functions
-from ...simd import F64, Memory, Value
-from ..layout import GroupPlace, RoutePlace
-from .program import Program
+from ...simd import F64, I16, WIDTH, Memory, Value, loop
+from ..layout import GroupPlace
+from ..routes import RoutePlace
+from .program import Program, Route
 
 
 class Frame(NamedTuple):
     """The kernel's arguments for one tile."""
 
     cells: Memory
-    counters: Memory
     table: Memory
-    links: Memory
-    weights: Memory
-    noise: Memory
-    drawn: Memory  # for each group, the first block of the noise at hand
+    lane_of: Memory
+    numbers: Memory
+    lists: Memory
+    ends: Memory
+    constants: Memory
     dt: Value
     seed: Value
     window_steps: Value
     rest_steps: Value  # from one rest to the next
+
+
+class PartMemory(NamedTuple):
+    """What each part of a tile has to itself."""
+
+    counters: Memory
+    scratch: Memory  # the lists that are due, and then each group's noise, flags and inboxes
+    drawn: Memory  # for each group, the first block of the noise at hand
 
 
 class Names(dict):
@@ -39,10 +49,18 @@ class Names(dict):
 
 
 class Scope:
-    """For steps within the window that holds step `first`. Each loop over steps sets `step`."""
+    """For steps within the window that holds step `first`.
 
-    def __init__(self, program: Program, frame: Frame, first: Value) -> None:
-        self.program, self.frame = program, frame
+    Each loop over steps sets `step`, and `in_stretch` to its place in the stretch. Each phase sets `part`
+    and that part's `own` memory.
+    """
+
+    part: Value
+    own: PartMemory
+
+    def __init__(self, program: Program, ahead: bool, frame: Frame, parts: Value, first: Value) -> None:
+        self.program, self.ahead, self.frame, self.parts = program, ahead, frame, parts
+        self.in_stretch = first.like(0)
         self.builder, self.real = frame.cells.builder, frame.cells.element
         self.step, self._opened = first, first - first % frame.window_steps
         self._rested = first - first % frame.rest_steps
@@ -63,6 +81,34 @@ class Scope:
         """Like `window_step`, it counts from 1."""
         return self.step - self._rested + 1
 
+    @contextmanager
+    def each_step(self, stretch: Value) -> Iterator[None]:
+        """Emit a loop over the steps of the stretch that starts at `step`."""
+        start = self.step
+        with loop(start + stretch, start) as self.step:
+            self.in_stretch = self.step - start if self.ahead else start.like(0)
+            yield
+        self.step, self.in_stretch = start, start.like(0)
+
+    def first_element(self, group: str) -> Value:
+        """The part's first."""
+        return self.part * self.places[group].part_vectors * WIDTH
+
+    def flags(self, group: str) -> Memory:
+        """For each of the part's vectors, which of its elements spike in this step."""
+        place = self.places[group]
+        return (self.own.scratch + place.flags).of(I16) + self.in_stretch * (place.room // WIDTH)
+
+    def inbox(self, group: str, name: str) -> Memory:
+        """For each of the part's elements, what arrives in this step."""
+        place, inboxes = self.places[group], self.program.groups[group].inboxes
+        plane = self.in_stretch * len(inboxes) + inboxes.index(name)
+        return self.own.scratch + (place.inboxes + plane * place.room)
+
+    def shared(self, route: Route, place: RoutePlace, name: str) -> Value:
+        """A constant that all of a route's synapses share."""
+        return (self.frame.numbers + (place.shared + route.shared.index(name))).load()
+
     def clock(self, name: str) -> Value:
         """A name that belongs to no group: a time or a unit."""
         if name in ("t", "dt"):
@@ -72,7 +118,7 @@ class Scope:
         return self.frame.dt.like(self.program.units[name]).to(self.real)
 
     def run(self, statements: Iterable[Statement], names: Names, width: int) -> None:
-        names[SIGNALS] = self.frame.weights  # the table comes first there
+        names[SIGNALS] = self.frame.numbers  # the table comes first there
         table = functions(self.builder, self.real, width)
         for name, value in statements:
             names[name] = evaluate(tree(value), names, table)

@@ -1,0 +1,71 @@
+"""Where threads must meet within a step: before work that needs what another part has touched."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ....build.schedule import Key
+from ....model.equations import Statement
+from ....model.expressions import names_in
+from .program import Code, Route
+
+OWN, ANY = "own", "any"
+
+
+class Access(NamedTuple):
+    """A use of a variable by each part.
+
+    `elements` says which it touches: its `OWN`, `ANY`, or the synapses of its own neurons on a named side.
+    """
+
+    key: Key
+    elements: str
+    writes: bool
+
+    def clashes_with(self, other: "Access") -> bool:
+        keeps_apart = self.elements == other.elements != ANY
+        return self.key == other.key and (self.writes or other.writes) and not keeps_apart
+
+
+class Action(NamedTuple):
+    """Some of a step's work: what emits it for one part, and what it touches."""
+
+    emit: Callable[[], None]
+    accesses: list[Access]
+
+
+def of_statements(code: Code, statements: list[Statement]) -> list[Access]:
+    """What a pass over a group's own vectors touches."""
+    written = dict(statements)
+    read = {name for _, value in statements for name in names_in(value)}
+    return [Access((code.group.name, name), OWN, name in written) for name in {*read, *written}]
+
+
+def of_route(route: Route) -> list[Access]:
+    elements = {route.owner: OWN, "synapse": route.owner}
+    written = route.pathway.written
+    return [Access(p[1:], elements.get(p.side, ANY), p in written) for p in route.pathway.places]
+
+
+def of_ring(group: str, writes: bool) -> Access:
+    """Each part queues its own spikes, and delivers those of all."""
+    return Access((group, "its spikes"), OWN if writes else ANY, writes)
+
+
+def can_be_split(route: Route) -> bool:
+    """Whether parts can run a route side by side. One that changes the neurons at both ends can't be."""
+    accesses = of_route(route)
+    return not _clash(accesses, accesses)
+
+
+def in_phases(actions: Iterable[Action]) -> list[list[Action]]:
+    """The actions in their order, cut wherever one clashes with an earlier one of its phase."""
+    phases: list[list[Action]] = [[]]
+    for action in actions:
+        if any(_clash(action.accesses, earlier.accesses) for earlier in phases[-1]):
+            phases.append([])
+        phases[-1].append(action)
+    return phases
+
+
+def _clash(some: list[Access], others: list[Access]) -> bool:
+    return any(one.clashes_with(other) for one in some for other in others)
