@@ -1,7 +1,6 @@
-"""Paired replays: the same windows with and without a spike, and what then differs."""
+"""Paired replays: the same windows with and without a spike."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +8,8 @@ import numpy as np
 from ..build.model import Model
 from ..engine import Key
 from ..engine.noise import draws, stream
-from ..model.reward import Expression, block_windows, evaluate_reward
-from ..support.threads import in_parallel
-from .batch import VARIABLES, Batch, Summaries, finite
+from .batch import Batch, Summaries
+from .comparison import Changes, Comparison, Pairs
 from .question import Question
 from .replay import Arm, Round, replay
 
@@ -19,30 +17,6 @@ REPLAYED_CELLS = 2**22  # lanes × windows × neurons of one arm in memory at a 
 FADED = 1e-4  # of its largest size, at which a difference between two arms counts as gone
 FIRST_LOOK = 12  # time constants of the trace after which arms are first compared
 NEXT_LOOK = 4  # times as long as the last
-
-
-class Pairs(NamedTuple):
-    """Where the two arms are compared."""
-
-    lane: np.ndarray
-    window: np.ndarray  # among those of the chunk
-    member: np.ndarray  # of the round
-
-    @classmethod
-    def where(cls, used: np.ndarray) -> "Pairs":
-        return cls(*np.unravel_index(np.flatnonzero(used), used.shape))
-
-    def some(self, which: Any) -> "Pairs":
-        return Pairs(*(index[which] for index in self))
-
-
-class Changes(NamedTuple):
-    """What the spike changed in some pairs of arms, summed to each horizon."""
-
-    effect: str
-    pairs: Pairs
-    outcome: np.ndarray  # over (pair, horizon, target or 1)
-    net_spikes: np.ndarray | None  # over (pair, horizon), where they are asked for
 
 
 class Shares(NamedTuple):
@@ -64,7 +38,7 @@ class Chunk:
         self.base = batch.advance(windows, {"drive", "spikes", "peak_step", *self.names}, keep=True)
         self.position = np.arange(windows.start, windows.stop) % model.episode_windows  # in the episode
         self.lengths = question.lengths(self.position)
-        self._onward = self._with_later_windows(windows)
+        self._comparison = Comparison(batch, question, self._with_later_windows(windows), self.position)
         # A window is replayed for all lanes or for none, so they share one lottery.
         lottery = draws("uniform", batch.run.seed, stream("sample"), np.zeros(1, int), windows)
         self.sampled, self.sampled_near = lottery < shares.average, lottery < shares.near
@@ -74,7 +48,7 @@ class Chunk:
         """The summaries, carried on undisturbed for as far as the last replays will run."""
         later, batch = range(windows.stop, windows.stop + self.lengths[-1] - 1), self.batch
         if not later:
-            return self.base
+            return {name: self.base[name] for name in self.names}
         is_last = np.arange(len(windows))[None] == len(windows) - 1
         arm = replay(batch, is_last, self.names, np.zeros(0, int), held=0, lengths=len(later) + 1)
         made = {name: values[:, 1:] for name, values in arm.summaries.items()}
@@ -102,10 +76,10 @@ class Chunk:
         for effect, (used, held, forced) in treatments.items():
             if is_short:
                 treated = replay(self.batch, used, self.names, neurons, held, forced)
-                yield self._compared(effect, together, Pairs.where(used), treated, control)
+                yield self._comparison.changes(effect, together, Pairs.where(used), treated, control)
             else:
                 for pairs, *arms in self._long_arms(together, used, spiked, (held, forced)):
-                    yield self._compared(effect, together, pairs, *arms)
+                    yield self._comparison.changes(effect, together, pairs, *arms)
 
     def _near(self, drive: np.ndarray, neurons: np.ndarray) -> np.ndarray:
         return (drive > self.band[:, :1, neurons]) & (drive < self.band[:, 1:, neurons]) & self.sampled_near
@@ -143,81 +117,6 @@ class Chunk:
                 left = left.any(axis=2, keepdims=True)
             apart[:, picked, slices.get(key[0], slice(None))] |= left
         return ~apart[pairs.lane[:, None], pairs.window[:, None], together.reach[pairs.member]].any(axis=1)
-
-    def _compared(self, effect: str, together: Round, pairs: Pairs, treated: Arm, control: Arm) -> Changes:
-        question, count = self.question, len(pairs.lane)
-        outcome = np.empty((count, len(question.horizons), question.targets))
-        net_spikes = np.empty((count, len(question.horizons))) if question.per_spike else None
-        offsets = np.arange(treated.length.max())
-        last = np.minimum(question.horizons, len(offsets)) - 1
-
-        def fill(job: tuple[Any, slice]) -> None:
-            reward, part = job
-            some = pairs.some(part)
-
-            def summed_change(name: str) -> np.ndarray:
-                courses = [
-                    self._course(name, reward, together, some, arm, offsets) for arm in (treated, control)
-                ]
-                change = np.subtract(*courses, dtype=float)
-                change[offsets >= treated.length[some.window, None]] = 0
-                return change.cumsum(axis=1)[:, last]
-
-            outcome[part] = finite(summed_change(question.outcome))
-            if net_spikes is not None:
-                own = together.neurons[some.member]
-                net_spikes[part] = summed_change("spikes")[np.arange(len(own)), :, own]
-
-        in_parallel(fill, self._blocks(pairs, len(offsets)), self.batch.reward_threads)
-        return Changes(effect, pairs, outcome, net_spikes)
-
-    def _blocks(self, pairs: Pairs, windows: int) -> Iterator[tuple[Any, slice]]:
-        """Stretches of the pairs, each with its reward.
-
-        Both arms' rewards see blocks of one shape, so no change gives a difference of exactly 0. A function's
-        rounding may depend on its block, so its blocks hold one lane's windows.
-        """
-        model = self.batch.model
-        size = max(4 * block_windows(model.size) // max(windows, model.episode_windows), 1)
-        for reward, lanes in self.batch.reward_groups:
-            is_text = isinstance(reward, Expression)
-            edges = [lanes.start, lanes.stop] if is_text else range(lanes.start, lanes.stop + 1)
-            for begin, end in pairwise(np.searchsorted(pairs.lane, edges)):
-                yield from ((reward, slice(at, min(at + size, end))) for at in range(begin, end, size))
-
-    def _course(
-        self, name: str, reward: Any, together: Round, pairs: Pairs, arm: Arm, offsets: np.ndarray
-    ) -> np.ndarray:
-        """An outcome in one arm, over (pair, window from the spike's on, target or 1)."""
-        if name != "reward":
-            return self._composed(name, together, pairs, arm, offsets[None])
-        model, position = self.batch.model, self.position[pairs.window, None]
-        read = np.arange(model.episode_windows) - position if model.phases else offsets[None]
-        summaries = {}
-        for summary in self.names:
-            values = self._composed(summary, together, pairs, arm, read)
-            summaries[summary] = values.reshape(1, -1, *values.shape[2:])
-        rewards = evaluate_reward(reward, self.batch.reward_inputs(summaries)).reshape(len(position), -1)
-        if model.phases:  # it arrives in the episode's last window
-            rewards = rewards * (position + offsets == model.episode_windows - 1)
-        return rewards[..., None]
-
-    def _composed(self, name: str, together: Round, pairs: Pairs, arm: Arm, offsets: np.ndarray) -> Any:
-        """A summary over (pair, offset from its window, ...): as it was, but for what the member reaches."""
-        lane, window, member, offsets = np.broadcast_arrays(*(index[:, None] for index in pairs), offsets)
-        onward = self._onward[name]
-        values = onward[lane, np.minimum(window + offsets, onward.shape[1] - 1)]
-        if name not in VARIABLES:
-            return values
-        changed = np.nonzero((offsets >= 0) & (offsets < arm.length[window]))
-        place = lane[changed], (arm.first[window] + offsets)[changed]
-        if len(together.neurons) == 1:
-            values[changed] = arm.summaries[name][place]
-        else:
-            reach = together.reach[member[changed]]
-            rows, replayed = ([index[:, None] for index in each] for each in (changed, place))
-            values[*rows, reach] = arm.summaries[name][*replayed, reach]
-        return values
 
 
 def _looks(model: Model, longest: int) -> Iterator[int]:

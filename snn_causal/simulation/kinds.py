@@ -1,7 +1,8 @@
 """Sorting neurons into kinds whose loops are alike, so that a sample can speak for each kind.
 
 One strong pair may hide in a weak network. It stands out by its synapses: either they belong to a projection
-that few neurons use, or they are far stronger than is usual in theirs.
+that few neurons use, or they are far stronger than is usual in theirs. Or else its neurons are unlike the
+others in their layer, and may answer far more to the same synapses.
 """
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ..build.model import Model
 
 STANDS_OUT = 3.0  # the factor in a loop's strength from one kind to the next
+RARE = 0.02  # the share of a layer whose value of a parameter may count as odd
 SAMPLED = 10_000  # synapses that tell a projection's usual size
 
 
@@ -16,7 +18,7 @@ def kinds_of(model: Model, neurons: np.ndarray) -> list[np.ndarray]:
     """The neurons of each kind."""
     graph = model.graph
     layer = np.searchsorted([part.stop for part in model.slices.values()], neurons, side="right")
-    marks, strength = [layer], np.ones(len(graph.edges), np.float32)
+    marks, strength = [layer, _is_odd(model)[neurons]], np.ones(len(graph.edges), np.float32)
     for influence, edges in model.edges_by_influence:
         sends = np.zeros(graph.size, bool)
         sends[graph.edges[edges, 0]] = True
@@ -31,6 +33,17 @@ def kinds_of(model: Model, neurons: np.ndarray) -> list[np.ndarray]:
         marks.append(np.log(np.maximum(score[neurons] / usual, 1)) // np.log(STANDS_OUT))
     kind = np.unique(np.column_stack(marks), axis=0, return_inverse=True)[1].ravel()
     return [neurons[kind == number] for number in range(kind.max() + 1)]
+
+
+def _is_odd(model: Model) -> np.ndarray:
+    """For each neuron, whether it is one of the few with a parameter far from the usual in its layer."""
+    odd = np.zeros(model.size, bool)
+    for (owner, name), values in model.numbers.values.items():
+        if owner in model.slices and values.size > 1 and (owner, name) not in model.schedule.changing:
+            size, usual = np.abs(values), np.median(np.abs(values))
+            far = (size > STANDS_OUT * usual) | (size < usual / STANDS_OUT)
+            odd[model.slices[owner]] |= far & (far.mean() <= RARE)
+    return odd
 
 
 def _relative_sizes(model: Model, projection: str) -> np.ndarray | float:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..support.checks import require_memory
-from .arms import Changes
+from .comparison import Changes
 from .question import Question
 from .run import Run
 

@@ -11,6 +11,7 @@ from scipy import sparse
 import snn_causal as sc
 from snn_causal.build.model import Model
 from snn_causal.simulation.batch import Batch
+from snn_causal.simulation.kinds import kinds_of
 from snn_causal.simulation.replay import exact_drives
 from snn_causal.simulation.run import Run
 from snn_causal.support import graph
@@ -85,6 +86,13 @@ def test_a_strong_loop_in_a_weak_network_gets_its_exact_drives(loop, apart):
     trials = sc.simulate(network, 10)
     assert (trials.drive_problem == "").all()
     np.testing.assert_array_equal(trials.drive.sel(neuron=loop), sc.simulate(network, 10, neurons=loop).drive)
+
+
+def test_a_few_sensitive_neurons_are_measured_apart():
+    sigma = np.where(np.isin(np.arange(320), [3, 77]), 0.01, 0.25)
+    model = Model(sc.presets.recurrent(400, 0.2).set({"excitatory.sigma": sigma}))
+    assert sorted(map(len, kinds := kinds_of(model, np.arange(400)))) == [2, 80, 318]
+    assert min(kinds, key=len).tolist() == [3, 77]
 
 
 def test_many_strong_pairs_are_told_the_window_that_would_do():
