@@ -2,8 +2,10 @@
 
 from .accuracy import against_truth, bandwidths, bias_variance
 from .activity import raster, traces
+from .courses import episode_credit, time_course
 from .curves import band, learning, weights
 from .jump import discontinuity
+from .matrix import effect_matrix
 from .panels import graph, panels, shades
 from .styling import COLORS, LABELS, style
 from .sweep import sweep, sweep_overview
@@ -17,6 +19,8 @@ __all__ = [
     "bandwidths",
     "bias_variance",
     "discontinuity",
+    "effect_matrix",
+    "episode_credit",
     "graph",
     "learning",
     "panels",
@@ -26,6 +30,7 @@ __all__ = [
     "sweep",
     "sweep_overview",
     "table",
+    "time_course",
     "traces",
     "weights",
 ]

@@ -9,10 +9,8 @@ from matplotlib.axes import Axes
 
 from ..estimators import estimate
 from ..support.checks import choice
-from .jump import position
-from .styling import COLORS, GREY, LABELS, axes, estimator, literal
-
-MARKERS = {"discontinuity": "o", "adjusted": "D", "observed": "s", "rstdp": "^"}
+from .cells import position
+from .styling import COLORS, GREY, LABELS, MARKERS, axes, estimator, literal
 
 
 def bandwidths(

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from ..support.checks import choice, number, whole
-from .jump import position
-from .styling import COLORS, GREY, axes, literal
+from .cells import position
+from .styling import COLORS, GREY, axes, label_ticks
 
 MOST_LINES = 50  # window edges beyond this would hide the trace
 QUANTITIES = {"v": "potential", "s": "trace (Hz)"}
@@ -138,8 +137,7 @@ def raster(
         xlim=(start, stop),
         ylim=(-0.5, len(labels) - 0.5),
     )
-    ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_formatter(lambda row, _: literal(labels[int(row)]) if 0 <= row < len(labels) else "")
+    label_ticks(ax.yaxis, labels)
     return ax
 
 

@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Normalize
 from matplotlib.patheffects import withStroke
 
-from .accuracy import MARKERS
-from .styling import COLORS, GREY, LABELS, literal
+from .styling import COLORS, GREY, LABELS, MARKERS, literal
 
 OUTDATED = "outdated point"
 _CROSS: dict[str, Any] = {"marker": "x", "linestyle": "", "markersize": 7, "markeredgewidth": 0.8}

@@ -8,8 +8,8 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from ..estimators import estimate, local
-from ..support.checks import shown
 from ..trials.table import arrays_of, labels_of
+from .cells import position
 from .styling import COLORS, GREY, axes, estimator, literal
 
 BINS = 20  # on each side
@@ -97,16 +97,6 @@ def discontinuity(
     ax.set(xlabel="drive (dotted: threshold)", ylabel=outcome_name)
     ax.set_title(literal(title), fontsize="medium")
     return ax
-
-
-def position(table: xr.Dataset, neuron: Any) -> int:
-    """Where the neuron of this label lies. Neurons that have names may also be counted from 0."""
-    labels = labels_of(table, "neuron").tolist()
-    if neuron in labels:
-        return labels.index(neuron)
-    if isinstance(labels[0], str) and neuron in range(len(labels)):
-        return int(neuron)
-    raise ValueError(f"neuron {shown(neuron)} is unknown; choose from {shown(labels)}")
 
 
 def _binned(distance: np.ndarray, outcome: np.ndarray, extent: float) -> tuple[np.ndarray, ...]:

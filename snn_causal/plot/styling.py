@@ -5,8 +5,12 @@ from types import MappingProxyType
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import MaxNLocator
 
 COLORS = MappingProxyType(
     {
@@ -28,6 +32,7 @@ LABELS = MappingProxyType(
         "perturbation": "node perturbation",
     }
 )
+MARKERS = {"discontinuity": "o", "adjusted": "D", "observed": "s", "rstdp": "^"}
 GREY = "#777777"  # data and guides, which belong to no estimator
 
 _JOURNAL: dict[Any, Any] = {
@@ -68,13 +73,17 @@ def style() -> AbstractContextManager[None]:
     return mpl.rc_context(_JOURNAL)
 
 
-def axes(ax: Axes | None) -> Axes:
-    """`ax`, or the axes of a new pyplot figure. Only then is pyplot imported."""
+def axes(ax: Axes | None, aspect: float = 0) -> Axes:
+    """`ax`, or the axes of a new pyplot figure, at least `aspect` times as wide as high.
+
+    Only for a new figure is pyplot imported.
+    """
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(layout="constrained")[1]
+    width, height = mpl.rcParams["figure.figsize"]
+    return pyplot.subplots(figsize=(max(width, aspect * height), height), layout="constrained")[1]
 
 
 def estimator(settings: dict[Any, Any]) -> str:
@@ -85,3 +94,15 @@ def estimator(settings: dict[Any, Any]) -> str:
 def literal(text: object) -> str:
     """A user's text, kept from being read as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def counted(label: str, effects: xr.Dataset, separator: str = " ") -> str:
+    """A label, with the number of these estimates that are withheld, if any are."""
+    withheld = int(effects.effect.isnull().sum())
+    return f"{label}{separator}({withheld:,} withheld)" if withheld else label
+
+
+def label_ticks(axis: Axis, labels: np.ndarray) -> None:
+    """Show labels, such as the neurons' names, at the ticks of an axis that counts their places."""
+    axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axis.set_major_formatter(lambda at, _: literal(labels[int(at)]) if 0 <= at < len(labels) else "")

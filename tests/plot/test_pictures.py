@@ -8,6 +8,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 import snn_causal as sc
+from tests.plot.results import line
 
 TRUTH = xr.Dataset({"at_threshold": ("neuron", [5.53, -3.61])}, {"neuron": [0, 1]})
 
@@ -15,15 +16,6 @@ TRUTH = xr.Dataset({"at_threshold": ("neuron", [5.53, -3.61])}, {"neuron": [0, 1
 @pytest.fixture(scope="module")
 def trials():
     return sc.simulate(sc.presets.two_neuron(), duration=40, replicates=4, seed=1, traces=True)
-
-
-@pytest.fixture
-def ax():
-    return Figure().subplots()
-
-
-def line(ax, label):
-    return next(each for each in ax.lines if each.get_label() == label)
 
 
 @pytest.mark.parametrize("options", [{}, {"order": 0, "kernel": "uniform", "bandwidth": (0.1, np.inf)}])
