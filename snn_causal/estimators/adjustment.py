@@ -1,6 +1,7 @@
 """Removing what covariates explain near the threshold (Calonico, Cattaneo, Farrell and Titiunik 2019)."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,15 +9,27 @@ from .covariates import Covariates
 from .inference import jump
 from .local import Sides, both
 from .options import KERNELS, FitOptions
+from .peaks import peak_columns
 from .runs import UnitBatch
 
 COLLINEAR = 1e-10  # the share of a covariate's variance that must be its own
 SUSPECT_Z = 2.5  # the previous reward is no covariate where it differs this surely across the threshold
 
 
+class Adjusted(NamedTuple):
+    """Outcomes less what covariates explain.
+
+    Covariates that were centred on an estimate of their mean add that estimate's error to an outcome's jump.
+    It is the sum of independent parts, whose sizes are `centring`.
+    """
+
+    values: np.ndarray  # (window, outcome)
+    centring: np.ndarray  # (unit, part, outcome)
+
+
 @dataclass(frozen=True)
 class Adjustment:
-    """One slope for each covariate and outcome, shared by both sides and fitted with the polynomials.
+    """One slope for each covariate and outcome, fitted with the polynomials.
 
     The slopes are linear in the outcome, so what finds them is worked out once for all outcomes.
     """
@@ -25,21 +38,34 @@ class Adjustment:
     options: FitOptions
     columns: list[np.ndarray]  # each unit's covariates, over (covariate, window)
     derived: np.ndarray  # how many of them cost a degree of freedom
+    centrings: list[np.ndarray]  # of each unit's last covariates, as in `PeakColumns`
     influences: list[np.ndarray]  # once fitted: each window's weight in each slope
 
     @classmethod
-    def of(cls, batch: UnitBatch, sides: Sides, covariates: Covariates, options: FitOptions) -> "Adjustment":
+    def of(
+        cls,
+        batch: UnitBatch,
+        sides: Sides,
+        covariates: Covariates,
+        options: FitOptions,
+        centring_width: np.ndarray,
+    ) -> "Adjustment":
         """With each unit's covariates in the windows of `sides`, not yet fitted."""
-        columns, derived = [], []
+        columns, derived, centrings = [], [], []
         suspect = np.zeros(batch.size, bool)
         if "trace" not in batch.source.arrays:
             suspect = _touches_previous_reward(batch, sides)
         for unit, (run, neuron) in enumerate(zip(*batch.units, strict=True)):
             windows = sides.row[sides.of_unit(unit)] - run * batch.source.shape[1]
             own, count = covariates.of(int(run), int(neuron), windows, not suspect[unit])
+            centring = np.empty((0, 0))
+            if "peak_step" in batch.source.arrays:
+                more, centring = peak_columns(batch.source, run, neuron, windows, centring_width[unit])
+                own, count = np.vstack([own, more]), count + len(more)
+            centrings.append(centring)
             columns.append(own)
             derived.append(count)
-        return cls(sides, options, columns, np.array(derived), [])
+        return cls(sides, options, columns, np.array(derived), centrings, [])
 
     def fitted(self, sides: Sides, kept: np.ndarray | slice, width: np.ndarray) -> "Adjustment":
         """For the `kept` windows, which make up `sides`, with slopes from those within `width`."""
@@ -53,15 +79,18 @@ class Adjustment:
             influences.append(_influences(sides.distance[own], above, width[unit], columns[-1], self.options))
         return replace(self, sides=sides, columns=columns, influences=influences)
 
-    def apply(self, outcomes: np.ndarray) -> np.ndarray:
+    def apply(self, outcomes: np.ndarray) -> Adjusted:
         """Outcomes over (window, outcome), each less its covariates' part."""
         adjusted = outcomes.T.copy()
+        errors = np.zeros((len(self.columns), max(map(len, self.centrings)), len(adjusted)))
         for unit, (columns, influence) in enumerate(zip(self.columns, self.influences, strict=True)):
             stretch = adjusted[:, self.sides.of_unit(unit)]
             # einsum, not BLAS, whose rounding depends on the number of threads
             slopes = np.einsum("kt,ot->ko", influence, stretch - stretch[:, :1])
             stretch -= np.einsum("ko,kt->ot", slopes, columns)
-        return np.ascontiguousarray(adjusted.T)
+            if centred := len(self.centrings[unit]):
+                errors[unit, :centred] = np.einsum("pk,ko->po", self.centrings[unit], slopes[-centred:])
+        return Adjusted(np.ascontiguousarray(adjusted.T), errors)
 
     def inflation(self, count: np.ndarray) -> np.ndarray:
         """What each derived covariate's slope adds to the error, and hides from the residuals."""

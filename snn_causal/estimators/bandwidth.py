@@ -16,12 +16,15 @@ CLOSER = 0.5  # of the bandwidth, for a second look at the jump
 
 
 def narrowest_optimum(
-    sides: Sides, outcomes: list[np.ndarray], survey: Survey, order: int, kernel: str
+    sides: Sides, outcomes: list[np.ndarray], heeded: np.ndarray, survey: Survey, order: int, kernel: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `optimal_widths` of whichever outcome needs the narrowest. One with no noise needs none."""
+    """The `optimal_widths` of whichever `heeded` outcome needs the narrowest. One with no noise needs none."""
     optima = [optimal_widths(sides, outcome, survey, order, kernel) for outcome in outcomes]
     widths, bias_widths, exact = map(np.array, zip(*optima, strict=True))
-    chosen, units = np.where(exact, np.inf, widths[..., 0]).argmin(axis=0), np.arange(widths.shape[1])
+    chosen, units = (
+        np.where(exact | ~heeded, np.inf, widths[..., 0]).argmin(axis=0),
+        np.arange(widths.shape[1]),
+    )
     return widths[chosen, units], bias_widths[chosen, units]
 
 
@@ -50,7 +53,7 @@ def optimal_widths(
         factor = ((2 * power + 1) * noise / (2 * (degree + 1 - power) * bias)) ** (1 / (2 * degree + 3))
         exact = noise * start[:, 0] ** (2 * power) < ROUNDING * size  # then any bandwidth is as good
         widths.append(survey.bounded(start[:, 0] * np.where(np.isnan(factor) | exact, 1.0, factor)))
-    return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1]), exact | (size == 0)
+    return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1]), exact
 
 
 def closer_width(width: np.ndarray, survey: Survey) -> np.ndarray:

@@ -7,12 +7,11 @@ import numpy as np
 from .diagnostics import Diagnostics
 from .first_stage import NO_FIRST_STAGE
 from .runs import UnitBatch
-from .survey import CLOSE, FEWEST_CLOSE, FEWEST_VALUES, FEWEST_WINDOWS
+from .survey import CLOSE, FEWEST_CLOSE, FEWEST_EVENTS, FEWEST_VALUES, FEWEST_WINDOWS
 from .verdict import Check, Finding
 
 VALLEY = 0.14  # of a side's windows lie within CLOSE, where an even density would put a quarter
 COARSEST = 1.25  # standard deviations of a rounded drive, within which its FEWEST_VALUES must lie
-FEWEST_EVENTS = 20
 FEWEST_CLUSTERS = 1.5  # effective ones
 FIRST_STAGE_Z = 4.0
 DENSITY_Z, DENSITY_RATIO = 3.3, 1.1  # a density jump is both this sure and this large
@@ -193,7 +192,7 @@ def _co_crossing(found: Diagnostics) -> Finding:
     if closest is None:
         return False, str
     adjusted_for = (
-        found.covariates.includes(found.batch.units[1], closest.neuron) if found.covariates else False
+        found.covariates.includes(*found.batch.units, closest.neuron) if found.covariates else False
     )
     allowed = np.where(adjusted_for, CO_CROSSING_ADJUSTED, CO_CROSSING_SHARE)
 

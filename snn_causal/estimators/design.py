@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .adjustment import Adjustment
+from .adjustment import Adjusted, Adjustment
 from .bandwidth import CLOSER, bend_z, narrowest_optimum
 from .covariates import Covariates
 from .first_stage import FirstStage
-from .guides import guides_of
+from .guides import guides_of, heeded
 from .inference import jump
 from .local import Sides
 from .options import FitOptions
@@ -14,6 +14,7 @@ from .runs import UnitBatch
 from .survey import in_order, survey, undecided_values
 
 BEND_Z, STILL_BENT_Z, MOST_NARROWINGS = 3.0, 2.0, 3
+CENTRING = 1.0  # pilot bandwidths, within which a covariate's mean at the threshold is found
 
 
 class Design:
@@ -45,7 +46,10 @@ class Design:
         self._all = batch.sides(self.margin, reach)
         self._guides = guides_of(batch, self._all)[: 1 if options.bandwidth else None]
         self._spiked = (batch.at("spikes", self._all) > 0).astype(np.float64) if self.fuzzy.any() else None
-        self._whole_adjustment = Adjustment.of(batch, self._all, covariates, options) if covariates else None
+        self._whole_adjustment = None
+        if covariates:
+            centring_width = reach.min(axis=1) if options.bandwidth else CENTRING * self.drive.pilot()
+            self._whole_adjustment = Adjustment.of(batch, self._all, covariates, options, centring_width)
         self.bent = np.zeros((batch.size, batch.source.outcomes.targets), bool)
         if options.bandwidth:
             self._fit(reach, reach)
@@ -67,8 +71,10 @@ class Design:
     def _fit_automatically(self) -> None:
         """At the optimal bandwidth, narrowed for as long as a closer look contradicts it."""
         order, kernel = self.options.order, self.options.kernel
-        self._sharpen(self._all, slice(None), self.drive.bounded(self.drive.pilot(kernel)))
-        width, bias_width = narrowest_optimum(self._all, self.guides, self.drive, order, kernel)
+        start = self.drive.bounded(self.drive.pilot(kernel))
+        have_a_say = heeded(self._guides, self._all, start)
+        self._sharpen(self._all, slice(None), start)
+        width, bias_width = narrowest_optimum(self._all, self.guides, have_a_say, self.drive, order, kernel)
         bent = np.zeros((len(self.guides), self.batch.size), bool)
         for narrowings in range(MOST_NARROWINGS + 1):
             self._fit(width, bias_width)
@@ -76,7 +82,7 @@ class Design:
                 bend_z(self.batch.source, self.sides, guide, found, self.drive, kernel)
                 for guide, found in zip(self.guides, self.jumps, strict=True)
             ]
-            bent = np.array(bends) > np.where(bent, STILL_BENT_Z, BEND_Z)
+            bent = have_a_say & (np.array(bends) > np.where(bent, STILL_BENT_Z, BEND_Z))
             if not bent.any() or narrowings == MOST_NARROWINGS:
                 break
             factor = np.where(bent.any(axis=0), CLOSER, 1.0)
@@ -99,19 +105,21 @@ class Design:
         self.spiked = None if self._spiked is None else self._spiked[kept]
         self.first_stage = None
         if self.spiked is not None:
-            treatment = self.adjusted(self.spiked[:, None])[:, 0]
+            treatment = self.adjusted(self.spiked[:, None])
             self.first_stage = FirstStage(sides, treatment, self.fuzzy, width, self.options)
         self.guides, self.ratios = [], []
         for guide in self._guides:
-            values, ratio = self.adjusted(guide.values[kept, None]), np.zeros((self.batch.size, 1))
+            sharp, ratio = self.adjusted(guide.values[kept, None]), np.zeros((self.batch.size, 1))
             if self.first_stage:
-                values, ratio = self.first_stage.linearised(values)
-            self.guides.append(values[:, 0])
+                sharp, ratio = self.first_stage.linearised(sharp)
+            self.guides.append(sharp.values[:, 0])
             self.ratios.append(ratio[:, 0])
 
-    def adjusted(self, outcomes: np.ndarray) -> np.ndarray:
+    def adjusted(self, outcomes: np.ndarray) -> Adjusted:
         """Outcomes over (window of `sides`, outcome), less what the covariates explain."""
-        return self._adjustment.apply(outcomes) if self._adjustment else outcomes
+        if self._adjustment:
+            return self._adjustment.apply(outcomes)
+        return Adjusted(outcomes, np.empty((self.batch.size, 0, outcomes.shape[1])))
 
     @property
     def inflation(self) -> np.ndarray:

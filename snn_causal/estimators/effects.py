@@ -22,6 +22,7 @@ class _Jumps(NamedTuple):
     corrected: np.ndarray
     move: np.ndarray  # of `corrected`, on a closer look
     variances: np.ndarray  # as `Blocking.variances` gives them
+    centring: np.ndarray  # the variance that comes from centring covariates
 
 
 class Effects:
@@ -51,14 +52,15 @@ class Effects:
         self._inflation = design.inflation[:, None, None]
         shape = (batch.size, len(outcomes.spans), outcomes.targets)
         self.events, self.usual_step = np.zeros((2, *shape))
-        by_horizon = [self._of_targets(place, span) for place, span in enumerate(outcomes.spans)]
-        jumps = _Jumps(*(np.stack(parts, axis=-2) for parts in zip(*by_horizon, strict=True)))
+        jumps = _by_horizon([self._of_targets(place, span) for place, span in enumerate(outcomes.spans)])
         self.errors = Errors.of(jumps.variances)
         freedom = np.maximum(self.errors.blocks - 1, 1)
         if not options.bandwidth:
             freedom = np.minimum(freedom, self.errors.freedom)
         self.effect, self.centre = jumps.size, jumps.corrected
-        self.se, robust_se = self._inflation * self.errors.se, self._inflation * self.errors.robust_se
+        self.se, robust_se = (
+            self._widened(each, jumps.centring) for each in (self.errors.se, self.errors.robust_se)
+        )
         self.reach = student_95(freedom) * robust_se + ROUNDING * abs(self.effect)
         move_se = self._weights.move_share[:, None, None] * robust_se
         self.move_z = np.where(abs(jumps.move) > 1e-9 * abs(self.centre), abs(jumps.move) / move_se, 0.0)
@@ -66,12 +68,16 @@ class Effects:
             self._find_net_spikes()
         del self._weights, self._blocking
 
+    def _widened(self, se: np.ndarray, centring: np.ndarray) -> np.ndarray:
+        """A jump's error, with what adjusting adds to it."""
+        return np.sqrt((self._inflation * se) ** 2 + centring)
+
     def _of_targets(self, horizon: int, span: int) -> _Jumps:
         design, found = self._design, []
         batch, sides = design.batch, design.sides
         stage = design.first_stage
         if design.options.per_spike:
-            net_spikes = design.adjusted(batch.net_spikes(sides, span)[:, None])[:, 0]
+            net_spikes = design.adjusted(batch.net_spikes(sides, span)[:, None])
             stage = FirstStage(sides, net_spikes, np.ones(batch.size, bool), design.width, design.options)
         for targets, tile in batch.source.outcomes.tiles(sides.row, span):
             real = slice(targets.stop - targets.start)  # the other columns are padding
@@ -83,25 +89,29 @@ class Effects:
         return _Jumps(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)))
 
     def _jumps(self, tile: OutcomeTile, stage: FirstStage | None, span: int) -> _Jumps:
-        design, options, ratio = self._design, self._design.options, np.zeros(1)
-        source = design.batch.source
+        design, options, source = self._design, self._design.options, self._design.batch.source
+        ratio = centring = np.zeros((design.batch.size, tile.width))
         if options.adjust or stage:  # then each unit has its own version of an outcome
-            values = design.adjusted(tile.values[tile.place])
+            sharp = design.adjusted(tile.values[tile.place])
             if stage:
-                values, ratio = stage.linearised(values)
-            tile = OutcomeTile.of(values)
+                sharp, ratio = stage.linearised(sharp)
+            tile, centring = OutcomeTile.of(sharp.values), (sharp.centring**2).sum(axis=1)
         size, corrected, move, residuals = self._weights.apply(tile)
         # Traces carry over from window to window. A plain fit at a given bandwidth stays the textbook's.
         expected = "trace" in source.arrays and (options.adjust or not options.bandwidth)
         variances = self._blocking.variances(residuals, expected, source.outcomes.overlap(span))
-        return _Jumps(ratio + size, ratio + corrected, move, variances)
+        return _Jumps(ratio + size, ratio + corrected, move, variances, centring)
 
     def _find_net_spikes(self) -> None:
-        design, sizes, errors = self._design, [], []
+        design, found = self._design, []
         for span in design.batch.source.outcomes.spans:
             tile = OutcomeTile.of(design.batch.net_spikes(design.sides, span))
-            found = self._jumps(tile, design.first_stage, span)
-            sizes.append(found.size)
-            errors.append(Errors.of(found.variances).se)
-        self.net_spikes = np.stack(sizes, axis=1)
-        self.net_spikes_se = self._inflation * np.stack(errors, axis=1)
+            found.append(self._jumps(tile, design.first_stage, span))
+        jumps = _by_horizon(found)
+        self.net_spikes = jumps.size
+        self.net_spikes_se = self._widened(Errors.of(jumps.variances).se, jumps.centring)
+
+
+def _by_horizon(found: list[_Jumps]) -> _Jumps:
+    """With an axis for the horizons before the last."""
+    return _Jumps(*(np.stack(parts, axis=-2) for parts in zip(*found, strict=True)))

@@ -6,7 +6,8 @@ import numpy as np
 
 from .local import Sides
 from .runs import UnitBatch
-from .tiles import FEW
+from .survey import FEWEST_EVENTS
+from .tiles import FEW, OutcomeTile, unusual
 
 
 class Guide(NamedTuple):
@@ -32,3 +33,17 @@ def guides_of(batch: UnitBatch, sides: Sides) -> list[Guide]:
         for target in range(outcomes.targets):
             found.append(Guide(outcomes.sums.at(sides.row, span, target), slice(target, target + 1)))
     return found + [Guide(batch.net_spikes(sides, span), everyone) for span in spans if span > 1]
+
+
+def heeded(guides: list[Guide], sides: Sides, width: np.ndarray) -> np.ndarray:
+    """Over (guide, unit): whether it has a say. Of a unit's guides, at least one does.
+
+    One that hardly varies within `width`, as a silent target's spikes or the neuron's own in its own window,
+    has no noise to weigh against its bias. It would ask for the narrowest band of all.
+    """
+    if len(guides) == 1:
+        return np.ones((1, len(width)), bool)
+    events = [unusual(OutcomeTile.of(guide.values), sides, width)[1].sum(axis=(1, 2)) for guide in guides]
+    varied = np.array(events) >= FEWEST_EVENTS
+    varied[0] |= ~varied.any(axis=0)
+    return varied

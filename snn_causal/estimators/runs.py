@@ -51,6 +51,25 @@ class Runs:
         return Sums(np.ascontiguousarray(counts), self.outcomes.stops)
 
     @cached_property
+    def place(self) -> np.ndarray:
+        """Over (run, window): how many windows of its episode, or else of its replicate, come before each."""
+        if self.outcomes.episodes:
+            return self.outcomes.episodes.place
+        return np.broadcast_to(np.arange(self.shape[1]) % self.replicate_length, self.shape[:2])
+
+    @cached_property
+    def last_step(self) -> np.ndarray:
+        """For each run, the number of steps in a window, as far as the drive's peaks show it."""
+        return self.arrays["peak_step"].max(axis=(1, 2), initial=1).astype(np.float64)
+
+    @cached_property
+    def episode_totals(self) -> np.ndarray:
+        """Over (run, window): the overall outcome in all of its episode."""
+        opens = self.place.ravel() == 0
+        totals = np.add.reduceat(self.outcomes.overall.ravel(), np.flatnonzero(opens))
+        return totals[np.cumsum(opens) - 1].reshape(self.shape[:2])
+
+    @cached_property
     def look_back(self) -> np.ndarray:
         """For each run, how many rows back the last reward lies that a window's spike cannot have touched.
 
@@ -67,20 +86,15 @@ class Runs:
 
         Where there is none, it is the run's mean.
         """
-        outcomes = self.outcomes
-        earlier = np.full(outcomes.overall.shape, np.nan)
-        if outcomes.episodes:
-            start = outcomes.episodes.start
-            first_rows = np.unique(start)
-            totals = np.add.reduceat(outcomes.overall.ravel(), first_rows)
-            present = totals[np.searchsorted(first_rows, start)]
+        if self.outcomes.episodes:
+            present, start = self.episode_totals, self.outcomes.episodes.start
             # An episode that is missing, such as a pause between two, is passed over.
-            known = np.flatnonzero(~np.isnan(totals))
-            last = np.append(known, -1)[np.searchsorted(first_rows[known], start) - 1]
-            in_replicate = first_rows[last] // self.replicate_length == start // self.replicate_length
-            earlier = np.where((last >= 0) & in_replicate, totals[last], np.nan)
+            known = np.flatnonzero(~np.isnan(present))
+            last = np.append(known, -1)[np.searchsorted(known, start) - 1]
+            in_replicate = last // self.replicate_length == start // self.replicate_length
+            earlier = np.where(in_replicate, present.ravel()[last], np.nan)
         else:
-            present = outcomes.overall
+            present, earlier = self.outcomes.overall, np.full(self.shape[:2], np.nan)
             for run, rows in enumerate(self.look_back):
                 shifted = earlier[run].reshape(-1, self.replicate_length)
                 shifted[:, rows:] = present[run].reshape(shifted.shape)[:, :-rows]
@@ -104,8 +118,8 @@ class Runs:
 
     def _selections(self, stimuli: np.ndarray | None, times: np.ndarray | None) -> list[Any]:
         """For each stimulus and time, its windows over (run, slot). A run with fewer is padded with −1."""
-        if times is not None and self.outcomes.episodes:
-            labels, wanted = self.outcomes.episodes.place, times
+        if times is not None:
+            labels, wanted = self.place, times
             if stimuli is not None:
                 stride = np.int64(max(self.replicate_length, times.max() + 1))
                 labels, wanted = self.arrays["stimulus"] * stride + labels, stimuli[:, None] * stride + times

@@ -10,6 +10,7 @@ from .loops import loop
 # The normal-reference rule's constant for each kernel: (8 √π R(K) / (3 μ₂(K)²))^(1/5).
 PILOT_CONSTANTS = {"triangular": 2.576, "uniform": 1.843, "epanechnikov": 2.345}
 FEWEST_WINDOWS, FEWEST_VALUES, FEWEST_CLOSE = 20, 4, 5  # on each side, for an estimate to pass its checks
+FEWEST_EVENTS = 20  # windows within the bandwidth whose outcome is not their side's usual one
 CLOSE, STRETCH = 0.25, 1.4  # FEWEST_CLOSE windows lie within this share of the bandwidth
 AMPLE_WINDOWS, AMPLE_VALUES = 30, 7  # on each side, in any bandwidth that is chosen automatically
 OUTLYING = 0.002  # the share of each side's farthest windows that no automatic fit reads
