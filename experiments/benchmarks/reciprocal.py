@@ -20,7 +20,9 @@ REFERENCE = pd.DataFrame(
 REFERENCE_SE = 0.003
 
 
-def reciprocal(window: float, correlation: float = 0.5, forward: float = 0.5, back: float = 0.3) -> sc.Network:
+def reciprocal(
+    window: float, correlation: float = 0.5, forward: float = 0.5, back: float = 0.3
+) -> sc.Network:
     """A spike takes 2 ms each way, so none returns within a window of 4 ms."""
     values = {"weights": 1.0, "tau": 0.02, "x": 30.0, "sigma": 2.0, "refractory": 0.002}
     cells = sc.Layer("cells", 3, sc.lif(floor=None), values, correlation)

@@ -18,7 +18,7 @@ CLOSER = 0.5  # of the bandwidth, for a second look at the jump
 def narrowest_optimum(
     sides: Sides, outcomes: list[np.ndarray], heeded: np.ndarray, survey: Survey, order: int, kernel: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `optimal_widths` of whichever `heeded` outcome needs the narrowest. One with no noise needs none."""
+    """The `optimal_widths` of the `heeded` outcome that needs the narrowest. One with no noise needs none."""
     optima = [optimal_widths(sides, outcome, survey, order, kernel) for outcome in outcomes]
     widths, bias_widths, exact = map(np.array, zip(*optima, strict=True))
     chosen, units = (

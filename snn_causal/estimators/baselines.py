@@ -51,7 +51,8 @@ def _too_few(found: _Evidence) -> Finding:
 def _weak_net_spikes(found: _Evidence) -> Finding:
     if "net_spikes" not in found.result:
         return False, str
-    return weak_net_spikes(found.result["net_spikes"], found.result["net_spikes_se"], found.checking)
+    size = found.result["net_spikes"]
+    return weak_net_spikes(size, found.result["net_spikes_se"], size, found.checking)
 
 
 def _saying(detail: str, test: Callable[[_Evidence], np.ndarray]) -> Callable[[_Evidence], Finding]:

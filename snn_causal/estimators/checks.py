@@ -13,7 +13,7 @@ from .verdict import Check, Finding
 VALLEY = 0.14  # of a side's windows lie within CLOSE, where an even density would put a quarter
 COARSEST = 1.25  # standard deviations of a rounded drive, within which its FEWEST_VALUES must lie
 FEWEST_CLUSTERS = 1.5  # effective ones
-FIRST_STAGE_Z = 4.0
+FIRST_STAGE_Z, NET_SPIKES_Z = 4.0, 3.0
 DENSITY_Z, DENSITY_RATIO = 3.3, 1.1  # a density jump is both this sure and this large
 BLUR_EVIDENCE = 8.0
 CO_CROSSING_Z, CO_CROSSING_SHARE = 3.3, 0.12
@@ -42,16 +42,21 @@ def lacking(batch: UnitBatch) -> Finding:
     return batch.source.outcomes.lacking[batch.units[0], None], lambda _: LACKING
 
 
-def weak_net_spikes(size: np.ndarray, se: np.ndarray, checking: bool) -> Finding:
-    """`size` and `se` lie over (unit, horizon, 1)."""
+def weak_net_spikes(size: np.ndarray, se: np.ndarray, early: np.ndarray, checking: bool) -> Finding:
+    """The net spikes, their error, and the net spikes at an earlier horizon lie over (unit, horizon, 1).
+
+    Where the net spikes are weak, a strict test of them would pass just the runs whose noise inflates them,
+    and whose ratios are therefore off. So the strict test is of the early ones, which share little of it.
+    """
 
     def detail(unit: int) -> list[list[str]]:
         return [
-            [f"a spike adds {each:.2f} ± {error:.2f} by this horizon; run for longer, or shorten the horizon"]
+            [f"{each:.2f} ± {error:.2f} is too unsure to divide by; run for longer, or shorten the horizon"]
             for each, error in zip(size[unit, :, 0], se[unit, :, 0], strict=True)
         ]
 
-    return (checking & (abs(size) < FIRST_STAGE_Z * se)) | (abs(size) <= NO_FIRST_STAGE), detail
+    weak = (abs(size) < NET_SPIKES_Z * se) | (abs(early) < FIRST_STAGE_Z * se)
+    return (checking & weak) | (abs(size) <= NO_FIRST_STAGE), detail
 
 
 def _outcome(found: Diagnostics) -> str:
@@ -154,7 +159,8 @@ def _weak_first_stage(found: Diagnostics) -> Finding:
 def _weak_net_spikes(found: Diagnostics) -> Finding:
     if not found.design.options.per_spike:
         return False, str
-    return weak_net_spikes(found.effects.net_spikes, found.effects.net_spikes_se, found.design.options.check)
+    effects, checking = found.effects, found.design.options.check
+    return weak_net_spikes(effects.net_spikes, effects.net_spikes_se, effects.early_net_spikes, checking)
 
 
 def _few_clusters(found: Diagnostics) -> Finding:

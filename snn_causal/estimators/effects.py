@@ -13,6 +13,7 @@ from .local import step
 from .tiles import OutcomeTile, unusual
 
 ROUNDING = 1e-12  # of an estimate, so that an interval with no noise still holds its truth
+EARLY = 5  # times sooner than the horizon, the net spikes are measured again, with little of its noise
 
 
 class _Jumps(NamedTuple):
@@ -38,8 +39,8 @@ class Effects:
         How far `centre` moves in half the band. It is 0 where the design has looked closer itself.
     events, usual_step : arrays over (unit, horizon, target)
         How many windows within the bandwidth differ from their side's usual value, and the jump in that.
-    net_spikes, net_spikes_se : arrays over (unit, horizon, 1)
-        Only with `per_spike`.
+    net_spikes, net_spikes_se, early_net_spikes : arrays over (unit, horizon, 1)
+        Only with `per_spike`. The last are at a fraction of each horizon, of at least two windows.
     """
 
     def __init__(self, design: Design) -> None:
@@ -103,11 +104,19 @@ class Effects:
         return _Jumps(ratio + size, ratio + corrected, move, variances, centring)
 
     def _find_net_spikes(self) -> None:
-        design, found = self._design, []
-        for span in design.batch.source.outcomes.spans:
-            tile = OutcomeTile.of(design.batch.net_spikes(design.sides, span))
-            found.append(self._jumps(tile, design.first_stage, span))
-        jumps = _by_horizon(found)
+        design, spans = self._design, self._design.batch.source.outcomes.spans
+
+        def net_spikes(span: int) -> _Jumps:
+            return self._jumps(
+                OutcomeTile.of(design.batch.net_spikes(design.sides, span)), design.first_stage, span
+            )
+
+        early_spans = np.minimum(np.maximum(spans // EARLY, 2), spans)
+        if design.batch.source.outcomes.episodes:  # whose sums may be far shorter than their spans
+            early_spans = np.minimum(early_spans, 2)
+        found = {span: net_spikes(span) for span in {*spans, *early_spans}}
+        jumps = _by_horizon([found[span] for span in spans])
+        self.early_net_spikes = np.stack([found[span].size for span in early_spans], axis=1)
         self.net_spikes = jumps.size
         self.net_spikes_se = self._widened(Errors.of(jumps.variances).se, jumps.centring)
 

@@ -271,3 +271,75 @@ def test_the_command_takes_clusters(run, table, tmp_path):
     for arguments in ([tmp_path / "a.csv", *COLUMNS], [tmp_path / "a.nc"]):
         (found,) = json.loads(run(*arguments, "--cluster", "day", "--json"))
         assert (found["se"], found["n_missing"]) == (pytest.approx(sc.estimate(trials).se.item()), 10)
+
+
+@pytest.fixture(scope="module")
+def session():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(1, 0.4, (3000, 3)), columns=["z1", "licks", "speed"]).round(5)
+    table["fired"], table["trial"] = table.z1 > 1, [f"t{row // 3}" for row in range(3000)]
+    table["licks"] += table.fired.shift(1, fill_value=False)
+    table["reward"] = (table.fired + table.speed)[::3].reindex(table.index)  # given once, in the first row
+    return table
+
+
+@pytest.fixture
+def rows_file(session, tmp_path):
+    session.to_csv(tmp_path / "rows.csv", index=False)
+    return tmp_path / "rows.csv"
+
+
+def test_horizons_and_outcomes_give_what_python_gives(run, session, rows_file):
+    asked = [
+        "--window",
+        "20 ms",
+        "--horizon",
+        "20ms",
+        "--horizon",
+        0.04,
+        "--outcome",
+        "licks,speed",
+        "--per-spike",
+    ]
+    rows = pd.DataFrame(json.loads(run(rows_file, *COLUMNS, "--spikes", "fired", *asked, "--json")))
+    trials = sc.as_trials(
+        drive=session.z1, reward=session.reward, threshold=1, spikes=session.fired, window=0.02
+    )
+    expected = sc.estimate(trials, horizon=[0.02, 0.04], outcome=session[["licks", "speed"]], per_spike=True)
+    np.testing.assert_allclose(rows.effect, expected.effect.values.ravel())
+    assert (abs(rows.effect - [0, 0, 1, 0]) < 3.5 * rows.se).all()
+    header = run(rows_file, *COLUMNS, *asked).splitlines()[0].split()
+    assert header[:3] == ["horizon", "neuron", "target"]
+    assert "net" in header
+
+
+def test_episodes_get_an_estimate_for_each_time(run, rows_file):
+    rows = pd.DataFrame(
+        json.loads(run(rows_file, *COLUMNS, "--episode", "trial", "--window", 0.05, "--json"))
+    )
+    assert rows.time.tolist() == [0, 0.05, 0.1]
+    assert (abs(rows.effect - [1, 0, 0]) < 3.5 * rows.se).all()
+    assert len(json.loads(run(rows_file, *COLUMNS, "--episode", "trial", "--no-by-time", "--json"))) == 1
+
+
+def test_stored_trials_name_their_outcome_and_keep_their_window(run, session, tmp_path):
+    trials = sc.as_trials(
+        drive=session.z1, reward=session.speed, threshold=1, spikes=session.fired, window=0.02
+    )
+    sc.save_trials(trials, tmp_path / "trials.nc")
+    (row,) = json.loads(run(tmp_path / "trials.nc", "--outcome", "spikes", "--json"))
+    assert (row["target"], row["effect"]) == (0, pytest.approx(1))
+    assert "--window does not apply" in run(tmp_path / "trials.nc", "--window", "10 ms")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--horizon", "40 ms"], "the windows' length is unknown"),
+        (["--horizon", "soon"], "horizon has 'soon'"),
+        (["--outcome", "lick"], "did you mean 'licks'"),
+        (["--horizon", 2, "--plot", "jump.png"], "--plot draws the jump in the window's own reward"),
+    ],
+)
+def test_bad_horizons_and_outcomes(run, rows_file, arguments, message):
+    assert message in run(rows_file, *COLUMNS, *arguments)

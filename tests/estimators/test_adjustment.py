@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import snn_causal as sc
 from snn_causal.support.graph import downstream
@@ -115,3 +116,26 @@ def test_the_simulated_pair_meets_its_reference_values():
         assert (np.sqrt((errors**2).mean("replicate")) < most).all()
     twins = sc.simulate(sc.presets.two_neuron((10, 10), 0.999), duration=100, replicates=20, seed=5)
     assert sc.estimate(twins, pool=False).problem.str.contains("co-crossing").mean() >= 0.9
+
+
+@pytest.mark.parametrize("with_trace", [True, False])
+def test_the_peaks_time_lowers_the_error_and_leaves_the_mean_effect(with_trace):
+    # Peaks are even over 50 steps at the threshold, and earlier above it. Spikes there come earlier still.
+    random, shape = np.random.default_rng(0), (200, 1500)
+    drive = random.normal(size=shape)
+    peak = np.ceil(50 * random.random(shape) ** np.exp(0.3 * drive))
+    step = np.maximum(peak - random.poisson(4 * drive.clip(0) ** 2), 1)
+    trace = lfilter([1], [1, -np.exp(-2)], (drive > 0) * np.exp((step - 50) / 25), axis=1)
+    table = sc.as_trials(drive=drive[..., None], reward=3 * trace + random.normal(0, 0.1, shape), threshold=0)
+    table = table.assign(spikes=1 * (table.drive > 0))
+    if with_trace:
+        table["trace"] = table.drive.copy(data=trace[..., None])
+    without = sc.estimate(table, adjust=True, pool=False)
+    found = sc.estimate(
+        table.assign(peak_step=table.drive.copy(data=peak[..., None])), adjust=True, pool=False
+    )
+    truth, spread = 3 * np.exp((np.arange(1, 51) - 50) / 25).mean(), found.effect.std()
+    covered = (found.ci_low <= truth) & (truth <= found.ci_high)
+    assert covered.mean() == pytest.approx(0.95, abs=3.3 * np.sqrt(0.95 * 0.05 / 200))
+    assert spread / found.se.mean() == pytest.approx(1, abs=3.3 / np.sqrt(2 * 200))
+    assert spread < 0.6 * without.effect.std()
