@@ -232,6 +232,7 @@ def _checked(value: Any, shape: tuple[int, ...]) -> np.ndarray:
     if array.shape != shape:
         raise ValueError(
             f"the reward has shape {array.shape} for {shape[0]} windows; return one number a window"
-            " (a function gets arrays over (window, neuron), so neuron 0 is trace[:, 0])"
+            " (a function gets arrays over (window, neuron), so neuron 0 is trace[:, 0]; in a network with"
+            " episodes, read episode for window)"
         )
     return array

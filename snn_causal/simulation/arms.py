@@ -8,6 +8,7 @@ import numpy as np
 from ..build.model import Model
 from ..engine import Key
 from ..engine.noise import draws, stream
+from ..support.checks import require_memory
 from .batch import Batch, Summaries
 from .comparison import Changes, Comparison, Pairs
 from .question import Question
@@ -49,6 +50,8 @@ class Chunk:
         later, batch = range(windows.stop, windows.stop + self.lengths[-1] - 1), self.batch
         if not later:
             return {name: self.base[name] for name in self.names}
+        cells = batch.lanes.count * len(later) * batch.model.size
+        require_memory(64.0 * cells * batch.run.threads, "one replay to the horizon", "shorten the horizon")
         is_last = np.arange(len(windows))[None] == len(windows) - 1
         arm = replay(batch, is_last, self.names, np.zeros(0, int), held=0, lengths=len(later) + 1)
         made = {name: values[:, 1:] for name, values in arm.summaries.items()}

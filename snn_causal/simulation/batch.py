@@ -13,7 +13,15 @@ from ..engine import Key, Lanes, start
 from ..engine.arithmetic import fold, given
 from ..engine.noise import draws, stream
 from ..model.episodes import of_episodes
-from ..model.reward import BLOCK_CELLS, Expression, block_windows, evaluate_reward, reads, summaries_read
+from ..model.reward import (
+    BLOCK_CELLS,
+    SUMMARIES,
+    Expression,
+    block_windows,
+    evaluate_reward,
+    reads,
+    summaries_read,
+)
 from ..support.native import Call
 from ..support.threads import in_parallel
 from .run import Run
@@ -176,8 +184,8 @@ class Batch:
 
     def reward_inputs(self, summaries: Summaries) -> Summaries:
         """What the rewards read, over (lane, episode, ...), from the summaries of whole episodes."""
-        names = {*self._names_read, *summaries.keys() & {"spikes", "trace"}}  # those two set a block's size
-        return of_episodes(sorted(names), summaries, self.model.phases, self.model.episode_windows)
+        names = dict.fromkeys([*SUMMARIES, *sorted(self._names_read)])
+        return of_episodes(names, summaries, self.model.phases, self.model.episode_windows)
 
     def rewards(self, summaries: Summaries, windows: range, out: np.ndarray) -> None:
         """Put each reward, with its noise, in the window of `out` in which it arrives."""

@@ -89,6 +89,11 @@ def test_brian2_replays_the_same_later_windows():
     xr.testing.assert_allclose(fused, brian2)
 
 
+def test_a_horizon_that_no_memory_holds_is_refused_at_once():
+    with pytest.raises(ValueError, match="shorten the horizon"):
+        sc.true_effect(sc.presets.wide(100_000), 0.02, neurons=0, horizon=2e4)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
