@@ -70,7 +70,7 @@ def estimate_arrays(
         neither on the other runs nor on `threads`.
     """
     with np.errstate(all="ignore"):
-        runs = _runs(arrays, options, group, neurons, lag, window)
+        runs = runs_of(arrays, options, group, neurons, lag, window)
         estimator = METHODS[options.method].prepare(runs, options)
     if times is not None and not runs.outcomes.episodes:
         raise ValueError("times are given, but the arrays have no episode; add one, or leave them out")
@@ -105,7 +105,7 @@ def estimate_arrays(
     return {name: found[name].reshape(with_targets if name in OF_TARGETS else kept) for name in names}
 
 
-def _runs(
+def runs_of(
     arrays: Mapping[str, np.ndarray],
     options: Options,
     group: int | None,
@@ -113,6 +113,7 @@ def _runs(
     lag: int,
     window: float | None,
 ) -> Runs:
+    """The windows and outcomes that an estimate uses. The parameters are those of `estimate_arrays`."""
     replicates, windows, count = arrays["drive"].shape
     if not arrays["drive"].size:
         raise ValueError(f"drive has shape {arrays['drive'].shape}; give at least one window and neuron")

@@ -1,6 +1,6 @@
 """How estimates depend on the bandwidth, and how far they lie from the truth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,19 @@ from matplotlib.axes import Axes
 
 from ..estimators import estimate
 from ..support.checks import choice
-from .cells import position
-from .styling import COLORS, GREY, LABELS, MARKERS, axes, estimator, literal
+from ..trials.table import labels_of
+from .cells import common_name, conditions, effect_name, estimates, picked, position, truth_for
+from .headings import head
+from .styling import COLORS, GREY, LABELS, MARKERS, axes, counted, estimator, literal, truth_label
+
+WHICH_EFFECT = (
+    "horizon",
+    "outcome",
+    "per_spike",
+    "by_stimulus",
+    "by_time",
+)  # among the options of `estimate`
+MOST_VECTOR_POINTS = 5000  # more are kept as pixels, in a PDF too
 
 
 def bandwidths(
@@ -19,6 +30,7 @@ def bandwidths(
     bandwidths: Sequence[float] | np.ndarray | None = None,
     truth: xr.Dataset | None = None,
     ax: Axes | None = None,
+    at: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Axes:
     """Draw one neuron's estimate and 95% interval against the bandwidth, whatever the diagnostics say.
@@ -32,9 +44,11 @@ def bandwidths(
     bandwidths : sequence of float, optional
         By default, 15 from a fifth to five times the automatic one.
     truth : xarray.Dataset, optional
-        A result of `true_effect`, drawn as a dotted line.
+        A result of `true_effect` with the same options, drawn as a dotted line.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, in a new pyplot figure.
+    at : dict, optional
+        A label for each dimension of the estimate but `neuron`, such as ``{"stimulus": 0, "time": "40 ms"}``.
     **options
         Passed to `estimate`.
 
@@ -48,14 +62,17 @@ def bandwidths(
     >>> trials = sc.simulate(sc.presets.two_neuron(), duration=100)
     >>> ax = sc.plot.bandwidths(trials, neuron=1, order=0)
     """
-    at = position(trials, neuron)
-    if "neuron" in trials.dims and not options.get("adjust"):  # only adjustment reads the other neurons
-        trials, at = trials.isel(neuron=[at]), 0
+    place = position(trials, neuron)
+    label, outcome = labels_of(trials, "neuron")[place], options.get("outcome", "reward")
+    reads_others = options.get("adjust") or not (isinstance(outcome, str) and outcome == "reward")
+    if "neuron" in trials.dims and not reads_others:
+        trials = trials.isel(neuron=[place])
 
     def found(**settings: Any) -> xr.Dataset:
-        return estimate(trials, check=False, **settings).isel(neuron=at)
+        return picked(estimate(trials, check=False, **settings), at, neuron=label)
 
     automatic = found(**options)
+    true = np.nan if truth is None else truth_for(automatic, truth).item()
     chosen, key = automatic.bandwidth_above.item(), estimator(automatic.attrs)
     if bandwidths is None and automatic.problem.item():
         raise ValueError(f"neuron {neuron} has no estimate ({automatic.problem.item()}); choose another")
@@ -65,13 +82,13 @@ def bandwidths(
     ax.fill_between(widths, curve.ci_low, curve.ci_high, color=COLORS[key], alpha=0.15, linewidth=0)
     ax.plot(widths, curve.effect, color=COLORS[key], label=LABELS[key])
     ax.plot(chosen, automatic.effect, "o", color=COLORS[key], label="automatic bandwidth")
-    observed = found(method="observed").effect.item()
+    same_effect = {name: options[name] for name in (*WHICH_EFFECT, "pool") if name in options}
+    observed = found(method="observed", **same_effect).effect.item()
     ax.axhline(observed, color=COLORS["observed"], linestyle="--", label=LABELS["observed"])
     if truth is not None:
-        value = truth.at_threshold.sel(neuron=automatic.neuron).item()
-        ax.axhline(value, color=COLORS["truth"], linestyle=":", label=LABELS["truth"])
-    ax.set(xscale="log", xlabel="bandwidth", ylabel="effect on reward")
-    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+        ax.axhline(true, color=COLORS["truth"], linestyle=":", label=truth_label(true))
+    ax.set(xscale="log", xlabel="bandwidth", ylabel=effect_name(automatic))
+    head(ax, conditions(automatic))
     return ax
 
 
@@ -83,12 +100,14 @@ def against_truth(
 ) -> Axes:
     """Draw each neuron's estimate and 95% interval against its true effect.
 
+    There is a point for each horizon, target, stimulus and time that has a truth.
+
     Parameters
     ----------
     effects : xarray.Dataset or a list of them
         Results of `estimate`. The legend counts each one's withheld estimates.
     truth : xarray.Dataset
-        A result of `true_effect`.
+        A result of `true_effect` with the same options, for all neurons or some.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, in a new pyplot figure.
     against : {"at_threshold", "average"}
@@ -105,21 +124,22 @@ def against_truth(
     >>> truth = sc.true_effect(sc.presets.two_neuron(), duration=100)
     >>> ax = sc.plot.against_truth([sc.estimate(trials), sc.estimate(trials, "observed")], truth)
     """
-    target = truth[choice("against", against, map(str, truth.data_vars))]
+    listed = estimates(effects)
+    name, truths = common_name(listed), [truth_for(each, truth, against) for each in listed]
+    if not any(true.notnull().any() for true in truths):
+        raise ValueError("truth has no number for any of these estimates; measure it for the same neurons")
     ax = axes(ax)
-    for each in [effects] if isinstance(effects, xr.Dataset) else effects:
-        found, true = xr.align(each, target, join="inner")
-        key, across = estimator(each.attrs), true.broadcast_like(found.effect).values.ravel()
-        withheld = int(found.effect.isnull().sum())
-        label = LABELS[key] + (f" ({withheld} withheld)" if withheld else "")
-        low, high = found.ci_low.values.ravel(), found.ci_high.values.ravel()
-        ax.vlines(across, low, high, color=COLORS[key], linewidth=0.7, alpha=0.6)
-        ax.plot(
-            across, found.effect.values.ravel(), MARKERS[key], color=COLORS[key], markersize=3.5, label=label
-        )
-    middle = float(target.mean())
+    for each, true in zip(listed, truths, strict=True):
+        known, key = true.notnull().values, estimator(each.attrs)
+        across = true.values[known]
+        effect, low, high = (each[part].values[known] for part in ("effect", "ci_low", "ci_high"))
+        look: dict[str, Any] = {"color": COLORS[key], "rasterized": len(across) > MOST_VECTOR_POINTS}
+        ax.vlines(across, low, high, linewidth=0.7, alpha=0.6, **look)
+        ax.plot(across, effect, MARKERS[key], markersize=3.5, label=counted(LABELS[key], effect), **look)
+    middle = np.nanmean([float(true.mean()) for true in truths])
     ax.axline((middle, middle), slope=1, color=COLORS["truth"], linewidth=0.8, linestyle=":", zorder=1)
-    ax.set(xlabel=LABELS["truth"], ylabel="estimated effect")
+    ax.set(xlabel=f"true {name}", ylabel="estimated effect")
+    ax.set_title(", ".join(conditions(listed[0], ["horizon"])), fontsize="medium")
     ax.legend(frameon=False)
     return ax
 

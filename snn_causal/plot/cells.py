@@ -17,6 +17,7 @@ from .styling import literal
 
 CELL = ("stimulus", "time", "horizon", "replicate", "neuron", "target")
 TIMES = ("time", "horizon")
+_CONDITIONS = ("neuron", "replicate", "stimulus", "time", "horizon")
 _SPLIT_BY = {"stimulus": "by_stimulus", "time": "by_time", "target": "outcome"}  # the option that adds each
 
 
@@ -40,10 +41,16 @@ def position(table: xr.Dataset, label: Any, dimension: str = "neuron") -> int:
     raise ValueError(f"{dimension} {shown(label)} is unknown; choose from {shown(labels)}")
 
 
+def _with_stated_horizon(result: xr.Dataset) -> xr.Dataset:
+    """One horizon is an attribute of a result. Here it becomes a label, as each of a list is."""
+    if "horizon" in result.attrs and "horizon" not in result.coords:
+        return result.assign_coords(horizon=result.attrs["horizon"])
+    return result
+
+
 def spread(result: xr.Dataset) -> xr.Dataset:
     """The result with a dimension for each label of its cells, also those that have just one value."""
-    if "horizon" in result.attrs and "horizon" not in result.coords:
-        result = result.assign_coords(horizon=result.attrs["horizon"])
+    result = _with_stated_horizon(result)
     single = [name for name in CELL if name in result.coords and name not in result.dims]
     return result.expand_dims(single).transpose(*CELL, ..., missing_dims="ignore")
 
@@ -147,21 +154,27 @@ def outcome_name(result: xr.Dataset) -> str:
 
 def effect_name(result: xr.Dataset) -> str:
     """The label of an axis of effects."""
-    return f"effect on {outcome_name(result)}" + " per net spike" * bool(result.attrs.get("per_spike"))
+    return f"effect on {outcome_name(result)}{per_spike_words(result)}"
+
+
+def per_spike_words(result: xr.Dataset) -> str:
+    """What follows an effect's name if it was divided by the net spikes."""
+    return " per net spike" * bool(result.attrs.get("per_spike"))
 
 
 def common_name(results: list[xr.Dataset]) -> str:
     """The label of an axis that several estimates share, which must be of the same effect."""
-    first, *others = dict.fromkeys(", ".join([effect_name(each), *conditions(each)]) for each in results)
+    descriptions = (", ".join([effect_name(each), *conditions(each, ["horizon"])]) for each in results)
+    first, *others = dict.fromkeys(descriptions)
     if others:
         raise ValueError(f"effects holds both ({first}) and ({others[0]}); draw each in its own axes")
     return effect_name(results[0])
 
 
-def conditions(result: xr.Dataset) -> list[str]:
+def conditions(result: xr.Dataset, names: Sequence[str] = _CONDITIONS) -> list[str]:
     """Phrases for a title, which say what was picked. The target is part of `outcome_name`."""
-    phrases = []
-    for name in ("neuron", "replicate", "stimulus", "time", "horizon"):
+    phrases, result = [], _with_stated_horizon(result)
+    for name in names:
         if name in result.coords and name not in result.dims:
             label = result[name].item()
             phrases.append(literal(f"{name} {time_text(result, label) if name in TIMES else label}"))

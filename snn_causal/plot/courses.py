@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from .cells import common_name, conditions, estimates, phases, picked, truth_for
 from .headings import head
 from .panels import shades
-from .styling import COLORS, GREY, LABELS, MARKERS, axes, counted, estimator, literal
+from .styling import COLORS, GREY, LABELS, MARKERS, axes, counted, estimator, literal, truth_label
 
 STIMULUS_MARKERS = "osv^DP"
 
@@ -58,7 +58,7 @@ def time_course(
     ax = axes(ax)
     for course in courses:
         key = estimator(course.attrs)
-        label = counted(LABELS[key], course)
+        label = counted(LABELS[key], course.effect)
         _draw_course(ax, scale * course.horizon.values, course, COLORS[key], MARKERS[key], label)
     if truths:
         _draw_truth(ax, scale * truths[0].horizon.values, truths[0], "o")
@@ -123,7 +123,7 @@ def episode_credit(
         # The lightest and darkest shades would be lost in the page and among the truth's lines.
         colors = shades(COLORS[key], 2 * len(own_lines) + 1)[1::2] if len(own_lines) > 1 else [COLORS[key]]
         for (suffix, line), color, marker in zip(own_lines.items(), colors, STIMULUS_MARKERS, strict=False):
-            _draw_course(ax, middles, line, color, marker, counted(LABELS[key] + suffix, line))
+            _draw_course(ax, middles, line, color, marker, counted(LABELS[key] + suffix, line.effect))
     for suffix, true, marker in zip(lines[0], truths[0] if truths else [], STIMULUS_MARKERS, strict=False):
         _draw_truth(ax, scale * (true.time.values + window / 2), true, marker, suffix)
     ax.axhline(0, color=GREY, linewidth=0.5, zorder=1)
@@ -159,7 +159,7 @@ def _true_course(found: xr.Dataset, truth: xr.Dataset, along: str) -> xr.Dataset
 
 def _draw_truth(ax: Axes, x: np.ndarray, true: xr.Dataset, marker: str, suffix: str = "") -> None:
     """A dotted line with bars, since the truth is a mean over replays and has its own 95% interval."""
-    label = LABELS["truth"] + suffix + " (not measured)" * bool(true.effect.isnull().all())
+    label = truth_label(true.effect, suffix)
     effect, reach, color = true.effect.values, 1.96 * true.se.values, COLORS["truth"]
     ax.vlines(x, effect - reach, effect + reach, color=color, linewidth=0.5, zorder=3)
     ax.plot(x, effect, ":", color=color, lw=1, marker=marker, ms=3, fillstyle="none", zorder=3, label=label)

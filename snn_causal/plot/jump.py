@@ -1,19 +1,25 @@
-"""Reward against drive, with the fits whose gap is the effect."""
+"""An outcome against the drive, with the fits whose gap is the effect."""
 
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from ..estimators import estimate, local
-from ..trials.table import arrays_of, labels_of
-from .cells import position
+from ..estimators import Options, estimate, local
+from ..estimators.arrays import runs_of
+from ..estimators.outcomes import Sums
+from ..trials.horizons import times_of
+from ..trials.outcomes import outcome_of
+from ..trials.table import arrays_of, labels_of, stimulus_labels
+from .cells import conditions, estimates, outcome_name, per_spike_words, picked, position, time_text
 from .styling import COLORS, GREY, axes, estimator, literal
 
 BINS = 20  # on each side
 SHOWN_BANDWIDTHS = 2.5
+TITLE_WIDTH = 52  # letters
 
 
 def discontinuity(
@@ -21,12 +27,14 @@ def discontinuity(
     neuron: Any = 0,
     effects: xr.Dataset | None = None,
     ax: Axes | None = None,
+    at: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Axes:
-    """Draw the mean reward ± its standard error in bins of one neuron's drive, and the fit on each side.
+    """Draw the mean outcome ± its standard error in bins of one neuron's drive, and the fit on each side.
 
-    The curves are those of the raw reward, so their gap is the effect of a sharp, unadjusted estimate.
-    The title gives the estimate, or why it is withheld.
+    The outcome is the estimate's own: its target, summed to its horizon, in the windows of its stimulus and
+    time. It is not adjusted, so the curves' gap is the effect of a sharp, unadjusted estimate or, with
+    `per_spike`, that effect times the net spikes. The title gives the estimate, or why it is withheld.
 
     Parameters
     ----------
@@ -38,6 +46,8 @@ def discontinuity(
         A pooled result of `estimate` on these trials. By default it is computed.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, in a new pyplot figure.
+    at : dict, optional
+        A label for each dimension of the estimate but `neuron`, such as ``{"stimulus": 0, "time": "40 ms"}``.
     **options
         Passed to `estimate`, if `effects` is not given.
 
@@ -50,25 +60,23 @@ def discontinuity(
     >>> import snn_causal as sc
     >>> trials = sc.simulate(sc.presets.two_neuron(), duration=100)
     >>> ax = sc.plot.discontinuity(trials, neuron=1)
+    >>> ax = sc.plot.discontinuity(trials, horizon="100 ms", outcome="spikes", at={"target": 0})
     """
-    arrays, at = arrays_of(trials), position(trials, neuron)
-    label = labels_of(trials, "neuron")[at]
+    place = position(trials, neuron)
+    label = labels_of(trials, "neuron")[place]
     if effects is not None and options:
         raise ValueError(f"effects and {', '.join(options)} were both given; give one or the other")
-    effects = estimate(trials, **options) if effects is None else effects
-    found = effects.isel(neuron=position(effects, label)) if "neuron" in effects.dims else effects
-    if found.effect.size != 1 or found.attrs.get("method") != "discontinuity":
+    effects, *others = estimates(estimate(trials, **options) if effects is None else effects)
+    if others or effects.sizes.get("replicate", 1) > 1 or effects.attrs.get("method") != "discontinuity":
         raise ValueError(
             "effects must be one discontinuity estimate a neuron; use the default method, pooled"
         )
-    threshold, reward = float(arrays["threshold"][at]), arrays["reward"].ravel().astype(np.float64)
-    drive = arrays["drive"][..., at].ravel()
-    margin = np.where(
-        np.isnan(reward), np.nan, (drive - np.asarray(threshold, drive.dtype)).astype(np.float64)
-    )
+    found = picked(effects, at, neuron=label)
+    threshold = float(arrays_of(trials)["threshold"][place])
+    margin, sums = _windows_behind(trials, place, effects, found, options.get("outcome"))
     sides = local.split(margin[None], np.full((1, 2), np.inf), np.zeros(1, np.int64))
     width = np.array([[found.bandwidth_below.item(), found.bandwidth_above.item()]])
-    outcome = reward[sides.row]
+    outcome = sums[sides.row]
     curves = local.fit(sides, outcome, width, int(found.order), found.kernel).coefficients[0]
 
     ax, color, problem = axes(ax), COLORS[estimator(found.attrs)], found.problem.item()
@@ -89,14 +97,62 @@ def discontinuity(
             )
             ax.axvspan(threshold, threshold + sign * grid[-1], color=color, alpha=0.08, linewidth=0)
     ax.axvline(threshold, color=GREY, linestyle=":", linewidth=0.8)
-    summary = (
-        f"effect {found.effect.item():.3g} (95%: {found.ci_low.item():.3g} to {found.ci_high.item():.3g})"
-    )
-    title = textwrap.fill(f"neuron {label}: {problem or summary.replace('-', '−')}", 52)
-    outcome_name = "cost" if trials.attrs.get("goal") == "minimize" else "reward"
-    ax.set(xlabel="drive (dotted: threshold)", ylabel=outcome_name)
-    ax.set_title(literal(title), fontsize="medium")
+    ax.set(xlabel="drive (dotted: threshold)", ylabel=outcome_name(found) + _summed_to(trials, found))
+    heading = ", ".join([literal(f"neuron {label}"), *conditions(found, ("stimulus", "time"))])
+    title = textwrap.fill(f"{heading}: {literal(problem) or _summary(found)}", TITLE_WIDTH)
+    if "net_spikes" in found and not problem:
+        title += f"\nnet spikes: {found.net_spikes.item():.3g}"
+    ax.set_title(title, fontsize="medium")
     return ax
+
+
+def _windows_behind(
+    trials: xr.Dataset, place: int, effects: xr.Dataset, found: xr.Dataset, outcome: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each window's margin and summed outcome, for the cell `found` of `effects`.
+
+    The margin is NaN in the windows that this estimate does not use. `outcome` is what `estimate` was given,
+    or None if only its result is known.
+    """
+    settings, arrays, window = effects.attrs, arrays_of(trials), trials.attrs.get("window")
+    if outcome is None:
+        outcome = settings.get("outcome", "reward")
+        if outcome not in trials.variables:
+            raise ValueError(f"effects is of {outcome!r}, which the trials lack; give outcome= in its place")
+    name, values, targets = outcome_of(trials, outcome, arrays)
+    horizons = np.atleast_1d(effects.horizon).tolist() if "horizon" in effects else settings.get("horizon")
+    flags = {flag: bool(settings.get(flag)) for flag in ("adjust", "per_spike")}
+    options = Options(horizon=horizons, outcome=name, **flags)  # type: ignore[arg-type]
+    with np.errstate(all="ignore"):
+        runs = runs_of(arrays | {name: values}, options, None, None, 0, window)
+
+    used = runs.outcomes.usable.ravel()
+    if "stimulus" in found.coords:
+        used = used & (stimulus_labels(trials, arrays["stimulus"]).ravel() == found.stimulus.item())
+    if "time" in found.coords and runs.outcomes.episodes:
+        used = used & (times_of(runs.outcomes.episodes.place.ravel(), window) == found.time.item())
+    drive = runs.arrays["drive"][0, :, place]
+    margin = np.where(used, drive - drive.dtype.type(runs.threshold[0, place]), np.nan).astype(np.float64)
+
+    if targets is not None:
+        values = values[..., targets.tolist().index(found.target.item())]
+    span = runs.outcomes.spans[
+        position(effects, found.horizon.item(), "horizon") if "horizon" in effects else 0
+    ]
+    column = np.nan_to_num(values.astype(np.float64)).reshape(1, -1, 1)
+    return margin, Sums(column, runs.outcomes.stops).at(np.arange(column.size), span)
+
+
+def _summed_to(trials: xr.Dataset, found: xr.Dataset) -> str:
+    """The words that follow an outcome's name, if it is more than the window's own."""
+    if "horizon" in found.coords:
+        return f", to {time_text(found, found.horizon.item())}"
+    return ", to the episode's end" * ("episode" in trials.variables)
+
+
+def _summary(found: xr.Dataset) -> str:
+    effect, low, high = (found[each].item() for each in ("effect", "ci_low", "ci_high"))
+    return f"effect{per_spike_words(found)} {effect:.3g} (95%: {low:.3g} to {high:.3g})".replace("-", "−")
 
 
 def _binned(distance: np.ndarray, outcome: np.ndarray, extent: float) -> tuple[np.ndarray, ...]:

@@ -70,7 +70,8 @@ def effect_matrix(
         raise ValueError('effects is no matrix of neurons and targets; give estimate outcome="spikes"')
     matrices = [picked(each[["effect"]], at, ["neuron", "target"]) for each in listed]
     name = ", ".join([common_name(matrices), *conditions(matrices[0])])
-    columns = [[_Panel(counted(LABELS[estimator(each.attrs)], each, "\n"), each.effect)] for each in matrices]
+    titles = [counted(LABELS[estimator(each.attrs)], each.effect, "\n") for each in matrices]
+    columns = [[_Panel(title, each.effect)] for title, each in zip(titles, matrices, strict=True)]
     if truth is not None:
         true, *_ = [truth_for(each, truth) for each in matrices]
         columns.append(_truth_column(matrices[0], true))

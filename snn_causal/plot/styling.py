@@ -6,7 +6,6 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.rcsetup import cycler
@@ -96,10 +95,15 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def counted(label: str, effects: xr.Dataset, separator: str = " ") -> str:
+def counted(label: str, effect: Any, separator: str = " ") -> str:
     """A label, with the number of these estimates that are withheld, if any are."""
-    withheld = int(effects.effect.isnull().sum())
+    withheld = np.count_nonzero(np.isnan(effect))
     return f"{label}{separator}({withheld:,} withheld)" if withheld else label
+
+
+def truth_label(true: Any, suffix: str = "") -> str:
+    """The legend's words for these true effects, which say so if there are none to draw."""
+    return LABELS["truth"] + suffix + " (not measured)" * bool(np.isnan(true).all())
 
 
 def label_ticks(axis: Axis, labels: np.ndarray) -> None:
