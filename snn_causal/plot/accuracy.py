@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..estimators import estimate
 from ..support.checks import choice
@@ -88,6 +89,9 @@ def bandwidths(
     if truth is not None:
         ax.axhline(true, color=COLORS["truth"], linestyle=":", label=truth_label(true))
     ax.set(xscale="log", xlabel="bandwidth", ylabel=effect_name(automatic))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if widths[-1] < 100 * widths[0] else (1,)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())  # they would overprint each other
     head(ax, conditions(automatic))
     return ax
 
@@ -136,7 +140,7 @@ def against_truth(
         look: dict[str, Any] = {"color": COLORS[key], "rasterized": len(across) > MOST_VECTOR_POINTS}
         ax.vlines(across, low, high, linewidth=0.7, alpha=0.6, **look)
         ax.plot(across, effect, MARKERS[key], markersize=3.5, label=counted(LABELS[key], effect), **look)
-    middle = np.nanmean([float(true.mean()) for true in truths])
+    middle = float(np.nanmean([float(true.mean()) for true in truths]))
     ax.axline((middle, middle), slope=1, color=COLORS["truth"], linewidth=0.8, linestyle=":", zorder=1)
     ax.set(xlabel=f"true {name}", ylabel="estimated effect")
     ax.set_title(", ".join(conditions(listed[0], ["horizon"])), fontsize="medium")

@@ -99,9 +99,9 @@ def discontinuity(
     ax.axvline(threshold, color=GREY, linestyle=":", linewidth=0.8)
     ax.set(xlabel="drive (dotted: threshold)", ylabel=outcome_name(found) + _summed_to(trials, found))
     heading = ", ".join([literal(f"neuron {label}"), *conditions(found, ("stimulus", "time"))])
-    title = textwrap.fill(f"{heading}: {literal(problem) or _summary(found)}", TITLE_WIDTH)
-    if "net_spikes" in found and not problem:
-        title += f"\nnet spikes: {found.net_spikes.item():.3g}"
+    title = (
+        textwrap.fill(f"{heading}: {literal(problem)}", TITLE_WIDTH) if problem else _title(heading, found)
+    )
     ax.set_title(title, fontsize="medium")
     return ax
 
@@ -150,9 +150,15 @@ def _summed_to(trials: xr.Dataset, found: xr.Dataset) -> str:
     return ", to the episode's end" * ("episode" in trials.variables)
 
 
-def _summary(found: xr.Dataset) -> str:
+def _title(heading: str, found: xr.Dataset) -> str:
+    """The heading and the estimate, on one line if they fit."""
     effect, low, high = (found[each].item() for each in ("effect", "ci_low", "ci_high"))
-    return f"effect{per_spike_words(found)} {effect:.3g} (95%: {low:.3g} to {high:.3g})".replace("-", "−")
+    numbers = f"{effect:.3g} (95%: {low:.3g} to {high:.3g})".replace("-", "−")
+    summary = f"effect{per_spike_words(found)} {numbers}"
+    if "net_spikes" in found:
+        heading += f", with {found.net_spikes.item():.3g} net spikes".replace("-", "−")
+    fits = len(f"{heading}: {summary}") <= TITLE_WIDTH
+    return f"{heading}: {summary}" if fits else f"{heading}:\n{summary}"
 
 
 def _binned(distance: np.ndarray, outcome: np.ndarray, extent: float) -> tuple[np.ndarray, ...]:

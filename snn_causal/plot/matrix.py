@@ -16,7 +16,7 @@ from .styling import LABELS, axes, counted, estimator, label_ticks
 
 MOST_WRITTEN = 6  # rows or columns of a matrix whose cells show their numbers
 MOST_GREY_ROWS = 30  # in a larger matrix, the neurons that have a truth would be lost among the others
-MOST_CRISP = 150  # rows or columns; smaller cells are blended, since a pixel may hold several
+MOST_DRAWN = 100  # rows or columns; more are averaged, since a picture would lose some between its pixels
 WITHIN_SCALE = 0.999  # the share of a large matrix's cells
 GAP = 0.06  # between panels, as a share of the axes
 NO_NUMBER = "#999999"
@@ -37,7 +37,8 @@ def effect_matrix(
     """Draw each neuron's effect on each target, beside the truth and on one scale of colours.
 
     Grey cells have no number, and the titles count the withheld estimates. If a large matrix has a truth for
-    only some neurons, their rows of the first estimate are repeated above it.
+    only some neurons, their rows of the first estimate are repeated above it. Beyond 100 rows or columns,
+    neighbours are averaged, as the axes then say; to see single cells, select some with ``effects.sel``.
 
     Parameters
     ----------
@@ -81,7 +82,7 @@ def effect_matrix(
     ax = axes(ax, aspect=0.75 * len(columns) + 0.4)
     ax.set_axis_off()
     image = _draw_columns(ax, columns, Normalize(-limit, limit))
-    is_clipped = any((abs(panel.values) > limit).any() for panel in panels)
+    is_clipped = any((abs(_averaged(panel.values)) > limit).any() for panel in panels)
     scale = ax.inset_axes((0.97, 0, 0.03, 1))
     ax.figure.colorbar(image, cax=scale, label=name, extend="both" if is_clipped else "neither")
     return ax
@@ -102,15 +103,26 @@ def _truth_column(found: xr.Dataset, true: xr.DataArray) -> list[_Panel]:
     ]
 
 
+def _blocks(values: xr.DataArray) -> dict[str, int]:
+    """How many neurons and how many targets make one drawn cell."""
+    return {name: -(-values.sizes[name] // MOST_DRAWN) for name in ("neuron", "target")}
+
+
+def _averaged(values: xr.DataArray) -> np.ndarray:
+    """The drawn cells: the mean in each block, of the cells that have a number."""
+    unlabelled = values.drop_vars(values.coords)
+    return unlabelled.coarsen(_blocks(values), boundary="pad").mean().values  # type: ignore[attr-defined]
+
+
 def _limit(panels: list[_Panel]) -> float:
     """The end of the scale. A neuron's effect on its own spikes would make a large matrix look blank."""
     is_small = max(panels[0].values.shape) <= MOST_WRITTEN
     limits = [0.0]
     for panel in panels:
-        sizes = abs(panel.values.values)
         neurons, targets = (panel.values[name].values.astype(str) for name in ("neuron", "target"))
         is_own = neurons[:, None] == targets
-        sizes = sizes[np.isfinite(sizes) & (is_small | ~is_own) & (sizes > 0)]
+        sizes = abs(_averaged(panel.values.where(is_small | ~is_own)))
+        sizes = sizes[sizes > 0]
         if sizes.size:
             limits.append(float(np.quantile(sizes, WITHIN_SCALE, method="higher")))
     return max(limits) or 1.0
@@ -128,18 +140,26 @@ def _draw_columns(ax: Axes, columns: list[list[_Panel]], norm: Normalize) -> Axe
             image = _draw_panel(inset, panel, norm)
             is_lowest = row == len(column) - 1
             inset.tick_params(labelleft=place == 0 or len(column) > 1, labelbottom=is_lowest)
-            inset.set(xlabel="target" * is_lowest, ylabel="neuron that spikes" * (place == 0))
+            inset.xaxis.label.set_visible(is_lowest)
+            inset.yaxis.label.set_visible(place == 0)
     return image
 
 
 def _draw_panel(ax: Axes, panel: _Panel, norm: Normalize) -> AxesImage:
-    values, colors = panel.values.values, colormaps["RdBu_r"].with_extremes(bad=NO_NUMBER)
-    blending = "nearest" if max(values.shape) <= MOST_CRISP else "antialiased"
-    image = ax.imshow(values, colors, norm, aspect="auto", interpolation=blending, interpolation_stage="rgba")
+    values, blocks = _averaged(panel.values), _blocks(panel.values)
+    colors = colormaps["RdBu_r"].with_extremes(bad=NO_NUMBER)
+    bottom, right = np.multiply(values.shape, list(blocks.values())) - 0.5
+    image = ax.imshow(
+        values, colors, norm, aspect="auto", interpolation="nearest", extent=(-0.5, right, bottom, -0.5)
+    )
+    means = {name: f" (means of {size})" if size > 1 else "" for name, size in blocks.items()}
+    ax.set(xlabel=f"target{means['target']}", ylabel=f"neuron that spikes{means['neuron']}")
     label_ticks(ax.yaxis, panel.values.neuron.values)
     label_ticks(ax.xaxis, panel.values.target.values)
+    for axis, count in zip((ax.yaxis, ax.xaxis), values.shape, strict=True):
+        if count <= MOST_WRITTEN:
+            axis.set_ticks(range(count))
     if max(values.shape) <= MOST_WRITTEN:
-        ax.set(yticks=range(values.shape[0]), xticks=range(values.shape[1]))
         decimals = max(2 - int(np.ceil(np.log10(norm.vmax or 1) - 0.3)), 0)
         for row, column in np.argwhere(np.isfinite(values)):
             value = values[row, column]

@@ -61,12 +61,20 @@ def test_a_large_matrix_repeats_the_rows_that_have_a_truth(ax):
     effects["effect"] = effects.effect / 1e6 + 100 * np.eye(1000)
     sc.plot.effect_matrix(effects, truth_of(effects).sel(neuron=[700, 3]), ax)
     whole, rows, true = images(ax)
-    assert whole.get_array().shape == (1000, 1000)
-    assert np.array_equal(rows.get_array(), effects.effect[[3, 700]])
+    values = effects.effect.values
+    np.testing.assert_allclose(whole.get_array(), values.reshape(100, 10, 100, 10).mean(axis=(1, 3)))
+    np.testing.assert_allclose(rows.get_array(), values[[3, 700]].reshape(2, 100, 10).mean(axis=2))
+    assert true.axes.get_xlabel() == "target (means of 10)"
     assert np.array_equal(true.get_array(), -rows.get_array())
     assert true.axes.yaxis.get_major_formatter()(1) == "700"
     assert whole.get_clim()[1] == pytest.approx(1, abs=0.01)  # the diagonal does not set it
     assert true.colorbar.extend == "both"
+
+
+def test_a_block_is_the_mean_of_the_cells_that_have_a_number(ax):
+    effects = withheld(estimated(SPIKES, neuron=[0], target=np.arange(101)), target=[0, 2, 3])
+    (image,) = images(sc.plot.effect_matrix(effects, ax=ax))
+    assert image.get_array()[0, [0, 1, 2, -1]].tolist() == [2, None, 5.5, 101]
 
 
 @settings(max_examples=5)
