@@ -19,7 +19,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
-VIEWS = {1: 1, 2: 1, 3: 2, 4: 2, 5: 1}  # the pictures in each lesson
+VIEWS = {1: 1, 2: 1, 3: 2, 4: 2, 5: 1, 6: 2}  # the pictures in each lesson
 LAPTOP = {"width": 1366, "height": 768}
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 KEYS = ("End", "Home", "ArrowRight")  # no slider starts at its end

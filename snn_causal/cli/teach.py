@@ -23,7 +23,7 @@ def teach(
         typer.Option(metavar="DIR", help="Only copy the lessons here, to edit in marimo or Jupyter."),
     ] = None,
 ) -> None:
-    """Open five interactive lessons on causal inference in the browser."""
+    """Open six interactive lessons on causal inference in the browser."""
     if copy is not None:
         if port is not None or headless:
             raise ValueError("--copy serves nothing; leave out --port and --headless")

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import snn_causal as sc
+
 
 def number(text):
     return float(str(text).replace("−", "-").replace(",", "").split(" ±")[0])
@@ -141,3 +143,45 @@ def test_the_bonus_makes_the_observed_rule_fire_too_much(lesson):
 
     target = 5 + 10 + 20 + 25
     assert sum(firing_rates(8)) - target > 2 * abs(sum(firing_rates(0)) - target)
+
+
+def test_a_near_miss_catches_up_in_the_next_window(lesson):
+    own, later = (lesson(6)["follow"](horizon, 8) for horizon in (20, 100))
+    assert cell(own, "estimate") == cell(own, "true effect") == 1
+    assert [round(10 * cell(later, column)) for column in ("estimate", "true effect")] == [4, 4]
+    assert ["put off" in view.verdict.headline for view in (own, later)] == [False, True]
+    after_spike, after_miss = (np.array(bars.datavalues) for bars in later.ax.containers)
+    assert after_spike[1] < 0.02
+    assert after_miss[1] == pytest.approx(0.5, abs=0.05)
+    assert (after_spike - after_miss)[:5].sum() == pytest.approx(cell(later, "estimate"), abs=0.08)
+    assert np.ptp(interval(lesson(6)["follow"](160, 8))) > np.ptp(interval(later))
+
+
+def test_the_late_reward_is_traced_to_the_cue_and_most_to_its_last_window(lesson):
+    view, truth = lesson(6)["trace_back"](160, 16000), lesson(6)["true_credit"](160).at_threshold
+    assert view.verdict.tone == "good"
+    assert lesson(6)["trace_back"](160, 1000).verdict.tone == "neutral"
+    for column in ("estimate", "true effect"):
+        left_middle, left_last, right_middle, right_last = map(number, view.numbers[column])
+        assert right_middle < 0 < left_middle
+        assert 1.5 < (left_last - right_last) / (left_middle - right_middle) < 2.6
+    assert (truth.sel(time=slice(0.1, None)) == 0).all()
+
+
+def test_a_spike_in_the_middle_of_the_cue_adds_about_half_a_vote(lesson):
+    trials = sc.simulate(lesson(6)["task"](40), **lesson(6)["run_of"](40, 16000))
+    to_the_cues_end = sc.estimate(trials, outcome="spikes", horizon="60 ms").sel(time=0.04)
+    assert (abs(to_the_cues_end.effect - 0.5) < 0.15).all()
+
+
+@pytest.mark.slow
+def test_a_delay_costs_no_precision_and_gets_credit_only_by_chance(lesson):
+    def credit(delay, seed):
+        trials = sc.simulate(lesson(6)["task"](delay), seed=seed, **lesson(6)["run_of"](delay, 4000))
+        return sc.estimate(trials, bandwidth=0.2)
+
+    short, long = ([credit(delay, seed) for seed in range(1, 41)] for delay in (40, 200))
+    errors = [np.mean([each.se.sel(time=0.08) for each in runs]) for runs in (short, long)]
+    assert errors[1] == pytest.approx(errors[0], rel=0.05)
+    false = np.array([((each.ci_low > 0) | (each.ci_high < 0)).sel(time=slice(0.1, None)) for each in long])
+    assert false.mean() == pytest.approx(0.05, abs=3 * (0.05 * 0.95 / false.size) ** 0.5)

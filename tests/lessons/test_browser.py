@@ -15,7 +15,14 @@ from snn_causal.lessons.jupyter import as_jupyter
 
 pytestmark = pytest.mark.slow
 
-DRAWN_BY = {1: ["watch"], 2: ["see_and_do"], 3: ["fit", "damage"], 4: ["toss", "decompose"], 5: ["race"]}
+DRAWN_BY = {
+    1: ["watch"],
+    2: ["see_and_do"],
+    3: ["fit", "damage"],
+    4: ["toss", "decompose"],
+    5: ["race"],
+    6: ["follow", "trace_back"],
+}
 PICTURES = [(number, place) for number, functions in DRAWN_BY.items() for place in range(len(functions))]
 MOVES = "**/set_ui_element_value"
 NO_RESENDING = 'addEventListener("marimo-value-ready", e => e.bubbles || e.stopPropagation(), true)'
@@ -224,11 +231,11 @@ def test_a_narrow_window_shows_the_whole_bar_and_keys_scroll_it(driver, address,
     page.keyboard.press("PageDown")
     page.wait_for_function("document.querySelector('h1').getBoundingClientRect().bottom < 0")
     boxes = [link.bounding_box() for link in page.locator("#lessons a").all()]
-    assert len(boxes) == 5
+    assert len(boxes) == len(DRAWN_BY)
     assert all(0 <= box["x"] <= width - box["width"] and box["y"] >= 0 for box in boxes)
 
 
-@pytest.mark.parametrize("number", range(1, 6))
+@pytest.mark.parametrize("number", DRAWN_BY)
 def test_a_lesson_loads_offline_and_its_controls_change_the_numbers(driver, address, page, number):
     errors, requests = [], []
     page.on("pageerror", lambda error: errors.append(str(error)))
@@ -263,7 +270,7 @@ def test_only_its_own_pages_are_answered(address, headers, status):
     connection.close()
 
 
-@pytest.mark.parametrize("number", range(1, 6))
+@pytest.mark.parametrize("number", DRAWN_BY)
 def test_the_jupyter_copy_runs_from_top_to_bottom(driver, number, tmp_path):
     import nbclient
     import nbformat

@@ -15,7 +15,10 @@ EXPERIMENTS = [
     (4, "tosses repeat", "toss"),
     (4, "bandwidth windows order", "decompose"),
     (5, "correlation bonus", "race"),
+    (6, "horizon gain", "follow"),
+    (6, "delay episodes", "trace_back"),
 ]
+QUICK = [each for each in EXPERIMENTS if each[-1] not in ("race", "trace_back")]
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +49,7 @@ def check(draw, case):
     assert not view.numbers.astype(str).stack().str.contains("nan|inf|none").any()
 
 
-@pytest.mark.parametrize(("number", "controls", "function"), EXPERIMENTS[:-1])
+@pytest.mark.parametrize(("number", "controls", "function"), QUICK)
 @settings(max_examples=2)
 @given(data=st.data())
 def test_some_positions(lesson, positions, number, controls, function, data):

@@ -20,13 +20,13 @@ def teach(*arguments):
 
 def test_copying_keeps_a_students_work_and_restores_what_is_missing(tmp_path):
     folder = tmp_path / "my lessons"
-    assert teach("--copy", folder).count("wrote") == len(list(folder.iterdir())) == 10
+    assert teach("--copy", folder).count("wrote") == len(list(folder.iterdir())) == 12
     edited = [folder / "1_a_neuron.py", folder / "5_learning.ipynb"]
     for path in edited:
         path.write_text("my work")
     (folder / NOTEBOOKS[1].name).unlink()
     output = teach("--copy", folder)
-    assert (output.count("wrote"), output.count("kept")) == (1, 9)
+    assert (output.count("wrote"), output.count("kept")) == (1, 11)
     assert [path.read_text() for path in edited] == ["my work"] * 2
     assert (folder / NOTEBOOKS[1].name).read_text("utf-8") == NOTEBOOKS[1].read_text("utf-8")
 
@@ -42,10 +42,8 @@ def test_jupyter_copies_have_plain_values_and_hidden_answers(tmp_path):
         compile(code, notebook.name, "exec")
         assert not any(word in code for word in ("marimo", "mo.", ".value)", ".value,", "@app"))
         assert prose.count("<details><summary>Answer</summary>") == 2
-    assert (
-        "correlation = 0  # Correlation: 0 to 0.8\nbonus = 4  # Bonus: 0 to 8\nrace(correlation, bonus)"
-        in code
-    )
+    assert "delay = 160  # Delay (ms): 40 to 200\nepisodes = 16000  # Episodes: 1000 to 32000\n" in code
+    assert "32000\ntrace_back(delay, episodes)" in code
 
 
 @pytest.mark.parametrize(
