@@ -158,9 +158,9 @@ def test_a_near_miss_catches_up_in_the_next_window(lesson):
 
 
 def test_the_late_reward_is_traced_to_the_cue_and_most_to_its_last_window(lesson):
-    view, truth = lesson(6)["trace_back"](160, 16000), lesson(6)["true_credit"](160).at_threshold
+    view, truth = lesson(6)["trace_back"](120, 16000), lesson(6)["true_credit"](120).at_threshold
     assert view.verdict.tone == "good"
-    assert lesson(6)["trace_back"](160, 1000).verdict.tone == "neutral"
+    assert lesson(6)["trace_back"](120, 1000).verdict.tone == "neutral"
     for column in ("estimate", "true effect"):
         left_middle, left_last, right_middle, right_last = map(number, view.numbers[column])
         assert right_middle < 0 < left_middle

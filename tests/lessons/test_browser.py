@@ -130,7 +130,8 @@ def test_two_controls_moved_during_one_redraw_both_count(
     page.route(MOVES, lambda route: held.append(route))
     first, second = controls(page, place).get_by_role("slider").all()[:2]
     for count, (slider, key) in enumerate([(first, "ArrowRight"), (first, "End"), (second, "End")], 1):
-        slider.press(key)
+        with page.expect_request(MOVES):  # fails, and does not hang, if the slider was at its end already
+            slider.press(key)
         while len(held) < count:
             page.wait_for_timeout(10)
     for route in held:  # the first move starts a redraw, and the others queue behind it

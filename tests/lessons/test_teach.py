@@ -42,7 +42,7 @@ def test_jupyter_copies_have_plain_values_and_hidden_answers(tmp_path):
         compile(code, notebook.name, "exec")
         assert not any(word in code for word in ("marimo", "mo.", ".value)", ".value,", "@app"))
         assert prose.count("<details><summary>Answer</summary>") == 2
-    assert "delay = 160  # Delay (ms): 40 to 200\nepisodes = 16000  # Episodes: 1000 to 32000\n" in code
+    assert "delay = 120  # Delay (ms): 40 to 200\nepisodes = 16000  # Episodes: 1000 to 32000\n" in code
     assert "32000\ntrace_back(delay, episodes)" in code
 
 

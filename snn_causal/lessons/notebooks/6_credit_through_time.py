@@ -197,7 +197,7 @@ def trace_back(delay, episodes):
 
 @app.cell
 def _():
-    delay = mo.ui.slider(start=40, stop=200, step=40, value=160, label="Delay (ms)", show_value=True)
+    delay = mo.ui.slider(start=40, stop=200, step=40, value=120, label="Delay (ms)", show_value=True)
     episodes = mo.ui.slider(
         steps=[1000, 2000, 4000, 8000, 16000, 32000], value=16000, label="Episodes", show_value=True
     )
