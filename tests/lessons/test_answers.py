@@ -158,14 +158,18 @@ def test_a_near_miss_catches_up_in_the_next_window(lesson):
 
 
 def test_the_late_reward_is_traced_to_the_cue_and_most_to_its_last_window(lesson):
-    view, truth = lesson(6)["trace_back"](120, 16000), lesson(6)["true_credit"](120).at_threshold
+    view, truth = lesson(6)["trace_back"](120, 16000), lesson(6)["true_credit"](120)
     assert view.verdict.tone == "good"
     assert lesson(6)["trace_back"](120, 1000).verdict.tone == "neutral"
-    for column in ("estimate", "true effect"):
-        left_middle, left_last, right_middle, right_last = map(number, view.numbers[column])
-        assert right_middle < 0 < left_middle
-        assert 1.5 < (left_last - right_last) / (left_middle - right_middle) < 2.6
-    assert (truth.sel(time=slice(0.1, None)) == 0).all()
+    assert (truth.at_threshold.sel(time=slice(0.1, None)) == 0).all()
+    errors = {"estimate": lesson(6)["estimated_credit"](120, 16000).se, "true effect": truth.at_threshold_se}
+    for column, se in errors.items():
+        shown = np.reshape([number(text) for text in view.numbers[column]], (2, 2))  # by stimulus and time
+        middle, last = (shown[0] - shown[1]) / 2
+        middle_se, last_se = np.hypot(*se.sel(time=[0.04, 0.08], neuron=0).values) / 2
+        assert (np.sign(shown) == [[1], [-1]]).all()
+        assert last - middle > 3 * np.hypot(last_se, middle_se)
+        assert abs(last - 2 * middle) < 3 * np.hypot(last_se, 2 * middle_se)
 
 
 def test_a_spike_in_the_middle_of_the_cue_adds_about_half_a_vote(lesson):
