@@ -188,7 +188,7 @@ def trace_back(delay, episodes):
         ax.set_title(f"stimulus: {stimulus}", fontsize="medium")
         ax.legend(frameon=False, fontsize="small", loc=corner, bbox_to_anchor=(0, 0, 1, 0.9))
     caption = (
-        "Each point is a spike of neuron 0 in one window, with its 95% interval. The true effect comes from"
+        "Each point is neuron 0's credit in one window, with its 95% interval. The true effect comes from"
         " replays of other episodes. The table lists the cue's middle and last windows, by their starts."
     )
     numbers = sc.plot.table(credit.sel(time=[0.04, 0.08]), truth=truth).drop(columns="neuron")
