@@ -32,6 +32,7 @@ class RoutePlace(NamedTuple):
     entries: Any  # how many there are
     constants: Any  # each constant's value for every entry, one constant after another
     row_words: Any  # the length of a row of bits, or 0 where lists hold entries
+    distinct: Any  # whether no two synapses join the same neurons
     bits: Any = 0
     pre: Any = 0  # for each entry its element on this side, if the statements need it; see `Route.owner`
     post: Any = 0
@@ -93,6 +94,7 @@ class Routing:
             entries=self._split.lanes * len(synapses.target),
             constants=self._constants.add(*constants),
             row_words=row_words,
+            distinct=synapses.targets_rise,
             **{name: shelves.get(name, self._ends).add(*each) for name, each in pieces.items()},
         )
 

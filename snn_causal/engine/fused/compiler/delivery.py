@@ -4,10 +4,9 @@ from ...simd import F32, I1, I16, I32, I64, WIDTH, Memory, Register, Value, each
 from ..routes import BIT_BLOCK, RoutePlace
 from .program import Route
 from .scope import Names, Scope
-from .visiting import SynapseList, visit
+from .visiting import SynapseList, Upcoming, Visitor
 
-AHEAD = 2  # lists between the one at hand and the one that is fetched meanwhile
-BITS_AHEAD = 64  # 16-bit words, likewise, within a row of bits
+BITS_AHEAD = 64  # 16-bit words of a row, between the one at hand and the one that is fetched meanwhile
 
 
 def _spikes_of(scope: Scope, group: str, part: Value, steps_ago: Value | int = 0) -> Memory:
@@ -37,7 +36,7 @@ def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
     """Emit a route's work in this step, for the synapses that belong to the part."""
     if route.stage != "spikes":
         with loop(place.delay_count * scope.places[route.pathway.trigger].elements) as element:
-            visit(scope, route, place, _list_of(scope, route, place, element, 0))
+            Visitor(scope, route, place, _list_of(scope, route, place, element, 0)).visit()
         return
     count = _note_due_lists(scope, route, place)
     in_bits = place.row_words > 0
@@ -45,8 +44,8 @@ def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
         with when(in_bits & (count > 0)):
             _add_bit_rows(scope, route, place, count)
     with loop(in_bits.choose(count.like(0), count)) as number:
-        later = _due(scope, (number + AHEAD).at_most(count - 1))
-        visit(scope, route, place, _due(scope, number), later.begin)
+        upcoming = Upcoming._make(_due(scope, (number + ahead).at_most(count - 1)).begin for ahead in (1, 2))
+        Visitor(scope, route, place, _due(scope, number)).visit(upcoming)
 
 
 def _list_of(scope: Scope, route: Route, place: RoutePlace, element: Value, rank: Value | int) -> SynapseList:
