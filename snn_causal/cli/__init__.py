@@ -1,5 +1,6 @@
 """The `snn-causal` command. Each subcommand imports its heavy modules only when it runs."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -40,7 +41,12 @@ def main() -> None:
     """Run the command. Bad input ends it with one line and no traceback."""
     # Users' names for neurons and folders may hold letters that the output's encoding lacks, as cp1252 does.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # The libraries make half a million lasting objects as they load. By default Python would search those for
+    # garbage again and again, and once more at exit, which takes a third of a short run.
+    gc.set_threshold(100_000)
     try:
         app()
     except (ValueError, TypeError, OSError, MemoryError) as error:
         sys.exit(f"error: {' '.join(str(error).split())}")
+    finally:
+        gc.freeze()

@@ -18,9 +18,9 @@ def closest_left_out(run: Run, chosen: np.ndarray) -> np.ndarray:
     The first windows of replicate 0 decide, so the choice depends neither on threads nor on other replicates.
     """
     closest = np.full((len(run.models), len(chosen)), -1)
-    others = np.setdiff1d(np.arange(run.model.size), chosen)
-    if not others.size:
+    if len(chosen) == run.model.size:
         return closest
+    others = np.setdiff1d(np.arange(run.model.size), chosen)
     pilot = run.pilot(run.models, min(run.windows, PILOT_WINDOWS))
 
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:

@@ -24,6 +24,7 @@ from .spike_times import record_spike_times
 from .traces import record_traces
 
 LONG_WINDOW = 0.03  # seconds, from which the time of the drive's peak is worth keeping for `adjust=True`
+MANY_NEURONS = 1000
 _REMEDY = "lower the duration or replicates, or choose some neurons"
 
 
@@ -88,11 +89,18 @@ def simulate(
     with progress_bar("simulating", run.lanes * run.windows, progress) as advance:
         arrays = record(run, neurons, advance)
     arrays |= {name: arrays[name][0] for name in ("threshold", "drive_problem")}
-    arrays["drive_problem"] = arrays["drive_problem"].astype(str)
+    arrays["drive_problem"] = _as_text(arrays["drive_problem"])
     trials = assemble(arrays, run.labels(chosen), run.settings)
     if spike_times:
         trials = trials.merge(record_spike_times(run, chosen, int(arrays["spikes"].sum(dtype=np.int64))))
     return trials.merge(record_traces(run, chosen, named)) if traces else trials
+
+
+def _as_text(reasons: np.ndarray) -> np.ndarray:
+    """NumPy gives each text the room of the longest, so one that thousands of neurons share is held once."""
+    if len(reasons) > MANY_NEURONS and len(set(reasons)) == 1:
+        return np.broadcast_to(reasons[:1].astype(str), reasons.shape)
+    return reasons.astype(str)
 
 
 def recordable(network: Network) -> Model:

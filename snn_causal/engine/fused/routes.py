@@ -20,6 +20,7 @@ from .storage import Shelf, first_row
 QUAD = 4  # synapses whose cells all lie side by side, and so go as one short vector
 WORTH_QUADS = 0.25  # their share of the synapses; below it, they would only make branches hard to foresee
 BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks
+MOST_NARROW = 2**16  # elements that 16 bits tell apart
 WORTH_BITS = 0.04  # the share of a route's bits that must be set
 
 
@@ -33,10 +34,9 @@ class RoutePlace(NamedTuple):
     constants: Any  # each constant's value for every entry, one constant after another
     row_words: Any  # the length of a row of bits, or 0 where lists hold entries
     distinct: Any  # whether no two synapses join the same neurons
-    bits: Any = 0
+    words: Any  # the rows of bits; or for each entry its synapse's first cell, from the start of its group
     pre: Any = 0  # for each entry its element on this side, if the statements need it; see `Route.owner`
     post: Any = 0
-    synapse: Any = 0  # and its synapse's first cell, from the start of its group
     shared: Any = 0  # in the layout's `numbers`: the constants that all synapses share
 
 
@@ -56,47 +56,81 @@ class _Lists(NamedTuple):
     ends: dict[str, np.ndarray]  # and their neurons on each side; the owner's count from their part's first
 
 
+class _Tables(NamedTuple):
+    """Those lists as the kernel reads them, for all the tile's lanes in turn. `RoutePlace` tells the fields."""
+
+    counts: np.ndarray  # of entries, or of words in a row of bits
+    in_quads: np.ndarray
+    words: np.ndarray
+    ends: dict[str, np.ndarray]
+    constants: dict[str, np.ndarray]
+
+
 class Routing:
     """All routes' tables for one tile. `lists` holds whole numbers of 32 bits, and `ends` the neurons."""
 
     def __init__(self, model: Model, program: Program, split: Split, dtype: Any) -> None:
-        self._model, self._program, self._split, self._dtype = model, program, split, dtype
-        self._lists, self._ends, self._constants = Shelf(), Shelf(), Shelf()
-        self._end_type: Any = np.uint16
+        self._model, self._program, self._split = model, program, split
+        self._lists = Shelf()
+        self._ends_used = self._constants_used = 0
         self.most_due = 0  # lists that the spikes of one step can reach by one route
-        self.places = [self._place(route) for route in program.routes]
+        # These two are the large ones, so they are filled in place. The room that rows of bits leave unused
+        # is never touched, and so takes no memory.
+        entries = {route: split.lanes * model.sizes[route.pathway.ends.synapse] for route in program.routes}
+        ends = [(route, side, group) for route in program.routes for side, group in self._neurons(route)]
+        most = max((self._elements(*each) for each in ends), default=0)
+        end_type = np.uint16 if most <= MOST_NARROW else np.uint32
+        self.ends = np.empty(sum(entries[route] for route, _, _ in ends), end_type)
+        self.constants = np.empty(sum(entries[route] * len(route.constants) for route in program.routes), dtype)
+        self.places = [self._place(route, entries[route]) for route in program.routes]
         self.lists = self._lists.joined(np.int32)
-        self.ends = self._ends.joined(self._end_type)
-        self.constants = self._constants.joined(dtype)
         del self._model  # which holds this
 
-    def _place(self, route: Route) -> RoutePlace:
+    def _neurons(self, route: Route) -> list[tuple[str, str]]:
+        """The sides, with their groups, that a route's entries name in `ends`."""
+        return [(side, group) for side, group in self._program.looked_up(route).items() if side != "synapse"]
+
+    def _elements(self, route: Route, side: str, group: str) -> int:
+        """How many an entry must tell apart."""
+        return self._split.shares[group] if side == route.owner else self._split.lanes * self._model.sizes[group]
+
+    def _place(self, route: Route, entries: int) -> RoutePlace:
         delays = delays_of(self._model, route)
-        synapses = self._model.synapses[route.pathway.ends.synapse]
         row_words = self._row_words(route, len(delays))
-        pieces = defaultdict(list)
+        sides = {side: self._ends_used + entries * n for n, (side, _) in enumerate(self._neurons(route))}
+        constants = {name: self._constants_used + entries * n for n, name in enumerate(route.constants)}
+        pieces, filled = [], 0
         for lists in self._sorted(route, delays):
-            made = self._bit_rows(lists, row_words) if row_words else self._entries(route, lists)
-            for name, piece in made.items():
-                pieces[name].append(piece)
-        counts, in_quads = (np.concatenate(pieces.pop(name)) for name in ("counts", "in_quads"))
-        begins = counts.cumsum() - counts
-        edges = np.append(np.column_stack([begins, begins + in_quads]), counts.sum())
+            tables = self._bit_rows(lists, row_words) if row_words else self._entries(route, lists)
+            for whole, starts, parts in ((self.ends, sides, tables.ends), (self.constants, constants, tables.constants)):
+                for name, values in parts.items():
+                    whole[starts[name] + filled :][: len(values)] = values
+            filled += self._split.lanes * len(lists.synapses)
+            pieces.append((tables.counts, tables.in_quads, tables.words))
+        counts, in_quads, words = zip(*pieces, strict=True)
+        place = RoutePlace(
+            delay_count=len(delays),
+            delays=self._lists.add(delays),
+            edges=self._add_edges(route, np.concatenate(counts), np.concatenate(in_quads)),
+            entries=entries,
+            constants=self._constants_used,
+            row_words=row_words,
+            distinct=self._model.synapses[route.pathway.ends.synapse].targets_rise,
+            words=self._lists.add(*words),
+            **sides,
+        )
+        self._ends_used += entries * len(sides)
+        self._constants_used += entries * len(constants)
+        return place
+
+    def _add_edges(self, route: Route, counts: np.ndarray, in_quads: np.ndarray) -> int:
         if route.stage == "spikes":
             askers = self._model.sizes[route.pathway.trigger] if route.pathway.event == "rewarded" else 1
             self.most_due = max(self.most_due, int(np.count_nonzero(counts)) * askers)
-        constants = [piece for name in route.constants for piece in pieces.pop(f"constant {name}")]
-        shelves = {"bits": self._lists, "synapse": self._lists}
-        return RoutePlace(
-            delay_count=len(delays),
-            delays=self._lists.add(delays),
-            edges=self._lists.add(edges.astype(np.int32)),
-            entries=self._split.lanes * len(synapses.target),
-            constants=self._constants.add(*constants),
-            row_words=row_words,
-            distinct=synapses.targets_rise,
-            **{name: shelves.get(name, self._ends).add(*each) for name, each in pieces.items()},
-        )
+        edges = np.zeros(2 * len(counts) + 1, np.int32)
+        edges[2::2] = counts.cumsum()
+        edges[1::2] = edges[:-1:2] + in_quads
+        return self._lists.add(edges)
 
     def _row_words(self, route: Route, delay_count: int) -> int:
         """The words in each of a route's rows of bits, or 0 if it is better off with entries."""
@@ -138,37 +172,36 @@ class Routing:
                 {side: elements[order] for side, elements in ends.items()},
             )
 
-    def _bit_rows(self, lists: _Lists, row_words: int) -> dict[str, np.ndarray]:
+    def _bit_rows(self, lists: _Lists, row_words: int) -> _Tables:
         is_used = lists.counts > 0
         marked = np.zeros(np.count_nonzero(is_used) * row_words * 32, bool)
         row_starts = np.arange(0, len(marked), row_words * 32)
         marked[row_starts.repeat(lists.counts[is_used]) + lists.ends["post"]] = True
         bits = np.packbits(marked, bitorder="little").view(np.int32)
-        return {"counts": is_used * row_words, "in_quads": np.zeros_like(lists.counts), "bits": bits}
+        return _Tables(is_used * row_words, np.zeros_like(lists.counts), bits, {}, {})
 
-    def _entries(self, route: Route, lists: _Lists) -> dict[str, np.ndarray]:
-        """What the statements need of each synapse, for all the tile's lanes in turn."""
+    def _entries(self, route: Route, lists: _Lists) -> _Tables:
         projection, lanes = route.pathway.ends.synapse, self._split.lanes
         synapses, lane = self._model.synapses[projection], np.arange(lanes)[:, None]
-        tables, cells = {}, []
-        for side, group in self._program.looked_up(route).items():
-            in_lane = lists.synapses if side == "synapse" else lists.ends[side]
-            elements = (lane * self._model.sizes[group] + in_lane).ravel()
-            cells.append(elements + elements // WIDTH)  # neighbours lie side by side only within a vector
-            if side == "synapse":
-                tables[side] = first_row(elements, len(self._program.groups[group].rows)).astype(np.int32)
-            else:
-                self._end_type = np.uint32 if elements.max(initial=0) >= 2**16 else self._end_type
-                tables[side] = elements.astype(self._end_type)
-        for name in route.constants:
-            values = synapses.each(self._model.numbers.values.get((projection, name), np.zeros(())))
-            tables[f"constant {name}"] = np.tile(values[lists.synapses].astype(self._dtype), lanes)
+        in_lane = {**lists.ends, "synapse": lists.synapses}
+        elements = {
+            side: (lane * self._model.sizes[group] + in_lane[side]).ravel()
+            for side, group in self._program.looked_up(route).items()
+        }
         counts = np.tile(lists.counts, lanes)
         # Quads go first, which would change the order of two synapses between the same neurons.
         may_reorder = goes_in_quads(route.pathway) and synapses.targets_rise
-        quads_first, in_quads = with_quads(counts, cells if may_reorder else [])
-        tables = {name: table[quads_first] for name, table in tables.items()}
-        return {"counts": counts, "in_quads": in_quads, **tables}
+        spaced = [each + each // WIDTH for each in elements.values() if may_reorder]  # a quad is in one vector
+        quads_first, in_quads = with_quads(counts, spaced)
+        ends = {side: each[quads_first] for side, each in elements.items()}
+        cells = np.zeros(0)
+        if "synapse" in ends:
+            cells = first_row(ends.pop("synapse"), len(self._program.groups[projection].rows))
+        constants = {}
+        for name in route.constants:
+            values = synapses.each(self._model.numbers.values.get((projection, name), np.zeros(())))
+            constants[name] = np.tile(values[lists.synapses], lanes)[quads_first]
+        return _Tables(counts, in_quads, cells.astype(np.int32), ends, constants)
 
 
 def delays_of(model: Model, route: Route) -> np.ndarray:

@@ -91,7 +91,7 @@ def _add_bit_rows(scope: Scope, route: Route, place: RoutePlace, count: Value) -
     """
     pathway, vectors = route.pathway, BIT_BLOCK // WIDTH
     inboxes = {name: scope.inbox(*pathway.ends.place(name)[1:]) for name in dict(pathway.statements)}
-    rows = scope.frame.lists + place.bits
+    rows = scope.frame.lists + place.words
 
     def load(name: str) -> Value:
         return (scope.shared(route, place, name) if name in route.shared else scope.clock(name)).spread()

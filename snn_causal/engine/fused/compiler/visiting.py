@@ -42,7 +42,7 @@ class Visitor:
         self._scope, self._route, self._place, self._list = scope, route, place, synapses
         frame = scope.frame
         self._sides = {
-            side: (frame.lists if side == "synapse" else frame.ends) + getattr(place, side)
+            side: frame.lists + place.words if side == "synapse" else frame.ends + getattr(place, side)
             for side in scope.program.looked_up(route)
         }
         self._constants = {
