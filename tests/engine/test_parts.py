@@ -98,16 +98,14 @@ def test_replays_and_saved_states_pass_between_thread_counts():
     np.testing.assert_array_equal(drives(second, 5), drives(first, 5))
 
 
-@pytest.mark.parametrize("name", ["delivered ahead", "varied delays"])
-def test_rows_of_bits_give_the_sums_that_lists_do(name, monkeypatch):
+@pytest.mark.parametrize("name", ["delivered ahead", "varied delays", "varied weights"])
+def test_every_form_of_list_gives_the_same_sums(name, monkeypatch):
     found = []
-    for worth, in_bits in ((0.0, True), (2.0, False)):
-        monkeypatch.setattr(routes, "WORTH_BITS", worth)
-        monkeypatch.setattr(Model, "keep", lambda self, name, make: make())
-        running = started(NETWORKS[name], 1)
-        assert all(bool(place.row_words) == in_bits for place in running.layout.routing.places)
-        found.append(drives(running, 20))
-    np.testing.assert_array_equal(*found)
+    monkeypatch.setattr(Model, "keep", lambda self, name, make: make())
+    for form in list(routes.ListForm)[: 2 if name == "varied weights" else 3]:
+        monkeypatch.setattr(routes.Routing, "_form", lambda self, route, form=form: form)
+        found.append(drives(started(NETWORKS[name], 1), 20))
+        np.testing.assert_array_equal(found[-1], found[0])
 
 
 @pytest.mark.slow

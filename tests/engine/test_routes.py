@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from snn_causal.engine.fused.routes import QUAD, with_quads
+from snn_causal.engine.fused.quads import QUAD, with_quads
 
 
 @given(st.lists(st.lists(st.sampled_from([1, 1, 1, 1, 1, 1, 2, 40]), max_size=14), max_size=5))

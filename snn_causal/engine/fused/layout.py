@@ -19,8 +19,9 @@ from ..philox import SPAN
 from ..simd import WIDTH
 from .compiler.phases import can_be_split
 from .compiler.program import FLUSH_EVERY, Program, Route
-from .routes import BIT_BLOCK, RoutePlace, Routing, Split, delays_of
-from .storage import Shelf, stride
+from .routes import RoutePlace, Routing, inbox_room
+from .sorting import Split, delays_of
+from .storage import Shelf, rounded_up, stride
 
 TILE = 512  # neurons
 SYNAPSES = 8  # plastic ones that take the room of a neuron
@@ -29,7 +30,6 @@ MOST_CELLS = 2**32  # in a tile, since a route's tables have 32 bits
 PIECE = 256  # of a folded layer; a tile holds one
 LONGEST_STRETCH = 8  # steps, where spikes travel; more would push the inboxes out of the cache
 WORTH_A_PART = 1500  # neuron-steps between two meetings of the threads
-DUE_CELLS = 4  # that note one list as due
 
 
 class GroupPlace(NamedTuple):
@@ -57,10 +57,6 @@ class GroupPlace(NamedTuple):
     alike: Any = 0  # whether the first vector's fixed rows serve for all, which spares the cache
 
 
-def _rounded_up(count: int, unit: int) -> int:
-    return -(-count // unit) * unit
-
-
 def vectors_abreast(program: Program, ahead: bool) -> int:
     """Over a stretch of steps one vector would wait for its own results, so two take turns."""
     return 2 if ahead or not program.is_connected else 1
@@ -85,7 +81,7 @@ class Layout:
         build = partial(Routing, lanes.model, program, Split(self.per_tile, self.parts, shares), lanes.dtype)
         self._check_size(groups)
         self.routing = lanes.model.keep(("routing", self.per_tile, self.parts, lanes.dtype), build)
-        self.cells, self.scratch = 0, _rounded_up((self.routing.most_due + 1) * DUE_CELLS, WIDTH)
+        self.cells, self.scratch = 0, rounded_up(self.routing.due_words, WIDTH)
         self._lane_of, self._numbers = Shelf(), Shelf()
         self._counters = [np.zeros((self.tiles, self.parts, 0), np.uint32)]
         self._numbers.add(lanes.model.numbers.table)
@@ -124,7 +120,7 @@ class Layout:
     def _share(self, group: Group) -> int:
         elements = self._size(group) * self.per_tile
         is_whole = self.parts == 1 or group.name == COMMON
-        return elements if is_whole else max(_rounded_up(-(-elements // self.parts), SPAN), SPAN)
+        return elements if is_whole else max(rounded_up(-(-elements // self.parts), SPAN), SPAN)
 
     def _check_size(self, groups: list[Group]) -> None:
         cells = sum(self._size(group) * (len(self.program.groups[group.name].rows) | 1) for group in groups)
@@ -144,13 +140,13 @@ class Layout:
 
     def _take_scratch(self, count: int) -> int:
         start = self.scratch
-        self.scratch += _rounded_up(count, WIDTH)
+        self.scratch += rounded_up(count, WIDTH)
         return start
 
     def _place_group(self, group: Group, share: int) -> GroupPlace:
         code, model, size = self.program.groups[group.name], self.lanes.model, self._size(group)
         elements, together = size * self.per_tile, vectors_abreast(self.program, self.ahead) * WIDTH
-        vectors, room = _rounded_up(elements, together) // WIDTH, _rounded_up(share, BIT_BLOCK)
+        vectors, room = rounded_up(elements, together) // WIDTH, inbox_room(share)
         with_lanes = vectors * WIDTH if group.common_draws else 0
         lane_of = np.minimum(np.arange(with_lanes) // max(size, 1), self.per_tile - 1)
         blocks = 2 ** int(np.log2(max(DRAWN // max(share, 1), 1)).clip(max=4))
@@ -161,14 +157,14 @@ class Layout:
         plane = (spans + 1) * SPAN + WIDTH  # vectors may be read or written past the last element
         mixing = np.pad(model.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
         longest = self.longest_delay(group.name)
-        depth, entry = longest + self.stretch if longest >= 0 else 0, _rounded_up(share + 1, WIDTH)
+        depth, entry = longest + self.stretch if longest >= 0 else 0, rounded_up(share + 1, WIDTH)
         return GroupPlace(
             cells=self._take_cells(vectors * stride(len(code.rows))),
             size=size,
             elements=elements,
             vectors=vectors,
             share=share,
-            part_vectors=_rounded_up(share, together) // WIDTH,
+            part_vectors=rounded_up(share, together) // WIDTH,
             lane_of=self._lane_of.add(lane_of),
             counters=first_counter,
             blocks=blocks,
@@ -176,7 +172,7 @@ class Layout:
             noise=self._take_scratch((len(group.draws) + (group.name in model.mixing)) * 4 * plane),
             plane=plane,
             mixing=self._numbers.add(mixing.ravel()),
-            flags=self._take_scratch(self.stretch * room // 32),
+            flags=self._take_scratch(self.stretch * room // 32 + 1),
             inboxes=self._take_scratch(self.stretch * len(code.inboxes) * room),
             room=room,
             queue=self._take_cells(depth * self.parts * entry),

@@ -15,6 +15,10 @@ def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.zeros) -> np.ndar
     return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(shape)
 
 
+def rounded_up(count: Any, unit: int) -> Any:
+    return -(-count // unit) * unit
+
+
 def stride(rows: int) -> int:
     """Cells from one vector to the next. An odd count of rows spreads each row over the cache's sets."""
     return (rows | 1) * WIDTH

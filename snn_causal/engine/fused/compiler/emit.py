@@ -7,7 +7,7 @@ from functools import partial
 from ....model.equations import Statement
 from ...simd import Register, Value, as_long_as, when
 from ..routes import RoutePlace
-from .delivery import deliver, queue
+from .delivery import deliver, prefetch_spikes, queue
 from .drawing import draw
 from .phases import Action, in_phases, of_ring, of_route, of_statements
 from .program import FLUSH_EVERY, Code, Route
@@ -58,6 +58,8 @@ def _actions(scope: Scope, stretch: Value, in_full: Value) -> Iterator[Action]:
     if scope.ahead:  # the ring is long enough that no part queues spikes where another still reads
         routes = [_route(scope, *each) for each in zip(scope.program.routes, scope.routes, strict=True)]
         accesses = [one for route in scope.program.routes for one in of_route(route)]
+        for trigger in dict.fromkeys(route.pathway.trigger for route in scope.program.routes):
+            yield Action(partial(prefetch_spikes, scope, trigger, stretch), [])
         yield Action(partial(_emit_each_step, scope, stretch, routes), accesses)
         yield from (_update(scope, code, [*code.before, *code.after], stretch, in_full) for code in codes)
         return

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ....build.schedule import Schedule
 from ....support.native import Dense, Native
-from ...simd import WIDTH, Register, Value, emitted, loop, when
+from ...simd import WIDTH, Memory, Register, Value, emitted, loop, when
 from .emit import emit_steps
 from .meeting import Crew, Loner
 from .program import Program, program
@@ -65,16 +65,16 @@ def _advance(
         _run_tile((tile, first, tiles, spans, (kept, fed, tapped)))
 
 
-def _exchange(frame: Frame, packed: Any, tile: Value, window: Value, inward: bool) -> None:
-    """Emit the copy of rows from their packed form into a tile's cells, or back."""
-    start, copied = packed.cells.at(tile, window), Register(tile.like(0))
+def _exchange(cells: Memory, packed: Any, start: Memory, part: Value, parts: Value, inward: bool) -> None:
+    """Emit the copy of a part's share of some rows into a tile's cells from `start` on, or back."""
+    copied = Register(part.like(0))
     with loop(packed.rows.shape[0]) as row:
         offset, stride, vectors = (packed.rows.index(row * 3 + column) for column in range(3))
-        with loop(vectors) as number:
-            own, copy = frame.cells + (offset + number * stride), start + copied.get()
+        with loop(vectors * (part + 1) // parts, vectors * part // parts) as number:
+            own, copy = cells + (offset + number * stride), start + (copied.get() + number) * WIDTH
             source, target = (copy, own) if inward else (own, copy)
             target.store(source.load(WIDTH))
-            copied.set(copied.get() + WIDTH)
+        copied.set(copied.get() + vectors)
 
 
 def _emit_tile(
@@ -86,6 +86,9 @@ def _emit_tile(
     crew = Crew(tiles.board) if program.is_connected else Loner(tile)
     reached, rewinding = tiles.reached.at(tile), spans.mode.equals(REWIND)
     start = Register(crew.first_step(reached.load()))
+
+    def exchange(packed: Any, window: Value, part: Value, inward: bool) -> None:
+        _exchange(frame.cells, packed, packed.cells.at(tile, window), part, crew.parts, inward)
 
     @contextmanager
     def phase() -> Iterator[None]:
@@ -100,15 +103,15 @@ def _emit_tile(
             start.set(spans.first_kept + listed.index(0) * tiles.window_steps)
             restoring.set(listed.index(1).differs(0))
         step = start.get()
-        with when((step % tiles.window_steps).equals(0)), crew.once():
+        with when((step % tiles.window_steps).equals(0)), crew.phase() as part:
             for inward, wanted in ((False, spans.mode.equals(KEEP)), (True, restoring.get())):
                 with when(wanted):
-                    _exchange(frame, kept, tile, (step - spans.first_kept) // tiles.window_steps, inward)
-            _exchange(frame, fed, tile, span * spans.steps // tiles.window_steps, inward=True)
+                    exchange(kept, (step - spans.first_kept) // tiles.window_steps, part, inward)
+            exchange(fed, span * spans.steps // tiles.window_steps, part, inward=True)
         scope = Scope(program, ahead, frame, crew.parts, step)
         emit_steps(scope, phase, spans.steps, tiles.stretch, spans.in_full.differs(0))
-        with crew.once():
-            _exchange(frame, tapped, tile, span, inward=False)
+        with crew.phase() as part:
+            exchange(tapped, span, part, inward=False)
         start.set(step + spans.steps)
     with when(rewinding ^ 1):
         reached.store(start.get())

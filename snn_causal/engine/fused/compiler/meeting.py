@@ -52,12 +52,6 @@ class Crew:
                     mark.publish(free + 2)
         self._meet(free + 2)
 
-    @contextmanager
-    def once(self) -> Iterator[None]:
-        """Emit a phase whose body one thread runs for the whole tile."""
-        with self.phase() as part, when(part.equals(0)):
-            yield
-
     def _meet(self, done: Value) -> None:
         with when(self.has_company), loop(self.parts) as part:
             mark, looks = self._board.at(part + 1), Register(done.like(0))
@@ -79,5 +73,3 @@ class Loner:
 
     def phase(self) -> AbstractContextManager[Value]:
         return nullcontext(self.parts.like(0))
-
-    once = phase

@@ -106,12 +106,11 @@ class Program:
             for route in self.routes
         )
 
-    def fits_bit_rows(self, route: Route) -> bool:
-        """Whether a route does the same to the inboxes of all its targets, and nothing else."""
+    def only_fills_inboxes(self, route: Route) -> bool:
+        """Whether a route changes only its targets' inboxes, and reads only its synapses' constants."""
         pathway = route.pathway
         return (
             (route.stage, pathway.event) == ("spikes", "pre")
-            and not route.constants
             and all(place.side == "post" and self._is_inbox(place) for place in pathway.written)
             and all(p in pathway.written or not self._holds(*p[1:]) for p in pathway.places)
         )

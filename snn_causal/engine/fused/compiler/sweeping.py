@@ -60,8 +60,8 @@ def sweep(
 def _row(scope: Scope, group: Group, number: Value, name: str) -> Memory:
     """Where a variable lies for the part's vector with this `number`."""
     code, place = scope.program.groups[group.name], scope.places[group.name]
-    number += scope.part * place.part_vectors
     number = number * (1 - place.alike) if name in code.fixed else number
+    number += scope.part * place.part_vectors
     return scope.frame.cells + (place.cells + number * stride(len(code.rows))) + code.rows.index(name) * WIDTH
 
 

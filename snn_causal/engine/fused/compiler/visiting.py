@@ -8,12 +8,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...simd import WIDTH, Memory, Value, loop, vector
-from ..routes import QUAD, RoutePlace, goes_in_quads
+from ..quads import QUAD, goes_in_quads
+from ..routes import BATCH, RoutePlace
 from ..storage import first_row
 from .program import Route
 from .scope import Names, Scope
 
-BATCH = 8  # synapses
 FEW_STATEMENTS = 2  # more are worth gathering a batch's values into vectors
 CELLS_AHEAD = 3 * BATCH  # synapses between the one at hand and the one whose cells are fetched meanwhile
 Places = dict[str, Value]  # for each side, what the route's tables say of one synapse
@@ -36,10 +36,10 @@ class Upcoming(NamedTuple):
 
 
 class Visitor:
-    """Runs a route's statements at the synapses of one list."""
+    """Runs a route's statements at synapses of the element `trigger`."""
 
-    def __init__(self, scope: Scope, route: Route, place: RoutePlace, synapses: SynapseList) -> None:
-        self._scope, self._route, self._place, self._list = scope, route, place, synapses
+    def __init__(self, scope: Scope, route: Route, place: RoutePlace, trigger: Value) -> None:
+        self._scope, self._route, self._place, self._trigger = scope, route, place, trigger
         frame = scope.frame
         self._sides = {
             side: frame.lists + place.words if side == "synapse" else frame.ends + getattr(place, side)
@@ -51,20 +51,20 @@ class Visitor:
         }
         self._shared = {name: scope.shared(route, place, name) for name in route.shared}
 
-    def visit(self, upcoming: Upcoming | None = None) -> None:
+    def visit(self, synapses: SynapseList, upcoming: Upcoming | None = None) -> None:
         """Emit the loops. Where it is known what lists are `upcoming`, they fetch those meanwhile."""
-        _, begin, singles, end = self._list
+        _, begin, singles, end = synapses
         if upcoming:
-            self._prefetch_tables(upcoming.after_next)
+            self.prefetch_tables(upcoming.after_next)
         if goes_in_quads(self._route.pathway):
             with loop(singles, begin, QUAD) as entry:
                 self._run_side_by_side(entry, self._places(entry), QUAD)
-        with loop(end, self._batches(upcoming) if upcoming else singles) as entry:
+        with loop(end, self._batches(synapses, upcoming) if upcoming else singles) as entry:
             self._run_side_by_side(entry, self._places(entry), 1)
 
-    def _batches(self, upcoming: Upcoming) -> Value:
+    def _batches(self, synapses: SynapseList, upcoming: Upcoming) -> Value:
         """Emit the loop over whole batches, and give the entry at which they end."""
-        _, begin, singles, end = self._list
+        _, begin, singles, end = synapses
         pathway, stop = self._route.pathway, end - (end - singles) % BATCH
         gathers = len(pathway.statements) > FEW_STATEMENTS
         if gathers and not goes_in_quads(pathway):
@@ -72,19 +72,22 @@ class Visitor:
         if gathers:  # two synapses onto one neuron would overwrite each other's results
             stop = self._place.distinct.differs(0).choose(stop, singles)
         with loop(stop, singles, BATCH) as entry:
-            self._prefetch_tables(upcoming.after_next + (entry - begin) + 2 * BATCH)
+            self.prefetch_tables(upcoming.after_next + (entry - begin) + 2 * BATCH)
             if pathway.event == "post" and "synapse" in self._sides:
                 later = entry + CELLS_AHEAD
                 self._prefetch_synapses((later < end).choose(later, upcoming.next + (later - end)))
-            batch = [self._places(entry + offset) for offset in range(BATCH)]
             if gathers:
-                self._run_gathered(entry, batch)
+                self._run_gathered(entry, [self._places(entry + offset) for offset in range(BATCH)])
             else:
-                for offset, places in enumerate(batch):
-                    self._run_side_by_side(entry + offset, places, 1)
+                self.run_batch(entry)
         return stop
 
-    def _prefetch_tables(self, entry: Value) -> None:
+    def run_batch(self, entry: Value) -> None:
+        """At each synapse of a batch in turn."""
+        for offset, places in enumerate([self._places(entry + offset) for offset in range(BATCH)]):
+            self._run_side_by_side(entry + offset, places, 1)
+
+    def prefetch_tables(self, entry: Value) -> None:
         for table in (*self._sides.values(), *self._constants.values()):
             (table + entry).prefetch(writing=False)
 
@@ -111,13 +114,15 @@ class Visitor:
         def cells(name: str) -> list[Memory]:
             return [cell for places in batch if (cell := self._cell(name, places))]
 
-        names = self._run(entry, len(batch), batch[0], lambda name, _: vector([c.load() for c in cells(name)]))
+        names = self._run(
+            entry, len(batch), batch[0], lambda name, _: vector([c.load() for c in cells(name)])
+        )
         for name in dict(self._route.pathway.statements):
             for number, cell in enumerate(cells(name)):
                 cell.store(names[name].item(number))
 
     def _run(self, entry: Value, width: int, places: Places, read: Callable[[str, Memory], Value]) -> Names:
-        """The names after the statements. `read` gives a variable at all the synapses, from its first cell."""
+        """The names after the statements. `read` gives a variable's values, given its first cell."""
         scope, pathway = self._scope, self._route.pathway
 
         def load(name: str) -> Value:
@@ -135,7 +140,7 @@ class Visitor:
 
     def _cell(self, name: str, places: Places) -> Memory | None:
         """Where a name's value lies, if it is a variable that a group holds."""
-        scope, route, trigger = self._scope, self._route, self._list.element
+        scope, route, trigger = self._scope, self._route, self._trigger
         side, group, variable = route.pathway.ends.place(name)
         code = scope.program.groups.get(group)
         if not code or variable not in (*code.rows, *code.inboxes):
