@@ -116,7 +116,7 @@ class Projection(Description):
     variable : str
         By default `current` for "trace", and `v` for "delta".
     delay : time or matrix
-        Whole steps.
+        Whole steps. With sparse weights it may be a list: one for each synapse, by source and then target.
     probability : float
         Of each synapse, where `weights` is one value.
     spread : one value

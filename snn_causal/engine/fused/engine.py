@@ -20,6 +20,7 @@ from .storage import aligned, stride
 from .transfer import Placing, Stretch, transfer
 
 BUFFER = 2**17  # cells on their way in or out, so that they stay in the cache
+SHARED_BUFFERS = 4  # times as many, where threads share a tile
 ROUND = 2**27  # element-steps between looks at Ctrl-C and the progress bar
 WORTH_A_THREAD = 2**17  # element-steps
 LINE = 8  # words between what two threads write
@@ -56,6 +57,10 @@ class _Piece(NamedTuple):
     tapping: list[Call]
     first_tile: int
     windows: int
+
+    @property
+    def calls(self) -> list[Call]:
+        return [*self.feeding, self.running, *self.tapping]
 
 
 class FusedEngine:
@@ -211,7 +216,7 @@ class FusedEngine:
         request = _Request(self.cells, self._fed_rows(feed, windows, by_lane.append), tap, self.lanes.steps)
         tiles = range(self.layout.tiles)
         (piece,) = self._pieces(request, range(windows), tiles, len(tiles) * windows)
-        return by_lane, [*piece.feeding, piece.running, *piece.tapping]
+        return by_lane, piece.calls
 
     def _fed_rows(self, feed: Arrays, windows: int, submit: Callable[[Call], None]) -> Arrays:
         rows = self._rows.following(feed, submit)
@@ -235,26 +240,31 @@ class FusedEngine:
         cells = self._port(tuple(request.feed)).cells
         cells += self._port(tuple(request.tap)).cells * (self.lanes.steps // request.steps)
         room = max(BUFFER // max(cells, 1), 1)
-        if self.layout.parts > 1:  # the threads share one tile at a time
-            room = min(room, len(windows))
+        if self.layout.parts > 1:  # one tile at a time, and for longer, since each piece wakes the threads
+            room = min(SHARED_BUFFERS * room, len(windows))
         for piece in self._pieces(request, windows, tiles, room):
-            for call in piece.feeding:
-                call.run()
-            self._run_kernel(piece)
-            for call in piece.tapping:
-                call.run()
+            if self.layout.parts > 1:
+                self._share(piece)
+            else:
+                for call in piece.calls:
+                    call.run()
 
-    def _run_kernel(self, piece: _Piece) -> None:
-        """With a thread for each part, if the piece is worth waking them."""
+    def _share(self, piece: _Piece) -> None:
+        """Run a piece with a thread for each part, if it is worth waking them."""
+        tapping = iter(piece.tapping)
 
         def prepare(threads: int) -> None:
             self._board[0, [THREADS, FIRST_STEP]] = threads, self._reached[piece.first_tile, 0]
 
-        if self.layout.parts == 1:
-            piece.running.run()
-            return
+        def job() -> None:
+            piece.running.run()  # it returns only once every part is done
+            for call in tapping:
+                call.run()
+
+        for call in piece.feeding:
+            call.run()
         try:
-            in_company(piece.running.run, min(self.layout.parts, self.workers(piece.windows)), prepare)
+            in_company(job, min(self.layout.parts, self.workers(piece.windows)), prepare)
         finally:
             self._board[:] = 0
 
