@@ -33,27 +33,30 @@ class Rival(NamedTuple):
 
 def standalone(build: Callable[[], list[Any]], duration: float, dt: float = DT) -> Rival:
     """Its time is that of the simulation alone, at the best thread count."""
-    times, folders = [], []
-    for threads in dict.fromkeys([0, CORES if CORES > 1 else 0]):
-        folders.append(tempfile.TemporaryDirectory())
-        b2.set_device("cpp_standalone", build_on_run=False)
-        b2.device.reinit()
-        b2.device.activate(build_on_run=False)
-        b2.prefs.devices.cpp_standalone.openmp_threads = threads
-        b2.prefs.logging.console_log_level = "ERROR"
-        b2.BrianLogger.log_level_error()
-        b2.defaultclock.dt = dt * b2.second
-        objects = build()
-        b2.Network(objects).run(duration * b2.second, namespace={})
-        b2.device.build(directory=folders[-1].name, with_output=False)
-        times.append(b2.device._last_run_time)
-        monitors = [item for item in objects if isinstance(item, b2.StateMonitor)]
-        names = monitors[0].record_variables if monitors else []
-        records = {
-            name: np.hstack([np.array(getattr(m, f"{name}_")).T[1:] for m in monitors]) for name in names
-        }
+    built = [compiled(build, duration, dt, threads) for threads in dict.fromkeys([1, CORES])]
+    return Rival(min(one.seconds for one in built), built[-1].records, lambda: min(one.again() for one in built))
+
+
+def compiled(build: Callable[[], list[Any]], duration: float, dt: float, threads: int) -> Rival:
+    """The program for one thread count."""
+    folder = tempfile.TemporaryDirectory()
+    b2.set_device("cpp_standalone", build_on_run=False)
+    b2.device.reinit()
+    b2.device.activate(build_on_run=False)
+    b2.prefs.devices.cpp_standalone.openmp_threads = threads if threads > 1 else 0
+    b2.prefs.logging.console_log_level = "ERROR"
+    b2.BrianLogger.log_level_error()
+    b2.defaultclock.dt = dt * b2.second
+    objects = build()
+    b2.Network(objects).run(duration * b2.second, namespace={})
+    b2.device.build(directory=folder.name, with_output=False)
+    seconds = b2.device._last_run_time
+    monitors = [item for item in objects if isinstance(item, b2.StateMonitor)]
+    names = monitors[0].record_variables if monitors else []
+    records = {name: np.hstack([np.array(getattr(m, f"{name}_")).T[1:] for m in monitors]) for name in names}
+    records |= {"count": np.array([item.count]) for item in objects if isinstance(item, b2.SpikeMonitor)}
     b2.set_device("runtime")
-    return Rival(min(times), records, lambda: min(_rerun(Path(folder.name)) for folder in folders))
+    return Rival(seconds, records, lambda: _rerun(Path(folder.name)))
 
 
 def _rerun(folder: Path) -> float:

@@ -1,16 +1,21 @@
-"""Start-up, memory and the cost of replay: python -m experiments.benchmarks.scale"""
+"""Size, start-up, memory, replay and a busy core: python -m experiments.benchmarks.scale [PART...]"""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 
 import numpy as np
+import psutil
 
 import snn_causal as sc
 
-from .timing import best_time
+from .standard import network
+from .standard_networks import STANDARD
+from .timing import best_time, timed
 
 MEMORY = """
 import resource, snn_causal as sc
@@ -21,15 +26,19 @@ print(f"{{trials.nbytes / 1e6:,.0f}} MB returned, peak {{resource.getrusage(0).r
 
 def start_up() -> None:
     with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "SNN_CAUSAL_CACHE": cache, "TMPDIR": cache}
+        # Python's bytecode is made first, as pip makes it when it installs.
+        environment = {**os.environ, "TMPDIR": cache, "PYTHONPYCACHEPREFIX": f"{cache}/bytecode"}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        command = [sys.executable, "-m", "snn_causal", "run"]
+        subprocess.run(command, env=environment, check=True, capture_output=True)
+        environment["SNN_CAUSAL_CACHE"] = f"{cache}/kernels"
         for label, options in (
             ("cold", []),
             ("warm", []),
             ("warm, other numbers", ["--set", "correlation=0.9"]),
         ):
             started = time.perf_counter()
-            command = [sys.executable, "-m", "snn_causal", "run", *options]
-            subprocess.run(command, env=environment, check=True, capture_output=True)
+            subprocess.run([*command, *options], env=environment, check=True, capture_output=True)
             print(f"snn-causal run, {label}: {time.perf_counter() - started:.1f} s", flush=True)
 
 
@@ -63,6 +72,50 @@ def replay() -> None:
     )
 
 
+def large() -> None:
+    """Brunel's network, and one of 100,000 neurons. It reads this process's peak memory."""
+    brunel = STANDARD["brunel"]
+    sc.simulate(network(brunel._replace(size=1000)), 0.02)  # loads the libraries and the kernel
+    for standard, duration in ((brunel._replace(size=100_000, probability=0.01), 0.4), (brunel, 1.0)):
+        before = psutil.Process().memory_info().rss
+        run = partial(sc.simulate, network(standard), progress=False)
+        first, again = timed(partial(run, 0.02)), best_time(partial(run, 0.02))
+        seconds, trials = best_time(partial(run, duration), 2), run(duration)
+        synapses = len(trials.connections)
+        events = trials.spikes.sum().item() * synapses / standard.size
+        print(
+            f"{standard.size:,} neurons: one window takes {first:.1f} s the first time and {again:.3f} s again;"
+            f" {seconds / events * 1e9:.2f} ns a synaptic event"
+        )
+        if standard is not brunel:
+            held = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before - trials.nbytes
+            print(f"  peak {held / synapses:.1f} bytes a synapse, beyond the result", flush=True)
+
+
+def busy_core() -> None:
+    """One thread against all, alone and beside a program that never rests. Times are means, not bests."""
+    jobs = {
+        "recurrent": (sc.presets.recurrent(), 20),
+        "vogels_abbott": (network(STANDARD["vogels_abbott"]), 5),
+        "brunel": (network(STANDARD["brunel"]), 0.5),
+    }
+
+    def report(label: str) -> None:
+        for name, (described, duration) in jobs.items():
+            runs = [partial(sc.simulate, described, duration, threads=n, progress=False) for n in (1, None)]
+            one, every = np.mean([[timed(run) for run in runs] for _ in range(7)][1:], axis=0)
+            print(f"{name}, {label}: all threads are {one / every:.2f} times as fast as one", flush=True)
+
+    report("alone")
+    other = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    try:
+        report("beside another program")
+    finally:
+        other.kill()
+        other.wait()
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("start_up", "memory", "replay"):
-        {"start_up": start_up, "memory": memory, "replay": replay}[part]()
+    parts = {part.__name__: part for part in (start_up, memory, large, replay, busy_core)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -163,7 +163,9 @@ class FusedEngine:
         """Set rows now, from arrays that broadcast to (lane, 1, element)."""
         for key, row in rows.items():
             cells = self._in_cells(key)
-            if row.size != 1:
+            if row.size and not any(step for step, length in zip(row.strides, row.shape, strict=True) if length > 1):
+                row = row.flat[0]  # one value, perhaps broadcast
+            else:
                 packed = np.zeros((len(cells), 1, cells[0].size), cells.dtype)
                 spread = self._spread({key: row.astype(cells.dtype)}, 1)
                 next(self._transfers(packed, spread, Stretch(0, 1, 0), inward=True)).run()

@@ -19,7 +19,7 @@ from ..simd import WIDTH
 from .compiler.program import Program, Route
 from .quads import goes_in_quads, with_quads
 from .sorting import Lists, Split, delays_of, lists_of
-from .storage import Shelf, first_row, rounded_up
+from .storage import Shelf, aligned, first_row, rounded_up
 
 BATCH = 8  # synapses whose places are all looked up before the first is visited
 BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks
@@ -42,7 +42,7 @@ class RoutePlace(NamedTuple):
     delay_count: Any
     delays: Any
     edges: Any  # for each list, where its quads begin and where its singles do; it ends where the next begins
-    entries: Any  # how many there are, or in padded lists, can be
+    entries: Any  # how many there is room for
     constants: Any  # each constant's value for every entry, one constant after another
     distinct: Any  # whether no two synapses join the same neurons
     words: Any  # the rows of bits; or for each entry its synapse's first cell, from the start of its group
@@ -78,10 +78,11 @@ class Routing:
         ends = [(route, side, group) for route in program.routes for side, group in self._neurons(route)]
         most = max((self._elements(*each) for each in ends), default=0)
         end_type = np.uint16 if most <= MOST_NARROW else np.uint32
-        self.ends = np.empty(sum(self._most_entries(route) for route, _, _ in ends), end_type)
+        self.ends = aligned((sum(self._most_entries(route) for route, _, _ in ends),), end_type, np.empty)
         constants = sum(self._most_entries(route) * len(route.constants) for route in program.routes)
-        self.constants = np.empty(constants, dtype)
+        self.constants = aligned((constants,), dtype, np.empty)
         self.places = [self._place(route) for route in program.routes]
+        self._lists.add(np.zeros(WIDTH, np.int32))  # to fetch ahead, the kernel reads as far as there is room
         self.lists = self._lists.joined(np.int32)
         del self._model  # which holds this
 
@@ -119,8 +120,8 @@ class Routing:
     def _most_entries(self, route: Route) -> int:
         form, synapses = self._form(route), self._model.sizes[route.pathway.ends.synapse]
         if form == ListForm.PADDED:
-            return synapses + (BATCH - 1) * min(self._most_lists(route), synapses)
-        return 0 if form == ListForm.BITS else self._split.lanes * synapses
+            return rounded_up(synapses + (BATCH - 1) * min(self._most_lists(route), synapses), WIDTH)
+        return 0 if form == ListForm.BITS else rounded_up(self._split.lanes * synapses, WIDTH)
 
     def _place(self, route: Route) -> RoutePlace:
         form, entries, delays = self._form(route), self._most_entries(route), delays_of(self._model, route)

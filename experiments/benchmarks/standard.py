@@ -1,0 +1,196 @@
+"""The standard networks beside their rivals: python -m experiments.benchmarks.standard [CASE...]
+
+Our time is that of the whole call to `sc.simulate`, and a rival's that of its loop alone. By default each case
+has the rival that is fastest on it; RIVALS=ANNarchy,Brian2 times both. ANNARCHY_PYTHON names the interpreter
+that has ANNarchy, if it is not this one.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+import brian2 as b2
+import numpy as np
+from scipy import sparse
+
+import snn_causal as sc
+
+from . import rivals
+from .standard_networks import (
+    DT,
+    EQUATIONS,
+    RECEIVING,
+    STANDARD,
+    STDP_CEILING,
+    STDP_STEP,
+    STDP_TAU,
+    VARIATION,
+    Standard,
+)
+from .timing import timed
+
+ROUNDS = 3
+FAR_BEHIND = 1.5  # times as slow
+FASTEST = {"plain": "ANNarchy", "varied": "Brian2", "stdp": "ANNarchy"}
+DURATIONS = {  # seconds
+    "vogels_abbott": 5.0,
+    "brunel": 1.0,
+    "vogels_abbott-varied": 2.0,
+    "brunel-varied": 0.3,
+    "vogels_abbott-stdp": 2.0,
+    "brunel-stdp": 0.3,
+}
+Contender = Callable[[], tuple[float, float]]  # runs once, and gives the seconds taken and the mean rate
+
+
+def network(standard: Standard) -> sc.Network:
+    neuron = sc.Neuron(
+        EQUATIONS[standard.name],
+        f"v > {standard.threshold}*mV",
+        f"v = {standard.reset}*mV",
+        standard.refractory * b2.ms,
+        method="euler",
+    )
+    starts = [standard.potentials()[part] * b2.mV for part in standard.parts]
+    layers = [
+        sc.Layer(name, len(start), neuron, {"v": start})
+        for name, start in zip(("excitatory", "inhibitory"), starts, strict=True)
+    ]
+    projections = [
+        _projection(standard, side, source, target) for side, source in enumerate(layers) for target in layers
+    ]
+    return sc.Network(layers, "trace[0]", projections, dt=DT * b2.ms, name=standard.name)
+
+
+def _projection(standard: Standard, side: int, source: sc.Layer, target: sc.Layer) -> sc.Projection:
+    weight = standard.weights[side] * (1 if standard.has_conductances else b2.mV)
+    joined = partial(sc.Projection, source.name, target.name, kind="delta")
+    joined = partial(joined, variable=RECEIVING[standard.name][side])
+    if standard.variant == "varied":
+        random = np.random.default_rng([side, target.size])
+        rows = [np.flatnonzero(random.random(target.size) < standard.probability) for _ in range(source.size)]
+        starts = np.cumsum([0, *map(len, rows)])
+        weights = float(weight) * random.uniform(1 - VARIATION, 1 + VARIATION, starts[-1])
+        matrix = sparse.csc_array((weights, np.concatenate(rows), starts), (target.size, source.size))
+        steps = random.integers(*standard.delay_steps, starts[-1], endpoint=True)
+        return joined(matrix, delay=steps * DT * b2.ms)
+    stdp = sc.Plasticity(
+        source=f"dpairing/dt = -pairing/({STDP_TAU}*ms) : 1",
+        target=f"dlast/dt = -last/({STDP_TAU}*ms) : 1",
+        source_reset="pairing += 1",
+        target_reset="last += 1",
+        on_pre="weight = clip(weight - change*last_post, 0*ceiling, ceiling)",
+        on_post="weight = clip(weight + change*pairing_pre, 0*ceiling, ceiling)",
+        parameters={"change": STDP_STEP * weight, "ceiling": STDP_CEILING * weight},
+    )
+    plasticity = stdp if standard.variant == "stdp" and side == 0 else None
+    return joined(weight, delay=standard.delay * b2.ms, probability=standard.probability, plasticity=plasticity)
+
+
+def ours(described: sc.Network, duration: float, threads: int) -> tuple[float, float]:
+    results = []
+    seconds = timed(lambda: results.append(sc.simulate(described, duration, threads=threads, progress=False)))
+    return seconds, float(results[0].spikes.mean()) / described.window
+
+
+def annarchy(case: str, duration: float, threads: int, stack: ExitStack) -> Contender:
+    python = os.environ.get("ANNARCHY_PYTHON", sys.executable)
+    command = [python, "-m", "experiments.benchmarks.annarchy_rival", case, str(threads)]
+    process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+
+    def run(seconds: float = duration) -> tuple[float, float]:
+        print(seconds, file=process.stdin, flush=True)
+        _, taken, rate = next(line for line in process.stdout if line.startswith("result")).split()
+        return float(taken), float(rate)
+
+    run(0.02)  # waits until it is built
+    return run
+
+
+def brian2(standard: Standard, duration: float, threads: int) -> Contender:
+    """Brian2's C++ mode, in float32."""
+    plastic = standard.variant == "stdp"
+
+    def build() -> list:
+        neurons = b2.NeuronGroup(
+            standard.size,
+            EQUATIONS[standard.name] + f"\ndx/dt = -x/({STDP_TAU}*ms) : 1" * plastic,
+            threshold=f"v > {standard.threshold}*mV",
+            reset=f"v = {standard.reset}*mV" + "; x += 1" * plastic,
+            refractory=standard.refractory * b2.ms,
+            method="euler",
+        )
+        neurons.v = standard.potentials() * b2.mV
+        synapses = [_brian2_synapses(standard, side, neurons) for side in range(2)]
+        return [neurons, *synapses, b2.SpikeMonitor(neurons, record=False)]
+
+    b2.prefs.core.default_float_dtype = np.float32
+    program = rivals.compiled(build, duration, DT / 1000, threads)
+    b2.prefs.core.default_float_dtype = np.float64
+    return lambda: (program.again(), program.records["count"].mean() / duration)
+
+
+def _brian2_synapses(standard: Standard, side: int, neurons: b2.NeuronGroup) -> b2.Synapses:
+    weight, varied = standard.weights[side], standard.variant == "varied"
+    plastic = standard.variant == "stdp" and side == 0
+    added = ("w" if varied or plastic else f"({weight})") + ("" if standard.has_conductances else "*mV")
+    code = {"on_pre": f"{RECEIVING[standard.name][side]}_post += {added}"}
+    if plastic:
+        code["on_pre"] += f"; w = clip(w - {STDP_STEP * weight}*x_post, 0, {STDP_CEILING * weight})"
+        code["on_post"] = f"w = clip(w + {STDP_STEP * weight}*x_pre, 0, {STDP_CEILING * weight})"
+    delay = None if varied else standard.delay * b2.ms
+    model = "w : 1" * (varied or plastic)
+    synapses = b2.Synapses(neurons[standard.parts[side]], neurons, model, delay=delay, **code)
+    synapses.connect(p=standard.probability)
+    if varied:
+        least, most = standard.delay_steps
+        synapses.w = f"{weight}*(1 + {VARIATION}*(2*rand() - 1))"
+        synapses.delay = f"({least} + floor({most - least + 1}*rand()))*{DT}*ms"
+    elif plastic:
+        synapses.w = weight
+    return synapses
+
+
+def _contenders(case: str, duration: float, stack: ExitStack) -> dict[tuple[str, int], Contender]:
+    """By tool and thread count, each ready to run."""
+    standard, described = STANDARD[case], network(STANDARD[case])
+    tools = os.environ.get("RIVALS", FASTEST[standard.variant]).split(",")
+    found: dict[tuple[str, int], Contender] = {}
+    for threads in dict.fromkeys([1, rivals.CORES]):
+        ours(described, described.window, threads)
+        found["snn_causal", threads] = partial(ours, described, duration, threads)
+        if "ANNarchy" in tools:
+            found["ANNarchy", threads] = annarchy(case, duration, threads, stack)
+        if "Brian2" in tools:
+            found["Brian2", threads] = brian2(standard, duration, threads)
+    return dict(sorted(found.items()))
+
+
+def compare(case: str) -> None:
+    """The contenders take turns. A rival that is far behind another after one turn gets no more."""
+    duration = DURATIONS[case]
+    with ExitStack() as stack:
+        contenders = _contenders(case, duration, stack)
+        best = {key: run() for key, run in contenders.items()}
+        others = [key for key in best if key[0] != "snn_causal"]
+        for _ in range(ROUNDS - 1):
+            for key, run in contenders.items():
+                if key not in others:
+                    best[key] = min(best[key], run(), run())  # the rivals have just emptied the caches
+                elif best[key][0] < FAR_BEHIND * min(best[other][0] for other in others):
+                    best[key] = min(best[key], run())
+    print(f"{case}, {duration:g} s:")
+    for (tool, threads), (seconds, rate) in best.items():
+        print(f"  {tool} on {threads}: {seconds / duration:.4f}, {rate:.1f} Hz")
+    if others:
+        own = min(best[key][0] for key in best if key not in others)
+        print(f"  {min(best[key][0] for key in others) / own:.1f} times the fastest rival", flush=True)
+
+
+if __name__ == "__main__":
+    print("Seconds for a simulated second on so many threads, and the mean rate, to show that models agree.")
+    for name in sys.argv[1:] or STANDARD:
+        compare(name)
