@@ -1,8 +1,8 @@
 """A standard network in ANNarchy: python -m experiments.benchmarks.annarchy_rival NAME THREADS
 
-It is a process of its own, since ANNarchy's thread count is fixed when it compiles. For each duration that it
-reads, it runs on for so many seconds, and prints the time taken and the mean rate. Its compiled code is kept in
-the temporary folder.
+It is a process of its own, since ANNarchy's thread count is fixed when it compiles. For each duration that
+it reads, it runs on for so many seconds, and prints the time taken and the mean rate. Its compiled code is
+kept in the temporary folder.
 """
 
 import os

@@ -34,7 +34,9 @@ class Rival(NamedTuple):
 def standalone(build: Callable[[], list[Any]], duration: float, dt: float = DT) -> Rival:
     """Its time is that of the simulation alone, at the best thread count."""
     built = [compiled(build, duration, dt, threads) for threads in dict.fromkeys([1, CORES])]
-    return Rival(min(one.seconds for one in built), built[-1].records, lambda: min(one.again() for one in built))
+    return Rival(
+        min(one.seconds for one in built), built[-1].records, lambda: min(one.again() for one in built)
+    )
 
 
 def compiled(build: Callable[[], list[Any]], duration: float, dt: float, threads: int) -> Rival:
@@ -54,7 +56,8 @@ def compiled(build: Callable[[], list[Any]], duration: float, dt: float, threads
     monitors = [item for item in objects if isinstance(item, b2.StateMonitor)]
     names = monitors[0].record_variables if monitors else []
     records = {name: np.hstack([np.array(getattr(m, f"{name}_")).T[1:] for m in monitors]) for name in names}
-    records |= {"count": np.array([item.count]) for item in objects if isinstance(item, b2.SpikeMonitor)}
+    if counts := [item.count[:] for item in objects if isinstance(item, b2.SpikeMonitor)]:
+        records["count"] = np.concatenate(counts)[None]
     b2.set_device("runtime")
     return Rival(seconds, records, lambda: _rerun(Path(folder.name)))
 

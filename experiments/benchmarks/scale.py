@@ -84,8 +84,8 @@ def large() -> None:
         synapses = len(trials.connections)
         events = trials.spikes.sum().item() * synapses / standard.size
         print(
-            f"{standard.size:,} neurons: one window takes {first:.1f} s the first time and {again:.3f} s again;"
-            f" {seconds / events * 1e9:.2f} ns a synaptic event"
+            f"{standard.size:,} neurons: one window takes {first:.1f} s the first time and {again:.3f} s"
+            f" again; {seconds / events * 1e9:.2f} ns a synaptic event"
         )
         if standard is not brunel:
             held = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before - trials.nbytes

@@ -1,8 +1,8 @@
 """The standard networks beside their rivals: python -m experiments.benchmarks.standard [CASE...]
 
-Our time is that of the whole call to `sc.simulate`, and a rival's that of its loop alone. By default each case
-has the rival that is fastest on it; RIVALS=ANNarchy,Brian2 times both. ANNARCHY_PYTHON names the interpreter
-that has ANNarchy, if it is not this one.
+Our time is that of the whole call to `sc.simulate`, and a rival's that of its loop alone. By default each
+case has the rival that is fastest on it; RIVALS=ANNarchy,Brian2 times both. ANNARCHY_PYTHON names the
+interpreter that has ANNarchy, if it is not this one.
 """
 
 import os
@@ -87,7 +87,9 @@ def _projection(standard: Standard, side: int, source: sc.Layer, target: sc.Laye
         parameters={"change": STDP_STEP * weight, "ceiling": STDP_CEILING * weight},
     )
     plasticity = stdp if standard.variant == "stdp" and side == 0 else None
-    return joined(weight, delay=standard.delay * b2.ms, probability=standard.probability, plasticity=plasticity)
+    return joined(
+        weight, delay=standard.delay * b2.ms, probability=standard.probability, plasticity=plasticity
+    )
 
 
 def ours(described: sc.Network, duration: float, threads: int) -> tuple[float, float]:
@@ -99,7 +101,9 @@ def ours(described: sc.Network, duration: float, threads: int) -> tuple[float, f
 def annarchy(case: str, duration: float, threads: int, stack: ExitStack) -> Contender:
     python = os.environ.get("ANNARCHY_PYTHON", sys.executable)
     command = [python, "-m", "experiments.benchmarks.annarchy_rival", case, str(threads)]
-    process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+    process = stack.enter_context(
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    )
 
     def run(seconds: float = duration) -> tuple[float, float]:
         print(seconds, file=process.stdin, flush=True)
@@ -115,6 +119,7 @@ def brian2(standard: Standard, duration: float, threads: int) -> Contender:
     plastic = standard.variant == "stdp"
 
     def build() -> list:
+        b2.seed(1)
         neurons = b2.NeuronGroup(
             standard.size,
             EQUATIONS[standard.name] + f"\ndx/dt = -x/({STDP_TAU}*ms) : 1" * plastic,

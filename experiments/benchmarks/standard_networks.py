@@ -1,7 +1,7 @@
 """The field's standard networks, as numbers from which every simulator's version is made.
 
-They are those of Vogels and Abbott (2005) and of Brunel (2000). Four in five neurons are excitatory. Times are
-in milliseconds, and potentials in millivolts.
+They are those of Vogels and Abbott (2005) and of Brunel (2000). Four in five neurons are excitatory. Times
+are in milliseconds, and potentials in millivolts.
 """
 
 from typing import NamedTuple

@@ -63,6 +63,12 @@ class _Piece(NamedTuple):
         return [*self.feeding, self.running, *self.tapping]
 
 
+def _holds_one_value(array: np.ndarray) -> bool:
+    """As one does that is broadcast from a number."""
+    axes = zip(array.shape, array.strides, strict=True)
+    return all(length == 1 or (length > 1 and not step) for length, step in axes)
+
+
 class FusedEngine:
     def __init__(self, lanes: Lanes, threads: int) -> None:
         self.lanes, self.threads = lanes, threads
@@ -163,8 +169,8 @@ class FusedEngine:
         """Set rows now, from arrays that broadcast to (lane, 1, element)."""
         for key, row in rows.items():
             cells = self._in_cells(key)
-            if row.size and not any(step for step, length in zip(row.strides, row.shape, strict=True) if length > 1):
-                row = row.flat[0]  # one value, perhaps broadcast
+            if _holds_one_value(row):
+                row = row.flat[0]
             else:
                 packed = np.zeros((len(cells), 1, cells[0].size), cells.dtype)
                 spread = self._spread({key: row.astype(cells.dtype)}, 1)
