@@ -17,6 +17,16 @@ LIVE, KEEP, REWIND = range(3)  # run on; also keep each window's starting state;
 _run_tile: Any = None  # each compiled copy of `_advance` has its own
 
 
+class Manner(NamedTuple):
+    """All that a kernel depends on beside its schedule. `Layout` chooses both."""
+
+    ahead: bool  # whether spikes are delivered ahead, or step by step
+    in_parts: bool  # a small tile would be a tenth slower with the code for parts
+
+
+SIMPLEST = Manner(ahead=False, in_parts=False)
+
+
 class Tiles(NamedTuple):
     """Some tiles' memory, with a row for each, and then what they share. `Frame` is the view of one."""
 
@@ -78,12 +88,12 @@ def _exchange(cells: Memory, packed: Any, start: Memory, part: Value, parts: Val
 
 
 def _emit_tile(
-    program: Program, ahead: bool, tile: Value, first: Value, tiles: Any, spans: Any, copies: Any
+    program: Program, manner: Manner, tile: Value, first: Value, tiles: Any, spans: Any, copies: Any
 ) -> None:
     """Emit one tile's way through the spans. The records hold `Array`s and `Value`s here."""
     kept, fed, tapped = copies
     frame = Frame._make(getattr(tiles, name) for name in Frame._fields)._replace(cells=tiles.cells.at(tile))
-    crew = Crew(tiles.board) if program.is_connected else Loner(tile)
+    crew = Crew(tiles.board) if manner.in_parts else Loner(tile)
     reached, rewinding = tiles.reached.at(tile), spans.mode.equals(REWIND)
     start = Register(crew.first_step(reached.load()))
 
@@ -108,7 +118,7 @@ def _emit_tile(
                 with when(wanted):
                     exchange(kept, (step - spans.first_kept) // tiles.window_steps, part, inward)
             exchange(fed, span * spans.steps // tiles.window_steps, part, inward=True)
-        scope = Scope(program, ahead, frame, crew.parts, step)
+        scope = Scope(program, manner.ahead, frame, crew.parts, step)
         emit_steps(scope, phase, spans.steps, tiles.stretch, spans.in_full.differs(0))
         with crew.phase() as part:
             exchange(tapped, span, part, inward=False)
@@ -118,7 +128,7 @@ def _emit_tile(
 
 
 @lru_cache(maxsize=256)
-def kernel(schedule: Schedule, ahead: bool = False) -> Native:
-    """The loop that runs one schedule, with spikes delivered `ahead` or step by step. Its items are tiles."""
-    run_tile = emitted(partial(_emit_tile, program(schedule), ahead))
-    return Native(_advance, {}, schedule.text + "ahead" * ahead, _run_tile=run_tile)
+def kernel(schedule: Schedule, manner: Manner = SIMPLEST) -> Native:
+    """The loop that runs one schedule. Its items are tiles."""
+    run_tile = emitted(partial(_emit_tile, program(schedule), manner))
+    return Native(_advance, {}, schedule.text + repr(manner), _run_tile=run_tile)

@@ -63,7 +63,7 @@ class Crew:
 
 
 class Loner:
-    """What stands in for a `Crew` where a tile is always one part. It emits nothing of its own."""
+    """What stands in for a `Crew` where a tile is one part. It emits nothing of its own."""
 
     def __init__(self, tile: Value) -> None:
         self.parts = tile.like(1)
