@@ -77,13 +77,14 @@ def _projection(standard: Standard, side: int, source: sc.Layer, target: sc.Laye
         matrix = sparse.csc_array((weights, np.concatenate(rows), starts), (target.size, source.size))
         steps = random.integers(*standard.delay_steps, starts[-1], endpoint=True)
         return joined(matrix, delay=steps * DT * b2.ms)
+    trace = f"dx/dt = -x/({STDP_TAU}*ms) : 1"
     stdp = sc.Plasticity(
-        source=f"dpairing/dt = -pairing/({STDP_TAU}*ms) : 1",
-        target=f"dlast/dt = -last/({STDP_TAU}*ms) : 1",
-        source_reset="pairing += 1",
-        target_reset="last += 1",
-        on_pre="weight = clip(weight - change*last_post, 0*ceiling, ceiling)",
-        on_post="weight = clip(weight + change*pairing_pre, 0*ceiling, ceiling)",
+        source=trace,
+        target=trace,
+        source_reset="x += 1",
+        target_reset="x += 1",
+        on_pre="weight = clip(weight - change*x_post, 0*ceiling, ceiling)",
+        on_post="weight = clip(weight + change*x_pre, 0*ceiling, ceiling)",
         parameters={"change": STDP_STEP * weight, "ceiling": STDP_CEILING * weight},
     )
     plasticity = stdp if standard.variant == "stdp" and side == 0 else None

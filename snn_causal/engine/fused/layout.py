@@ -17,7 +17,7 @@ from ..lanes import Lanes
 from ..noise import counter_rows
 from ..philox import SPAN
 from ..simd import WIDTH
-from .compiler.phases import can_be_split
+from .compiler.phases import can_be_split, reads_other_parts
 from .compiler.program import FLUSH_EVERY, Program, Route
 from .routes import RoutePlace, Routing, inbox_room
 from .sorting import Split, delays_of
@@ -29,7 +29,8 @@ DRAWN = 1024  # counters of noise at a time, where a part has fewer
 MOST_CELLS = 2**32  # in a tile, since a route's tables have 32 bits
 PIECE = 256  # of a folded layer; a tile holds one
 LONGEST_STRETCH = 8  # steps, where spikes travel; more would push the inboxes out of the cache
-WORTH_A_PART = 1500  # neuron-steps between two meetings of the threads
+WORTH_A_PART = 2000  # neurons; with a long stretch, threads meet less often, and a quarter of them will do
+CROSSING = 3  # times as many, where parts read each other's neurons, which then move between the caches
 
 
 class GroupPlace(NamedTuple):
@@ -111,7 +112,8 @@ class Layout:
         if self.per_tile > 1 or not program.is_connected or self.lanes.model.mixing:
             return 1
         neurons = sum(self.lanes.sizes[group.name] for group in groups if not group.ends)
-        parts = min(threads, neurons * self.stretch // WORTH_A_PART)
+        crossing = any(reads_other_parts(route, program) for route in program.routes)
+        parts = min(threads, neurons * min(self.stretch, 4) // (WORTH_A_PART * (CROSSING if crossing else 1)))
         return parts if parts > self.tiles and all(map(can_be_split, program.routes)) else 1
 
     def _size(self, group: Group) -> int:

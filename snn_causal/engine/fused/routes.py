@@ -23,7 +23,7 @@ from .storage import Shelf, aligned, first_row, rounded_up
 
 BATCH = 8  # synapses whose places are all looked up before the first is visited
 BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks
-WORTH_BITS = 0.04  # the share of a route's bits that must be set
+WORTH_BITS = 0.06  # the share of bits set, from which they are about as fast as entries and as small
 TOO_DENSE_TO_PAD = 0.6  # and that from which quads do better than batches
 MOST_NARROW = 2**16  # elements that 16 bits tell apart
 DUE_WORDS = 4  # that note one list as due

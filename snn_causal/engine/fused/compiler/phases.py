@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ....build.schedule import Key
 from ....model.equations import Statement
 from ....model.expressions import names_in
-from .program import Code, Route
+from .program import Code, Program, Route
 
 OWN, ANY = "own", "any"
 
@@ -55,6 +55,10 @@ def can_be_split(route: Route) -> bool:
     """Whether parts can run a route side by side. One that changes the neurons at both ends can't be."""
     accesses = of_route(route)
     return not _clash(accesses, accesses)
+
+
+def reads_other_parts(route: Route, program: Program) -> bool:
+    return any(one.elements == ANY and one.key in program.state_keys for one in of_route(route))
 
 
 def in_phases(actions: Iterable[Action]) -> list[list[Action]]:
