@@ -180,5 +180,5 @@ def test_a_random_network(seed):
     run = Run([Model(network)], 2, 1, 0, **exact)
     batch = Batch(run, range(1), 1)
     made = batch.advance(range(run.windows), ["drive", "spikes"], keep=True)
-    exact_drives(batch, made, list(np.array(everyone)[:, None]))
+    exact_drives(batch, made, list(np.array(everyone)[:, None]), np.ones(made["drive"].shape[::2], bool))
     np.testing.assert_allclose(trials.drive, made["drive"], atol=1e-9)

@@ -271,10 +271,8 @@ class FusedEngine:
 
         for call in piece.feeding:
             call.run()
-        try:
-            in_company(job, min(self.layout.parts, self.workers(piece.windows)), prepare)
-        finally:
-            self._board[:] = 0
+        in_company(job, min(self.layout.parts, self.workers(piece.windows)), prepare)
+        self._board[:] = 0  # not after Ctrl-C, when another thread may still be finishing by it
 
     def _pieces(self, request: _Request, windows: range, tiles: range, room: int) -> Iterator[_Piece]:
         """These windows and tiles, `room` pairs of them at a time."""
