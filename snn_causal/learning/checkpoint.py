@@ -17,6 +17,7 @@ from ..support.folders import sole_writer
 from ..support.identity import definition
 from ..trials import load_dataset, save_dataset
 from .curves import History
+from .regression import FORMER_BANDWIDTH, is_automatic
 from .rule import Rule
 from .task import Task
 
@@ -33,6 +34,21 @@ def definitions_of(task: Task, rule: Rule) -> dict[str, str]:
     if "code" not in found["rule"]:  # a built-in rule is known by its options
         del found["rule"]
     return {f"{owner}'s {name}": digest for owner, parts in found.items() for name, digest in parts.items()}
+
+
+def keep_former_bandwidth(rule: Rule, path: Path) -> None:
+    """Fix an automatic bandwidth at release 0.1.0's default, if the fit in `path` was begun with it."""
+    if not (is_automatic(rule) and path.exists()):
+        return
+    stored, former = load_dataset(path, *FORMAT), (FORMER_BANDWIDTH, FORMER_BANDWIDTH)
+    bandwidth = json.loads(stored.attrs.get("options", "{}")).get("bandwidth")
+    if bandwidth == list(former) and "rule:memory" in stored:
+        rule.bandwidth = former
+        warnings.warn(
+            f"{path} was begun with bandwidth={FORMER_BANDWIDTH}, the default of release 0.1.0, and keeps it;"
+            " for the automatic bandwidth, start afresh",
+            stacklevel=3,
+        )
 
 
 @contextmanager

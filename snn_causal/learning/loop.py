@@ -24,7 +24,7 @@ from ..support.checks import choice, number, whole
 from ..support.identity import fingerprint
 from ..support.progress import progress_bar
 from ..support.provenance import versions
-from .checkpoint import checkpointing, definitions_of
+from .checkpoint import checkpointing, definitions_of, keep_former_bandwidth
 from .curves import History, as_dataset
 from .formulas import calculate
 from .learner import Learner
@@ -113,6 +113,8 @@ def learn(
     if runs is None:
         runs = max(len(start) if np.ndim(start) == 2 else 1, np.size(rate) if rate is not None else 1)
     made = make_rule(rule, options)
+    if checkpoint is not None and resume:
+        keep_former_bandwidth(made, Path(checkpoint))
     definitions = {} if checkpoint is None else definitions_of(task, made)
     running = {"seed": seed, "precision": precision, "threads": threads}
     new = partial(Learner, task, [task.network], made, whole("runs", runs, 1), start, duration, **running)

@@ -15,6 +15,7 @@ REVISIONS = {
     "true effects": 1,
     "estimates": 2,
     "learning": 1,
+    "learning with no bandwidth given": 2,
 }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..learning.curves import History
 from ..learning.learner import Learner
 from ..learning.loop import decay_time, rates, train
+from ..learning.regression import Discontinuity
 from ..learning.rule import Rule
 from ..learning.rules import BY_NAME, make_rule
 from ..learning.task import Task
@@ -29,6 +30,18 @@ def _options_of(rule: Any) -> list[str]:
 
 def learning_keys(rules: Iterable[Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*OF_LOOP, *(name for rule in rules for name in _options_of(rule))]))
+
+
+def default_to_automatic(rules: Iterable[Any]) -> bool:
+    """Whether some of these rules take a `bandwidth`, and each of those is automatic without one."""
+    takers = [rule for rule in rules if "bandwidth" in _options_of(rule)]
+    return bool(takers) and all(map(_is_automatic_by_default, takers))
+
+
+def _is_automatic_by_default(rule: Any) -> bool:
+    kind = BY_NAME[rule] if isinstance(rule, str) else rule
+    default = inspect.signature(kind).parameters["bandwidth"].default
+    return issubclass(kind, Discontinuity) and default is None
 
 
 def checked_rule(settings: Mapping[str, Any]) -> Rule:

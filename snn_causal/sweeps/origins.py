@@ -25,11 +25,16 @@ def present_origin() -> Origin:
     return Origin(listed(json.loads(versions())))
 
 
-def is_outdated(measure: str, of_preset: bool, revisions: Mapping[str, int]) -> bool:
-    """Whether a measure stored under these `revisions` rests on a method that differs today."""
+def is_outdated(measure: str, of_preset: bool, automatic: bool, revisions: Mapping[str, int]) -> bool:
+    """Whether a measure stored under these `revisions` rests on a method that differs today.
+
+    `automatic` says whether it was learned by the discontinuity rule with no bandwidth given.
+    """
     methods = ["simulation of presets" if of_preset else "simulation of other models"]
     if measure != ACTIVITY:
         methods.append({TRUTH: "true effects", LEARNING: "learning"}.get(measure, "estimates"))
+    if automatic:
+        methods.append("learning with no bandwidth given")
     return any(revisions.get(method, 1) != REVISIONS[method] for method in methods)
 
 

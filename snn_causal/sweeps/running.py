@@ -152,8 +152,9 @@ def _named(value: Any) -> str:
 
 def resumed(plan: Plan, out: Folder, refresh: bool) -> tuple[Results, Store | None]:
     """The checked plan's table, filled with what the folder holds; with `refresh`, only what is current."""
-    table = Results(plan, shapes_of(plan))
+    shapes = shapes_of(plan)
     store = None if out is None else Store(out, plan)
+    table = Results(store.plan if store else plan, shapes)
     for block, origins in store.blocks() if store else ():
         table.add(
             block, {measure: each for measure, each in origins.items() if not (refresh and each.outdated)}
@@ -167,7 +168,7 @@ def carry_out(plan: Plan, execution: Execution) -> xr.Dataset:
     workers = thread_count(execution.threads) if client is None else cluster_threads(client)
     with cancellable():
         table, store = resumed(plan, execution.out, execution.refresh)
-        settings = plan.identity(_named)
+        settings = table.plan.identity(_named)
         if sample := next((shape for shape in table.shapes if shape.sampled), None):
             count = len(sample.neurons)
             warnings.warn(

@@ -13,7 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +21,14 @@ import numpy as np
 import xarray as xr
 
 from ..estimators import Options
+from ..learning.regression import FORMER_BANDWIDTH, is_automatic
 from ..support.checks import shown
 from ..support.files import atomic
 from ..support.folders import claim
 from ..support.provenance import REVISIONS
 from ..trials import save_csv, save_dataset
 from .axes import key_of
+from .learning import checked_rule, default_to_automatic
 from .measures import Block
 from .origins import Origin, is_outdated, listed, present_origin
 from .plan import Plan, measure_of
@@ -61,7 +63,9 @@ class Store:
         """Refuse a folder that holds anything but this sweep."""
         found = [name for name in RESULTS if os.path.lexists(self.folder / name)]
         if self.parts.is_file() or any(self.parts.glob("[!.]*")):
-            self._compare(self._stored_settings())
+            stored = self._stored_settings()
+            self._keep_former_bandwidth(stored)
+            self._compare(stored)
         elif found:
             raise ValueError(f"{self.folder} holds a {found[0]} without its parts; choose another folder")
 
@@ -84,6 +88,24 @@ class Store:
             if name not in stored["axes"]:
                 stored.setdefault(name, key_of(default))  # the estimator may have gained the option since
         return {self._present_name(key): value for key, value in stored.items()}
+
+    def _keep_former_bandwidth(self, stored: Mapping[str, Any]) -> None:
+        """Learning that release 0.1.0 began with its default bandwidth goes on with that, given or not."""
+        plan, former = self.plan, key_of(FORMER_BANDWIDTH)
+        if not self._first_versions or "bandwidth" in (*stored, *stored["axes"], *plan.names):
+            return
+        axes = {member.name: member.values for axis in plan.axes for member in axis.members}
+        if not default_to_automatic(axes.get("rule", ())):
+            return
+        if self._settings.get("bandwidth") == former:
+            del self._settings["bandwidth"]  # the folder's settings leave it unsaid
+        if "bandwidth" not in plan.fixed:
+            self.plan = replace(plan, fixed={**plan.fixed, "bandwidth": FORMER_BANDWIDTH})
+            warnings.warn(
+                f"{self.folder} was begun with bandwidth={former}, the default of release 0.1.0,"
+                " and keeps it; for the automatic bandwidth, choose another folder",
+                stacklevel=7,
+            )
 
     def _present_name(self, name: str) -> str:
         """A folder may call the input gain `weights`, where a network with projections now needs `w`."""
@@ -163,10 +185,12 @@ class Store:
             return Block(points[wanted], part["neurons"], measures), index
 
     def _origins(self, block: Block, index: Mapping[str, Any]) -> dict[str, Origin]:
-        model = self.plan.settings(self.plan.places(block.points[:1])[0])["model"]  # a part has only one
+        place = self.plan.places(block.points[:1])[0]  # a part has only one model and one rule
+        of_preset = isinstance(self.plan.settings(place)["model"], str)
+        automatic = bool(self.plan.learning) and is_automatic(checked_rule(self.plan.learning_at(place)))
         versions, revisions = index.get("versions", self._first_versions), index.get("revisions", {})
         return {
-            measure: Origin(versions, is_outdated(measure, isinstance(model, str), revisions))
+            measure: Origin(versions, is_outdated(measure, of_preset, automatic, revisions))
             for measure in block.measures
         }
 

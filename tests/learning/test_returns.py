@@ -7,7 +7,8 @@ import pytest
 import xarray as xr
 
 import snn_causal as sc
-from snn_causal.learning.rules import RSTDP, Discontinuity, Perturbation
+from snn_causal.learning.bandwidth import blank_ladder
+from snn_causal.learning.rules import RSTDP, Discontinuity, Observed, Perturbation
 
 BIG = np.zeros((3, 1, 100_000))
 WRONG = [None, "text", BIG, [BIG], {"neurons.x": BIG}, np.zeros((3, 1), complex), [[1, 2], [3]]]
@@ -64,8 +65,9 @@ def test_a_wrong_return_names_its_method(kind, method):
         (sc.Task, "show", {"neurons.y": BIG}, "Wrong.show: parameter"),
         (sc.Task, "start", {"baseline": np.zeros((3, 1)), "seen": np.zeros(9)}, "seen has shape"),
         (sc.Task, "start", {"baseline": np.zeros((3, 0)), "seen": np.zeros((3, 0))}, "Wrong.start"),
-        (Discontinuity, "start", {"memory": np.zeros((3, 2, 2, 4)), "beta": np.zeros((3, 2))}, "memory has"),
-        (Discontinuity, "start", {"memory": np.zeros((3, 2, 2, 5)), "beta": BIG}, r"Wrong.*state\['beta'\]"),
+        (Observed, "start", {"memory": np.zeros((3, 2, 2, 4)), "beta": np.zeros((3, 2))}, "memory has"),
+        (Observed, "start", {"memory": np.zeros((3, 2, 2, 5)), "beta": BIG}, r"Wrong.*state\['beta'\]"),
+        (Discontinuity, "start", blank_ladder(3, 2) | {"gaps": np.zeros((3, 2, 1, 3))}, "gaps has"),
         (Discontinuity, "prepare", sc.presets.wide(3), "Wrong.prepare.*same neurons"),
     ],
 )

@@ -57,10 +57,12 @@ def test_a_model_file_gives_the_same_description():
     assert sc.load_network(HERE / "model.toml").json == (HERE / "model.json").read_text()
 
 
+@pytest.mark.filterwarnings("ignore:.*was begun with bandwidth")
 @pytest.mark.parametrize(
     ("checkpoint", "unbroken", "model", "arguments"),
     [
         ("checkpoint", "unbroken", "banana", {"duration": 4, "runs": 2}),
+        ("checkpoint", "unbroken", "banana", {"duration": 4, "runs": 2, "bandwidth": 0.3}),
         pytest.param(
             "synapses", "synapses", "poisson", {"rule": "rstdp", "duration": 2}, marks=pytest.mark.slow
         ),
@@ -74,6 +76,36 @@ def test_a_checkpoint_resumes_to_that_releases_unbroken_run(stored, checkpoint, 
     for name, values in plain(unbroken)[0].items():
         if values.dtype.kind == "f":  # another processor may round differently
             np.testing.assert_allclose(resumed[name], values, rtol=1e-4, atol=1e-7, err_msg=name)
+
+
+def test_a_checkpoint_keeps_the_former_default_bandwidth_each_time_it_resumes(stored):
+    network, arguments = sc.presets.banana(), {"runs": 2, "seed": 1, "checkpoint": stored / "checkpoint.nc"}
+    for duration in (3, 4):
+        with pytest.warns(UserWarning, match="begun with bandwidth=0.3"):
+            resumed = sc.learn(network, duration=duration, **arguments)
+    np.testing.assert_allclose(resumed.weights, plain("unbroken")[0]["weights"], rtol=1e-4)
+    assert json.loads(resumed.options)["bandwidth"] == [0.3, 0.3]
+    afresh = sc.learn(network, duration=4, resume=False, **arguments)
+    assert json.loads(afresh.options)["bandwidth"] is None
+
+
+def test_a_learning_sweep_goes_on_with_the_former_default_bandwidth(stored, computed):
+    def sweep(rates, out=stored / "learning_sweep", **learn):
+        return sc.sweep("banana", {"rate": rates}, 2, learn=learn, out=out)
+
+    with pytest.warns(UserWarning, match="begun with bandwidth=0.3"):
+        sweep([30, 60])
+    sweep([30, 60, 90], bandwidth=0.3)
+    with pytest.warns(UserWarning, match="begun with bandwidth=0.3"):
+        resumed = sweep([30, 60, 90])
+    assert [point for point, _ in computed] == [1, 2]
+    assert not resumed.outdated.any()
+    fixed, automatic = (sweep([30, 60, 90], None, bandwidth=given).final_weights for given in (0.3, None))
+    np.testing.assert_allclose(resumed.final_weights, fixed, rtol=1e-6)
+    assert not np.allclose(resumed.final_weights, automatic, rtol=1e-6)
+    for other in ("auto", 0.2):
+        with pytest.raises(ValueError, match="holds other settings: bandwidth"):
+            sweep([30], bandwidth=other)
 
 
 def test_a_half_done_sweep_resumes_and_marks_the_earlier_estimates(stored, computed):
@@ -113,7 +145,7 @@ def test_refresh_computes_only_what_is_outdated_and_removes_nothing(stored, comp
     xr.testing.assert_equal(results.effect, sc.sweep("two_neuron", grid, 40, seed=1).effect)
 
 
-@pytest.mark.filterwarnings("ignore:.*were stored by a release")
+@pytest.mark.filterwarnings("ignore:.*were stored by a release", "ignore:.*was begun with bandwidth")
 @pytest.mark.parametrize(
     ("folder", "arguments", "outdated"),
     [

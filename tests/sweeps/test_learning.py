@@ -7,6 +7,7 @@ import pytest
 import xarray as xr
 
 import snn_causal as sc
+from snn_causal.support.provenance import REVISIONS
 from snn_causal.sweeps.files import load_plan
 from snn_causal.sweeps.shapes import shapes_of
 from snn_causal.sweeps.tasks import tasks_for
@@ -66,3 +67,12 @@ def test_a_long_sweep_is_cut_for_a_cluster_and_for_resuming(tmp_path):
     ):
         assert len(tasks) >= fewest
         assert sorted(point for task in tasks for point in task.shape.points) == list(range(200))
+
+
+def test_a_changed_automatic_bandwidth_outdates_only_the_points_that_used_it(tmp_path, monkeypatch):
+    grid = {"bandwidth": ["auto", 0.3], "rule": ["discontinuity", "observed"]}
+    sc.sweep("banana", grid, 1, learn={}, out=tmp_path)
+    monkeypatch.setitem(REVISIONS, "learning with no bandwidth given", 99)
+    with pytest.warns(UserWarning, match="1 of 4 points"):
+        results = sc.sweep("banana", grid, 1, learn={}, out=tmp_path)
+    assert results.outdated.sel(bandwidth="auto", rule="discontinuity").all()

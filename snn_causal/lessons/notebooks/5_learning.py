@@ -45,10 +45,11 @@ def final_cost(curves):
 def train(network, rule):
     """Find the best of five step sizes on trial runs, and then train 40 fresh runs with it."""
     steps = network.learning.rates[rule] * np.repeat([0.5, 1, 2, 4, 8], 8)
+    options = {"bandwidth": 0.3} if rule == "discontinuity" else {}  # by default it would adapt
     with warnings.catch_warnings(action="ignore"):  # too large a step may diverge, and is then not chosen
-        tried = sc.learn(network, rule, duration=20, rate=steps, seed=1, progress=False)
+        tried = sc.learn(network, rule, duration=20, rate=steps, seed=1, progress=False, **options)
     best = final_cost(tried).groupby(tried.rate).mean(skipna=False).idxmin().item()
-    return sc.learn(network, rule, duration=20, rate=best, runs=40, seed=2, progress=False)
+    return sc.learn(network, rule, duration=20, rate=best, runs=40, seed=2, progress=False, **options)
 
 
 @app.function
@@ -132,7 +133,8 @@ def _():
 
     So a neuron that knows its true effect learns better **only where seeing misleads it**. Here that takes
     shared input *and* a bonus above 0, which we planted for the purpose. Without either, the observed
-    dependence does as well or a little better, since it learns from every window.
+    dependence does as well or a little better, since it learns from every window. (The bandwidth is fixed
+    here. Left to itself, `sc.learn` lets each neuron widen it while it finds no confounding.)
 
     ## Exercises
 
