@@ -5,6 +5,7 @@ other seeds than those reported. Its mean update is set against a finite-differe
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -57,8 +58,9 @@ def angles(network: sc.Network, duration: float, seed: int) -> dict[str, dict[st
 
     The gradient is the mean of two measurements. Half the angle between them is about its own error.
     """
-    begun = sc.learn(network, "perturbation", duration / 5, seed=TUNING_SEED + seed)
+    begun = sc.learn(network, "perturbation", duration / 10, seed=TUNING_SEED + seed)
     weights, along = begun.weights.values[0, -1], directions(begun)
+    network = replace(network, learning=replace(network.learning, weights={}))  # a nudge may pass a bound
     halves = {
         name: [gradient(network, weights, NUDGES[name] * steps, duration, seed + half) for half in (1, 2)]
         for name, steps in along.items()
