@@ -378,7 +378,7 @@ def delayed_choice(correlation: Any = 0.5, seed: int = 0, **settings: Any) -> Ne
     random = _random(seed)
     encoding = Projection("cues", "hidden", random.normal(0.04, 0.03, (20, 20)), "delta", name="encoding")
     readout = Projection("hidden", "output", random.normal(0, 0.02, (2, 20)), delay=0.002, name="readout")
-    rates = {"discontinuity": 0.015, "observed": 0.007, "perturbation": 0.015, "rstdp": 0.5}
+    rates = {"discontinuity": 0.02, "observed": 0.014, "perturbation": 0.02, "rstdp": 1.0}
     lead = "spikes_choice[20] - spikes_choice[21] + common_noise/1000"
     return Network(
         [hidden, output],
