@@ -12,6 +12,10 @@ import snn_causal as sc
 CASES = {  # network, runs of 100 s, runs for the truth, neurons judged
     "c=0.5": (sc.presets.two_neuron(correlation=0.5), 500, 200, 2),
     "c=0.99": (sc.presets.two_neuron(correlation=0.99), 500, 200, 2),
+    **{
+        f"{ms}ms,c={c}": (sc.presets.two_neuron(correlation=c, window=ms / 1000), 500, 1000, 2)
+        for ms, c in ((40, 0.5), (60, 0.99), (100, 0.5))
+    },
     "N=10": (sc.presets.wide(10), 50, 100, 10),
     "N=50": (sc.presets.wide(50), 20, 50, 25),
     "N=1000": (sc.presets.wide(1000), 5, 10, 100),

@@ -61,6 +61,29 @@ def scaling() -> None:
         print(f"{count:6} stimuli {seconds:.2f} s")
 
 
+def matrix() -> None:
+    """Every neuron's effect on every neuron, beside that on the reward; and windows ten times as many."""
+    trials = sc.simulate(sc.presets.recurrent(), 100, seed=1)
+    questions = {
+        "the reward": {},
+        "the matrix": {"outcome": "spikes"},
+        "the matrix to 100 ms": {"outcome": "spikes", "horizon": 0.1},
+        "the reward at 3 horizons": {"horizon": [0.02, 0.1, 0.5]},
+    }
+    for label, question in questions.items():
+        job = partial(sc.estimate, trials, **question)
+        both, alone = (best_time(partial(job, threads=count), 2) for count in (None, 1))
+        tracemalloc.start()
+        size = job().nbytes
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(
+            f"{label:25} {both:.2f} s (1 thread: {alone:.2f})  peak {peak / 1e6:.0f} MB for {size / 1e6:.1f} MB"
+        )
+    short = sc.simulate(sc.presets.recurrent(window=0.002), 100, seed=1)
+    print(f"1,000 neurons × 50,000 windows: {best_time(partial(sc.estimate, short), 1):.2f} s")
+
+
 def command_line(trials: xr.Dataset) -> None:
     """From a CSV file to a printed result, start-up included."""
     with tempfile.TemporaryDirectory() as folder:
@@ -101,5 +124,6 @@ if __name__ == "__main__":
     for table in (million, long):
         growth(table)
     scaling()
+    matrix()
     for table in (small, million):
         command_line(table)

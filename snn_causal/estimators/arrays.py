@@ -143,6 +143,8 @@ def runs_of(
     if episodes:
         table.setdefault("cluster", episodes.start % shape[1])
     _leave_out_unknown_spikes(table, outcomes, options.per_spike)
+    for name in table.keys() & {"drive", "spikes"}:  # `take` would otherwise copy them for every batch
+        table[name] = np.ascontiguousarray(table[name])
     return Runs(table, windows, np.arange(count) if neurons is None else neurons, outcomes, lag)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
+from .tiles import POWERS
 from .vectors import load, store, zeros
 
 SURE_Z = 3.3  # to adopt a first size of block
@@ -18,6 +19,7 @@ FEWEST_BLOCKS = 5  # in a replicate
 SMALLEST = 3  # the first blocks have 2**SMALLEST windows, and each size is four times the last
 WIDTH = 1  # in a compiled loop, that of the tiles which it was compiled for
 
+CURVES = 2 * POWERS - 1  # rows a stretch: the main fit's coefficients, and then the pilot's
 RECORD = 5  # rows a block: three sums, and two summed squares
 # The rows of `totals`. For a tested kind, they are these sums over blocks:
 VARIANCE, FOURTHS, SQUARED_PARTS = range(3)  # of the sum squared, of its fourth power, of (Σ part²)²
@@ -30,7 +32,7 @@ ROBUST, PLAIN, BLOCKS, INDEPENDENT, INDEPENDENT_FOURTHS, FOUND = range(6)
 
 ORDER = "void(i8[::1], i8[::1], i8, i8, i4[::1], i4[::1])"
 CLIMB = (
-    "void(Tuple((f8[:, ::1], i8[::1], f8[::1], f8[:, ::1], f8[:, ::1], i8, i8)), i8[::1], i4[::1], i4[::1], "
+    "void(Tuple((f8[:, ::1], i8[::1], f8[::1], f8[:, ::1], f8[:, ::1])), i8[::1], i4[::1], i4[::1], "
     "Tuple((i8, i8, i8, f8)), Tuple((f8[:, ::1], i4[:, ::1], f8[:, ::1])), f8[:, :, ::1])"
 )
 
@@ -84,8 +86,8 @@ def climb(scores: Any, bounds: Any, order: Any, keys: Any, rule: Any, scratch: A
 @register_jitable(forceinline=True)
 def _curve(curves: Any, first: int, terms: int, distance: float, zero: Any) -> Any:
     """The polynomial whose coefficients are `terms` rows of `curves`, from the `first` on."""
-    value = zero
-    for power in range(terms - 1, -1, -1):
+    value = load(curves, first + terms - 1, zero)
+    for power in range(terms - 2, -1, -1):
         value = value * distance + load(curves, first + power, zero)
     return value
 
@@ -106,7 +108,7 @@ def _store_all(table: Any, first: int, vectors: Any) -> None:
 @register_jitable
 def _first_blocks(scores: Any, bounds: Any, unit: int, order: Any, keys: Any, scratch: Any, zero: Any) -> int:
     """Work out each window's scores, and sum them in the smallest blocks. Returns how many those are."""
-    values, place, distance, weights, curves, main_terms, pilot_terms = scores
+    values, place, distance, weights, curves = scores
     records, blocks, totals = scratch
     position, middle, stop = bounds[2 * unit], bounds[2 * unit + 1], bounds[2 * unit + 2]
     of_interval = of_witness = zero, zero, zero
@@ -117,12 +119,12 @@ def _first_blocks(scores: Any, bounds: Any, unit: int, order: Any, keys: Any, sc
         interval = estimate = witness = interval_parts = witness_parts = zero
         while position < stop and keys[position] == key:
             at = np.uint64(order[position])
-            curve = (2 * unit + (order[position] >= middle)) * (main_terms + pilot_terms)
+            curve = (2 * unit + (order[position] >= middle)) * CURVES
             outcome = load(values, place[at], zero)
-            score = (outcome - _curve(curves, curve, main_terms, distance[at], zero)) * weights[1, at]
+            score = (outcome - _curve(curves, curve, POWERS - 1, distance[at], zero)) * weights[1, at]
             estimate += score
             plain += score * score
-            residual = outcome - _curve(curves, curve + main_terms, pilot_terms, distance[at], zero)
+            residual = outcome - _curve(curves, curve + POWERS - 1, POWERS, distance[at], zero)
             score = residual * weights[0, at]
             square = score * score
             interval, interval_parts = interval + score, interval_parts + square

@@ -182,7 +182,7 @@ def _undetermined(found: Diagnostics) -> Finding:
 def _rare(outcome: str, found: Diagnostics) -> Finding:
     if _outcome(found) != outcome:
         return False, str
-    events = np.minimum(found.effects.events, FEWEST_EVENTS).astype(int)
+    events = found.effects.events.astype(int)
     details = [
         f"it differs from its usual value in {count} windows near the threshold, and its error needs"
         f" {FEWEST_EVENTS}; run for longer"

@@ -18,7 +18,7 @@ from . import blocks
 from .local import Sides
 from .loops import loop
 from .runs import Runs
-from .tiles import OutcomeTile, tile_loop
+from .tiles import POWERS, OutcomeTile, aligned_zeros, tile_loop
 
 NOTABLE_Z = 2.0
 HORIZONS_A_BLOCK = 2  # at least
@@ -58,7 +58,7 @@ class Residuals(NamedTuple):
     def of(cls, scores: np.ndarray) -> "Residuals":
         """From ready scores over windows, or (window, outcome), which then serve as all three."""
         tile = OutcomeTile.of(scores)
-        no_curve = np.empty((0, 0, tile.width))
+        no_curve = np.empty((1, 0, tile.width))
         return cls(tile, np.ones((3, len(scores))), no_curve, no_curve)
 
 
@@ -90,10 +90,13 @@ class Blocking:
         tile, weights, main, pilot = residuals
         least = int(HORIZONS_A_BLOCK * overlap - 1).bit_length() if overlap > 1 or self.named else 0
         rule = self.length, self.largest, least, blocks.LIKELY_Z if expected else blocks.SURE_Z
-        curves = np.concatenate([main, pilot], axis=1).reshape(-1, tile.width)
-        scores = (*tile, self.sides.distance, weights, curves, main.shape[1], pilot.shape[1])
+        stretches = len(self.sides.bounds) - 1
+        curves = aligned_zeros(stretches * blocks.CURVES, tile.width).reshape(stretches, -1, tile.width)
+        curves[:, : main.shape[1]] = main
+        curves[:, POWERS - 1 :][:, : pilot.shape[1]] = pilot
+        scores = (*tile, self.sides.distance, weights, curves.reshape(-1, tile.width))
         scratch = (
-            np.empty((self.most_blocks * blocks.RECORD, tile.width)),
+            aligned_zeros(self.most_blocks * blocks.RECORD, tile.width),
             np.empty((self.most_blocks, 2), np.int32),  # each block's number, and its count of windows
             np.empty((blocks.TOTALS, tile.width)),
         )

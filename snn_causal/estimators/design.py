@@ -11,7 +11,7 @@ from .inference import jump
 from .local import Sides
 from .options import FitOptions
 from .runs import UnitBatch
-from .survey import in_order, survey, undecided_values
+from .survey import Survey, in_order, survey, undecided_values
 
 BEND_Z, STILL_BENT_Z, MOST_NARROWINGS = 3.0, 2.0, 3
 CENTRING = 1.0  # pilot bandwidths, within which a covariate's mean at the threshold is found
@@ -62,11 +62,15 @@ class Design:
         recorded = "spikes" in self.batch.source.arrays
         if recorded and self.options.bandwidth and not self.options.check:
             return  # nothing reads the survey
-        self.whole_drive = self.drive = survey(in_order(self.margin))
+        self.whole_drive = self.drive = self._survey()
         undecided = np.nan if recorded else undecided_values(self.drive.ordered)
         if not np.isnan(undecided).all():
             self.margin[(self.margin[..., None] == np.expand_dims(undecided, 1)).any(axis=2)] = np.nan
-            self.drive = survey(in_order(self.margin))
+            self.drive = self._survey()
+
+    def _survey(self) -> Survey:
+        source = self.batch.source
+        return survey(in_order(self.margin, source.threshold[self.batch.units], source.arrays["drive"].dtype))
 
     def _fit_automatically(self) -> None:
         """At the optimal bandwidth, narrowed for as long as a closer look contradicts it."""

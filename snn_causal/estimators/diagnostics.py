@@ -116,9 +116,11 @@ class Diagnostics:
         sides = self.design.sides
         previous = self.source.previous_reward.ravel()[sides.row]
         z = self._jump_z(previous)
-        if (notable := abs(z) > NOTABLE_Z).any() and not self.source.outcomes.episodes:
+        if self.source.outcomes.episodes:
+            return z
+        if (notable := abs(z) > NOTABLE_Z).any() and (sticky := notable & (self._sticky_z > NOTABLE_Z)).any():
             own_effect = sides.spread(self._own_window_jump()) * self._crossed_before(sides)
-            z = np.where(notable & (self._sticky_z > NOTABLE_Z), self._jump_z(previous - own_effect), z)
+            z = np.where(sticky, self._jump_z(previous - own_effect), z)
         return z
 
     def _own_window_jump(self) -> np.ndarray:

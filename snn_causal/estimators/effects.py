@@ -85,7 +85,7 @@ class Effects:
             found.append([part[..., real] for part in self._jumps(tile, stage, span)])
             if design.options.check:
                 usual, counts = unusual(tile, sides, design.width)
-                self.events[:, horizon, targets] = counts.sum(axis=1)[:, real]
+                self.events[:, horizon, targets] = counts[:, real]
                 self.usual_step[:, horizon, targets] = step(usual)[:, real]
         return _Jumps(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)))
 

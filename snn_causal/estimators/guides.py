@@ -43,7 +43,7 @@ def heeded(guides: list[Guide], sides: Sides, width: np.ndarray) -> np.ndarray:
     """
     if len(guides) == 1:
         return np.ones((1, len(width)), bool)
-    events = [unusual(OutcomeTile.of(guide.values), sides, width)[1].sum(axis=(1, 2)) for guide in guides]
+    events = [unusual(OutcomeTile.of(guide.values), sides, width)[1][:, 0] for guide in guides]
     varied = np.array(events) >= FEWEST_EVENTS
     varied[0] |= ~varied.any(axis=0)
     return varied

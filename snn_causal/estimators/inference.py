@@ -72,7 +72,7 @@ class JumpWeights:
         sides, by_side, curves = self._sides, (-1, 2, tile.width), []
         for fitted, kernel in zip(self._fits, self._kernels, strict=True):
             terms = fitted.inverse.shape[-1]
-            sums = moments(tile, kernel, sides.distance, sides.bounds)[:, None, :terms]
+            sums = moments(tile, kernel, sides.distance, sides.bounds, terms)[:, None]
             curves.append((fitted.inverse.reshape(-1, terms, terms, 1) * sums).sum(axis=2))
         main, pilot = curves
         size = step(main[:, 0].reshape(by_side))

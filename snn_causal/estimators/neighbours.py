@@ -66,7 +66,8 @@ class Neighbours:
         found = []
         if self.runs.shape[2] > 1:
             other = self._screened(batch, below, nearness, zoom)
-            margin = self.drive[rows, below.spread(other)] - below.spread(self.runs.threshold[run, other])
+            margin = self.drive.take(rows * self.runs.shape[2] + below.spread(other))
+            margin = margin - below.spread(self.runs.threshold[run, other])
             share, se = _leak(below, nearness, margin * below.spread(zoom * self.gain[run, other]))
             for unit in np.flatnonzero(abs(share) > NOTABLE):
                 crosses = (

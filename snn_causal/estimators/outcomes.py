@@ -37,11 +37,23 @@ class Sums:
     def at(self, rows: np.ndarray, span: int, columns: slice | np.ndarray | int = 0) -> np.ndarray:
         """Sums over `span` windows from each of `rows`: in a slice of columns, or in one column a row."""
         if span == 1 or self.stops is None:
-            return self.values.reshape(-1, self.values.shape[2])[rows, columns].astype(np.float64, copy=False)
+            return _taken(self.values.reshape(-1, self.values.shape[2]), rows, columns).astype(
+                np.float64, copy=False
+            )
         run = rows // self.values.shape[1]  # each run before has one row more of totals
         stops = np.minimum(rows + span, self.stops[rows])
-        sums = self._running[stops + run, columns] - self._running[rows + run, columns]
+        sums = _taken(self._running, stops + run, columns) - _taken(self._running, rows + run, columns)
         return sums.astype(np.float64, copy=False)
+
+
+def _taken(table: np.ndarray, rows: np.ndarray, columns: slice | np.ndarray | int) -> np.ndarray:
+    """`table[rows, columns]`, several times faster."""
+    if not isinstance(columns, slice):
+        return table.take(rows * table.shape[1] + columns)
+    first, last = rows.min(initial=len(table)), rows.max(initial=0)
+    if last - first > 4 * len(rows):  # `take` first copies all the rows between
+        return table[rows, columns]
+    return table[first : last + 1, columns].take(rows - first, axis=0)
 
 
 class Outcomes:
@@ -118,7 +130,7 @@ class Outcomes:
             needed = np.bincount(rows - first) > 0
             rows, place = first + np.flatnonzero(needed), (np.cumsum(needed) - 1)[rows - first]
         for targets in column_slices(self.targets):
-            yield targets, OutcomeTile(np.ascontiguousarray(padded(self.sums.at(rows, span, targets))), place)
+            yield targets, OutcomeTile(padded(self.sums.at(rows, span, targets)), place)
 
     def overlap(self, span: int) -> int:
         """How many neighbouring sums share windows, beyond those that clustering by episode allows for."""

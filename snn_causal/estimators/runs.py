@@ -10,10 +10,12 @@ import numpy as np
 from .local import Sides, split
 from .loops import loop
 from .outcomes import Outcomes, Sums
+from .tiles import FEW
 
 BATCH = 2**17  # windows × neurons that a batch aims for
 LARGEST_BATCH = 2**21  # up to here, a batch takes a whole cache line of neurons
-TILE = 32  # windows that are transposed together
+SHARING = 4  # times as many neurons, where they share the reading of many targets
+TRANSPOSED = 32  # windows that are transposed together
 HELD = 0.4  # a value is held if it repeats in this share of the rows in which chance would change it
 
 _MARGINS = (
@@ -106,7 +108,8 @@ class Runs:
         runs, windows, neurons = self.shape
         selections = self._selections(stimuli, times)
         slots = windows // len(selections) + 1
-        across = min(neurons, max(BATCH // slots, min(16, LARGEST_BATCH // slots), 1))
+        size = BATCH * (SHARING if self.outcomes.targets > FEW else 1)
+        across = min(neurons, max(size // slots, min(16, LARGEST_BATCH // slots), 1))
         down = max(BATCH // (slots * neurons), 1)
         for run in range(0, runs, down):
             some_runs = slice(run, min(run + down, runs))
@@ -227,8 +230,9 @@ class UnitBatch:
 
     def at(self, name: str, sides: Sides, back: np.ndarray | int = 0) -> np.ndarray:
         """The unit's own value of an array over neurons, in each window of `sides` or `back` rows before."""
-        run, neuron = (sides.spread(each) for each in self.units)
-        return self.source.arrays[name][run, sides.row - run * self.source.shape[1] - back, neuron]
+        return self.source.arrays[name].take(
+            (sides.row - back) * self.source.shape[2] + sides.spread(self.units[1])
+        )
 
     def net_spikes(self, sides: Sides, span: int) -> np.ndarray:
         """The unit's own spikes in `span` windows from each window of `sides`."""
@@ -238,10 +242,10 @@ class UnitBatch:
 def _margins(drive: Any, spikes: Any, threshold: Any, usable: Any, margin: Any, fuzzy: Any) -> None:
     runs, windows, neurons = drive.shape
     for run in range(runs):
-        for start in range(0, windows, TILE):
+        for start in range(0, windows, TRANSPOSED):
             for neuron in range(neurons):
                 unit, disagrees = run * neurons + neuron, False
-                for window in range(np.uint64(start), np.uint64(min(start + TILE, windows))):
+                for window in range(np.uint64(start), np.uint64(min(start + TRANSPOSED, windows))):
                     value = drive[run, window, neuron] - threshold[unit] if usable[run, window] else np.nan
                     margin[unit, window] = value
                     disagrees |= ((spikes[run, window, neuron] > 0) != (value > 0)) & (value == value)

@@ -68,14 +68,13 @@ def survey(ordered: np.ndarray) -> Survey:
     return Survey(ordered, below, count, spread, narrowest, widest, finest, varied, mass_points)
 
 
-def in_order(margin: np.ndarray) -> np.ndarray:
-    """Each unit's margins, sorted. Simulated ones fit in float32, which sorts twice as fast."""
-    with np.errstate(over="ignore"):
-        narrow = margin.astype(np.float32)
-    if not ((narrow == margin) | np.isnan(narrow)).all():
+def in_order(margin: np.ndarray, threshold: np.ndarray, precision: np.dtype) -> np.ndarray:
+    """Each unit's margins, sorted. Drives whose `precision` is float32 are sorted so, twice as fast."""
+    if precision != np.float32:
         return np.sort(margin, axis=1)
-    narrow.sort(axis=1)
-    return narrow.astype(float)
+    drive = np.add(margin, threshold[:, None], out=np.empty(margin.shape, np.float32))
+    drive.sort(axis=1)
+    return drive - threshold[:, None]
 
 
 def _walk(ordered: Any, below: Any, count: Any, band: Any, found: Any) -> None:

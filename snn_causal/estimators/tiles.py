@@ -8,19 +8,23 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from ..support.cache import compiled
 from .local import Sides
+from .survey import FEWEST_EVENTS
 from .vectors import exceeds, load, store, zeros
 
 WIDE = 16
+LINE = 64  # bytes
 FEW = 4  # outcomes, which are quicker one at a time
 WIDTH = 1  # in a compiled loop, that of the tiles which it was compiled for
 POWERS = 4  # that a fit may have: the pilot's, for order 2
 SAMPLES = 15  # windows of a side, whose median is taken for its usual value
+STRIDE = 64  # windows that are counted before asking whether there are enough
 ROUNDING = 1e-9  # of the usual value: sums of the same numbers may differ by this
 
-_MOMENTS = "void(f8[:, ::1], i8[::1], f8[::1], f8[::1], i8[::1], f8[:, ::1])"
+_MOMENTS = "void(f8[:, ::1], i8[::1], f8[::1], f8[::1], i8[::1], f8[:, :, ::1])"
 _UNUSUAL = "void(f8[:, ::1], i8[::1], f8[::1], i8[::1], f8[::1], f8[:, ::1], f8[:, ::1])"
 
 
@@ -48,11 +52,20 @@ def column_slices(count: int) -> Iterator[slice]:
         yield slice(start, min(start + width, count))
 
 
+def aligned_zeros(rows: int, width: int) -> np.ndarray:
+    """A table that starts on a cache line, so that no vector of a wide tile lies across two."""
+    room = np.zeros(rows * width + LINE // 8)
+    start = -room.ctypes.data % LINE // 8
+    return room[start : start + rows * width].reshape(rows, width)
+
+
 def padded(values: np.ndarray) -> np.ndarray:
-    """Values over (row, outcome), with columns of zeros up to a tile's width."""
-    if values.shape[1] in (1, WIDE):
-        return values
-    return np.pad(values, [(0, 0), (0, WIDE - values.shape[1])])
+    """Values over (row, outcome) as those of a tile, with columns of zeros up to its width."""
+    if values.shape[1] == 1:
+        return np.ascontiguousarray(values)
+    table = aligned_zeros(len(values), WIDE)
+    table[:, : values.shape[1]] = values
+    return table
 
 
 @cache
@@ -61,47 +74,60 @@ def tile_loop(function: Any, signature: str, width: int) -> Any:
     return compiled(function, signature, f"width {width}", WIDTH=width)
 
 
-def moments(tile: OutcomeTile, weights: np.ndarray, distance: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Over (stretch, k, outcome): Σ weight × distanceᵏ × outcome, for k below `POWERS`."""
-    sums = np.empty((len(bounds) - 1, POWERS, tile.width))
-    tile_loop(_moments, _MOMENTS, tile.width)(*tile, weights, distance, bounds, sums.reshape(-1, tile.width))
-    return sums
+def moments(
+    tile: OutcomeTile, weights: np.ndarray, distance: np.ndarray, bounds: np.ndarray, powers: int
+) -> np.ndarray:
+    """Over (stretch, k, outcome): Σ weight × distanceᵏ × outcome, for k below `powers`, which is at most `POWERS`."""
+    sums = np.empty((len(bounds) - 1, powers + powers % 2, tile.width))
+    tile_loop(_moments, _MOMENTS, tile.width)(*tile, weights, distance, bounds, sums)
+    return sums[:, :powers]
 
 
 def weighted_sums(tile: OutcomeTile, weights: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Over (stretch, outcome): Σ weight × outcome."""
-    return moments(tile, weights, weights, bounds)[:, 0]
+    return moments(tile, weights, weights, bounds, 1)[:, 0]
 
 
 def unusual(tile: OutcomeTile, sides: Sides, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Over (unit, side, outcome): the commonest value, and how many windows within `width` have another.
+    """Each side's commonest value, and how many of a unit's windows within `width` differ from their side's.
 
-    It is exact where one value fills most of a side, which is where it matters.
+    The first lies over (unit, side, outcome). It is exact where one value fills most of a side, which is
+    where it matters. The count lies over (unit, outcome), and stops at `FEWEST_EVENTS`.
     """
-    usual, counts = np.zeros((2, width.size, tile.width))
-    if len(tile.place):
-        lengths = np.diff(sides.bounds)[:, None]
-        sampled = sides.bounds[:-1, None] + lengths * np.arange(SAMPLES) // SAMPLES
-        samples = tile.values[tile.place.take(sampled, mode="clip")].transpose(0, 2, 1)
-        usual[:] = np.sort(samples.copy(), axis=2)[..., SAMPLES // 2]
+    usual, counts = np.zeros((width.size, tile.width)), np.zeros((len(width), tile.width))
     count = tile_loop(_count_unusual, _UNUSUAL, tile.width)
     count(*tile, sides.distance, sides.bounds, width.ravel(), usual, counts)
-    return usual.reshape(-1, 2, tile.width), counts.reshape(-1, 2, tile.width)
+    return usual.reshape(-1, 2, tile.width), np.minimum(counts, FEWEST_EVENTS)
 
 
 def _moments(values: Any, place: Any, weights: Any, distance: Any, bounds: Any, sums: Any) -> None:
-    """Four sums take hardly longer than one, since each addition must wait for the last to the same sum."""
-    zero = zeros(WIDTH)
+    """Two sums take no longer than one, since each addition must wait for the last to the same sum."""
+    zero, powers = zeros(WIDTH), sums.shape[1]
     for stretch in range(bounds.size - 1):
-        constant = linear = square = cube = zero
-        for at in range(np.uint64(bounds[stretch]), np.uint64(bounds[stretch + 1])):
-            outcome, weight, x = load(values, place[at], zero), weights[at], distance[at]
-            constant += outcome * weight
-            linear += outcome * (weight * x)
-            square += outcome * (weight * x * x)
-            cube += outcome * (weight * x * x * x)
-        for power, total in enumerate((constant, linear, square, cube)):
-            store(sums, stretch * POWERS + power, total)
+        for power in range(0, powers, 2):
+            lower = higher = zero
+            for at in range(np.uint64(bounds[stretch]), np.uint64(bounds[stretch + 1])):
+                outcome, x = load(values, place[at], zero), distance[at]
+                weight = weights[at] * x * x if power else weights[at]
+                lower += outcome * weight
+                higher += outcome * (weight * x)
+            store(sums, stretch * powers + power, lower)
+            store(sums, stretch * powers + power + 1, higher)
+
+
+@register_jitable
+def _sampled_median(values: Any, places: Any, zero: Any) -> Any:
+    """Of `SAMPLES` evenly spaced rows: the one that has at most half of them above it, and half below."""
+    median, half = zero, zero + SAMPLES / 2
+    for candidate in range(SAMPLES):
+        value = load(values, places[places.size * candidate // SAMPLES], zero)
+        below = above = zero
+        for sample in range(SAMPLES):
+            other = load(values, places[places.size * sample // SAMPLES], zero)
+            below, above = below + exceeds(value, other), above + exceeds(other, value)
+        is_median = exceeds(half, below) * exceeds(half, above)
+        median = median * (zero + 1.0 - is_median) + value * is_median
+    return median
 
 
 def _count_unusual(
@@ -109,9 +135,16 @@ def _count_unusual(
 ) -> None:
     zero = zeros(WIDTH)
     for side in range(widths.size):
-        commonest, count = load(usual, side, zero), zero
-        tolerance = commonest * commonest * ROUNDING**2
-        for at in range(np.uint64(bounds[side]), np.uint64(bounds[side + 1])):
-            difference = load(values, place[at], zero) - commonest
-            count += exceeds(difference * difference, tolerance) * (distance[at] < widths[side])
-        store(counts, side, count)
+        if bounds[side] == bounds[side + 1]:
+            continue
+        commonest = _sampled_median(values, place[bounds[side] : bounds[side + 1]], zero)
+        store(usual, side, commonest)
+        tolerance, unit = commonest * commonest * ROUNDING**2, side // 2
+        for start in range(bounds[side], bounds[side + 1], STRIDE):
+            if counts[unit].min() >= FEWEST_EVENTS:
+                break
+            count = load(counts, unit, zero)
+            for at in range(np.uint64(start), np.uint64(min(start + STRIDE, bounds[side + 1]))):
+                difference = load(values, place[at], zero) - commonest
+                count += exceeds(difference * difference, tolerance) * (distance[at] < widths[side])
+            store(counts, unit, count)

@@ -2,7 +2,7 @@
 
 A loop over windows is written once, as if for one outcome, and is compiled for each width of tile.
 Numba's own vectoriser would keep every running sum in memory, which is several times slower.
-A vector adds to, subtracts from and multiplies another of its width, or a number.
+No bounds are checked. A vector adds to, subtracts from and multiplies another of its width, or a number.
 """
 
 import operator
@@ -39,7 +39,7 @@ def zeros(_: Any, width: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of a row of a contiguous table, whose rows are as wide as the vector. No bounds are checked."""
+    """Of a row of a contiguous table as wide as the vector, counted through all its leading axes."""
     table, row, vector = arguments
     data = context.make_array(signature.args[0])(context, builder, table).data
     offset = builder.mul(row, row.type(vector.type.count))
