@@ -77,9 +77,8 @@ def matrix() -> None:
         size = job().nbytes
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        print(
-            f"{label:25} {both:.2f} s (1 thread: {alone:.2f})  peak {peak / 1e6:.0f} MB for {size / 1e6:.1f} MB"
-        )
+        memory = f"peak {peak / 1e6:.0f} MB for a result of {size / 1e6:.1f} MB"
+        print(f"{label:25} {both:.2f} s (1 thread: {alone:.2f})  {memory}")
     short = sc.simulate(sc.presets.recurrent(window=0.002), 100, seed=1)
     print(f"1,000 neurons × 50,000 windows: {best_time(partial(sc.estimate, short), 1):.2f} s")
 

@@ -49,7 +49,7 @@ class Sums:
 def _taken(table: np.ndarray, rows: np.ndarray, columns: slice | np.ndarray | int) -> np.ndarray:
     """`table[rows, columns]`, several times faster."""
     if not isinstance(columns, slice):
-        return table.take(rows * table.shape[1] + columns)
+        return table.take(rows if table.shape[1] == 1 else rows * table.shape[1] + columns)
     first, last = rows.min(initial=len(table)), rows.max(initial=0)
     if last - first > 4 * len(rows):  # `take` first copies all the rows between
         return table[rows, columns]

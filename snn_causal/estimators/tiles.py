@@ -77,7 +77,7 @@ def tile_loop(function: Any, signature: str, width: int) -> Any:
 def moments(
     tile: OutcomeTile, weights: np.ndarray, distance: np.ndarray, bounds: np.ndarray, powers: int
 ) -> np.ndarray:
-    """Over (stretch, k, outcome): Σ weight × distanceᵏ × outcome, for k below `powers`, which is at most `POWERS`."""
+    """Over (stretch, k, outcome): Σ weight × distanceᵏ × outcome, for k below `powers` ≤ `POWERS`."""
     sums = np.empty((len(bounds) - 1, powers + powers % 2, tile.width))
     tile_loop(_moments, _MOMENTS, tile.width)(*tile, weights, distance, bounds, sums)
     return sums[:, :powers]

@@ -8,8 +8,9 @@ import xarray as xr
 
 from ..support.checks import choice
 from .building import column_labels, with_axes
+from .episodes import delivered
 from .layout import Alignment
-from .table import DIMENSIONS, PER_NEURON, PER_WINDOW, labels_of
+from .table import DIMENSIONS, PER_NEURON, PER_WINDOW, arrays_of, labels_of
 
 GIVEN = "outcome"  # the name of one that came as values
 
@@ -55,6 +56,9 @@ def _matched(trials: xr.Dataset, name: str, given: Any) -> OutcomeTable:
     if "window" not in [axis.name for axis in axes]:
         layout.roles["time"] = "window"
     table = layout.arranged("outcome", values, axes, repeat=True)
+    if "episode" in trials.variables:  # one value an episode, such as a choice, counts once, as a reward does
+        codes = arrays_of(trials)["episode"]
+        table = np.stack([delivered(column, codes) for column in np.moveaxis(table, 2, 0)], axis=2)
     columns = layout.columns_among(axes)
     if columns is None:
         return OutcomeTable(name, table[..., 0], None)

@@ -80,6 +80,11 @@ def test_pooled_times_are_clustered_by_episode(trials, options):
     xr.testing.assert_allclose(found[["effect", "se"]], expected[["effect", "se"]])
 
 
+def test_an_outcome_with_one_value_an_episode_counts_once(trials):
+    repeated = trials.reward.values[:, 3::4].repeat(4, axis=1)
+    xr.testing.assert_equal(sc.estimate(trials, outcome=repeated).effect, sc.estimate(trials).effect)
+
+
 def test_the_placebo_is_the_previous_episodes_reward(trials):
     early = trials.assign(reward=trials.reward.roll(window=-4))  # each episode has the next one's reward
     found = sc.estimate(early).sel(neuron=0, stimulus=0)
