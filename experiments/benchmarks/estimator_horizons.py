@@ -34,7 +34,7 @@ CASES = {
     "pair,400s": Case(pair(), duration=400, truth_runs=100, per_spike=(True,)),
     "reciprocal,20ms": Case(reciprocal(0.02), "spikes"),
     "reciprocal,4ms": Case(reciprocal(0.004), "spikes"),
-    "delayed_choice": Case(presets.delayed_choice(), "reward", 500, 30, (False,), judged=[0, 1, 20, 21]),
+    "delayed_choice": Case(presets.delayed_choice(), "reward", 500, 6, (False,), judged=[0, 1, 20, 21]),
     "pair,c=0.9,5ms": Case(pair(correlation=0.9, window=0.005), duration=50),
     "pair,100ms": Case(pair(window=0.1), truth_runs=1000, per_spike=(False,)),
     "inhibiting,c=0.8,4ms": Case(reciprocal(0.004, 0.8, -0.5, 0.6), "spikes", 50, adjust=(False,)),
