@@ -23,8 +23,11 @@ class Remedies(NamedTuple):
     problem: np.ndarray  # over (model, neuron of the network): why a drive is not to be trusted, or nothing
 
 
-def remedies(run: Run, neurons: np.ndarray, exactly: bool) -> Remedies:
-    """For these neurons. With `exactly`, all that may have an echo are replayed, whatever that costs."""
+def remedies(run: Run, neurons: np.ndarray, exactly: bool, sample: np.ndarray | None = None) -> Remedies:
+    """For these neurons. With `exactly`, all that may have an echo are replayed, whatever that costs.
+
+    Those in `sample` are replayed where they would otherwise get a reason.
+    """
     model = run.model
     shape = (len(run.models), model.size)
     replayed, problem = np.zeros(shape, bool), np.full(shape, "", object)
@@ -35,7 +38,7 @@ def remedies(run: Run, neurons: np.ndarray, exactly: bool) -> Remedies:
         return Remedies(rounds, replayed, problem)
     if obstacle := why_not_measured(run):
         problem[:, echoing] = _reasons(model, echoing, obstacle)
-        return Remedies([], replayed, problem)
+        return _with_sample(model, replayed, problem, sample)
     kinds = sorted(kinds_of(model, echoing), key=len)  # rare kinds are the first to be afforded
     for place, own in enumerate(run.models):
         for kind, echo in zip(kinds, measured_echoes(run, own, kinds), strict=True):
@@ -51,6 +54,15 @@ def remedies(run: Run, neurons: np.ndarray, exactly: bool) -> Remedies:
                     else "too few spikes to measure the echo"
                 )
                 problem[place, kind] = _reasons(model, kind, size)
+    return _with_sample(model, replayed, problem, sample)
+
+
+def _with_sample(
+    model: Model, replayed: np.ndarray, problem: np.ndarray, sample: np.ndarray | None
+) -> Remedies:
+    if sample is not None:
+        replayed[:, sample] |= problem[:, sample] != ""
+        problem[:, sample] = ""
     return Remedies(drive_rounds(model.graph, np.flatnonzero(replayed.any(axis=0))) or [], replayed, problem)
 
 

@@ -9,6 +9,8 @@ from ..support.checks import choice, shown
 from ..trials.horizons import horizons_of, times_of
 
 OUTCOMES = ("reward", "spikes", "trace")
+# In one table with estimates, which have variables of these names too, the truth's are called:
+BESIDE_ESTIMATES = {"problem": "truth_problem", "net_spikes": "true_net_spikes"}
 
 
 class Question:

@@ -88,12 +88,16 @@ def simulate(
         require_memory(cells * ((3 + len(named)) * run.dtype.itemsize + 1), "the traces", _REMEDY)
     with progress_bar("simulating", run.lanes * run.windows, progress) as advance:
         arrays = record(run, neurons, advance)
-    arrays |= {name: arrays[name][0] for name in ("threshold", "drive_problem")}
-    arrays["drive_problem"] = _as_text(arrays["drive_problem"])
-    trials = assemble(arrays, run.labels(chosen), run.settings)
+    trials = labelled_trials(run, arrays, chosen)
     if spike_times:
         trials = trials.merge(record_spike_times(run, chosen, int(arrays["spikes"].sum(dtype=np.int64))))
     return trials.merge(record_traces(run, chosen, named)) if traces else trials
+
+
+def labelled_trials(run: Run, arrays: Summaries, chosen: np.ndarray) -> xr.Dataset:
+    """What `record` gave for a run of one model, as the trials table."""
+    of_model = {"threshold": arrays["threshold"][0], "drive_problem": _as_text(arrays["drive_problem"][0])}
+    return assemble(arrays | of_model, run.labels(chosen), run.settings)
 
 
 def _as_text(reasons: np.ndarray) -> np.ndarray:
@@ -138,13 +142,21 @@ def _allocate(run: Run, neurons: int, with_bystanders: bool) -> Summaries:
     return arrays | {name: np.zeros(shape, kind) for name, kind in by_window.items()}
 
 
-def record(run: Run, neurons: Any = None, progress: Callable[[float], None] | None = None) -> Summaries:
-    """The arrays of the trials table, by lane; `threshold` and `drive_problem` are by model."""
+def record(
+    run: Run,
+    neurons: Any = None,
+    progress: Callable[[float], None] | None = None,
+    sample: np.ndarray | None = None,
+) -> Summaries:
+    """The arrays of the trials table, by lane; `threshold` and `drive_problem` are by model.
+
+    Feedback costs no neuron in `sample` its drive: it is replayed if need be.
+    """
     model, chosen = run.model, run.neurons(neurons)
     bystanders = closest_left_out(run, chosen)
     arrays = _allocate(run, len(chosen), bool((bystanders >= 0).any()))
     unusable = drive_problems(model)[chosen]
-    feedback = remedies(run, chosen[unusable == ""], exactly=neurons is not None)
+    feedback = remedies(run, chosen[unusable == ""], exactly=neurons is not None, sample=sample)
     replaying = bool(feedback.rounds)
     of_lane = np.arange(run.lanes) // run.replicates
     threshold, runaways = np.empty((len(run.models), len(chosen))), Runaways(run, chosen)

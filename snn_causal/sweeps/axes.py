@@ -23,7 +23,7 @@ MAX_POINTS = 10_000_000
 LONGEST_KEY = 200
 LABELLED = ("model", "reward", "rule")  # given as a dictionary, these are values by label, not a range
 _RANGE = ("from", "to", "count", "step", "scale")
-_TIMES = ("window", "dt", "duration", "trace_tau", "refractory", "delay", "decay")
+_TIMES = ("window", "dt", "duration", "trace_tau", "refractory", "delay", "decay", "horizon")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ class Axis:
         numbers = [found for value in self.values if (found := _quantity(value)) and not found.value.ndim]
         if len(numbers) < len(self):
             return np.array([_label(value) for value in self.values]), {}
-        usual = TIME if self.name.rpartition(".")[2] in _TIMES else NONE
+        owner, _, field = self.name.rpartition(".")
+        usual = TIME if field in _TIMES or "episode" in (owner, field) else NONE
         dims = next((number.dims for number in numbers if number.dims != NONE), usual)
         units = {} if dims == NONE else {"units": "s" if dims == TIME else unit_name(dims)}
         counted = all(isinstance(value, int) for value in self.values)

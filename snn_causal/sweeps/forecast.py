@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
+from ..build.model import Model
 from .measures import compute
 from .plan import Plan
 from .running import Folder, resumed
@@ -43,10 +44,11 @@ def forecast(plan: Plan, out: Folder, threads: int, refresh: bool) -> Forecast:
 def _piloted(plan: Plan, task: Job, threads: int) -> tuple[float, float]:
     """A task's seconds and bytes. A long task is run for part of its duration, and scaled."""
     place = plan.places(task.shape.points[:1])[0]
-    window = plan.network(place).window
-    windows = max(int(task.shape.windows * min(PILOT_WORK / task.work, 1)), 1)
-    short = _lasting(plan, windows * window)
-    compute(_lasting(plan, window), task._replace(shape=task.shape._replace(points=task.shape.points[:1])))
+    model = Model(plan.network(place))
+    fewest = model.episode_windows  # without episodes, one window
+    windows = max(int(task.shape.windows * min(PILOT_WORK / task.work, 1)) // fewest, 1) * fewest
+    short, shortest = (_lasting(plan, count * model.window) for count in (windows, fewest))
+    compute(shortest, task._replace(shape=task.shape._replace(points=task.shape.points[:1])))
     tracemalloc.start()  # this pass also compiles whatever one window did not need
     try:
         compute(short, task, threads)

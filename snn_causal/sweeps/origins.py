@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..support.provenance import REVISIONS, versions
-from .plan import ACTIVITY, LEARNING, TRUTH
+from .plan import ACTIVITY, LEARNING
+from .questions import is_truth
 
 
 class Origin(NamedTuple):
@@ -31,8 +32,10 @@ def is_outdated(measure: str, of_preset: bool, automatic: bool, revisions: Mappi
     `automatic` says whether it was learned by the discontinuity rule with no bandwidth given.
     """
     methods = ["simulation of presets" if of_preset else "simulation of other models"]
-    if measure != ACTIVITY:
-        methods.append({TRUTH: "true effects", LEARNING: "learning"}.get(measure, "estimates"))
+    if is_truth(measure):
+        methods.append("true effects")
+    elif measure != ACTIVITY:
+        methods.append("learning" if measure == LEARNING else "estimates")
     if automatic:
         methods.append("learning with no bandwidth given")
     return any(revisions.get(method, 1) != REVISIONS[method] for method in methods)

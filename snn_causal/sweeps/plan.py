@@ -14,11 +14,13 @@ from ..estimators import Options
 from ..model.files import build_network, own_arguments
 from ..model.network import Network
 from .axes import Axis, key_of
+from .questions import QUESTION_KEYS, Asked, replays_for
+from .variables import OF_ACTIVITY, OF_LEARNING, Column, Labels, of_estimates, of_truths
 
 ESTIMATOR_KEYS = tuple(field.name for field in fields(Options))
 _OF_LOCAL_FITS = ("order", "kernel", "bandwidth", "adjust")
-# With each estimator, these are the measures: what a point may have or lack in a stored sweep.
-ACTIVITY, TRUTH, LEARNING = "activity", "truth", "learning"
+# With each estimator and each replay, these are the measures: what a point may have or lack in a stored sweep.
+ACTIVITY, LEARNING = "activity", "learning"
 PRESET_SEED = "model.seed"  # draws a preset's random weights; `seed` is the noise's
 
 
@@ -31,6 +33,7 @@ class Plan:
     order: tuple[str, ...]  # of the result's dimensions
     fixed: Mapping[str, Any]  # the model, duration, and model and learning settings that are no axes
     estimate: Mapping[str, Any]
+    selection: Mapping[str, bool]  # `by_stimulus` and `by_time`, where they were given
     learning: tuple[str, ...]  # the keys that go to learning; none in a sweep of estimates
     replicates: int
     seed: int
@@ -87,7 +90,7 @@ class Plan:
 
     @property
     def column(self) -> str:
-        """The result's last dimension."""
+        """The inner dimension that every sweep has."""
         return "weight" if self.learning else "neuron"
 
     @cached_property
@@ -103,9 +106,36 @@ class Plan:
         """The different ones, by their name as a measure."""
         return {measure_of(options): options for options in self.cells}
 
+    @cached_property
+    def replay_of(self) -> dict[Options, Asked]:
+        """For each estimator, the replay that gives its truth."""
+        return replays_for(self.estimators.values())
+
+    @cached_property
+    def truths(self) -> dict[str, Asked]:
+        """The replays that each point needs, by their name as a measure."""
+        return {asked.measure: asked for asked in self.replay_of.values()} if self.truth else {}
+
+    @property
+    def question_axes(self) -> tuple[Axis, ...]:
+        """The estimator axes along which the truth changes too."""
+        return tuple(axis for axis in self.estimator_axes if axis.settings(0).keys() & QUESTION_KEYS)
+
     @property
     def measures(self) -> list[str]:
-        return [LEARNING] if self.learning else [ACTIVITY, *[TRUTH] * self.truth, *self.estimators]
+        return [LEARNING] if self.learning else [ACTIVITY, *self.truths, *self.estimators]
+
+    def columns(self, measure: str) -> dict[str, Column]:
+        """A measure's variables. All estimators have the same ones, and so have all replays."""
+        if measure in (ACTIVITY, LEARNING):
+            return OF_ACTIVITY if measure == ACTIVITY else OF_LEARNING
+        per_spike = any(options.per_spike for options in self.estimators.values())
+        return of_truths(per_spike) if measure in self.truths else of_estimates(per_spike)
+
+    def horizon_labels(self, measure: str) -> Labels:
+        """The one inner dimension that differs between measures: there, if a measure has listed horizons."""
+        asked = self.truths.get(measure) or self.estimators.get(measure)
+        return {"horizon": np.array(asked.horizon)} if asked and isinstance(asked.horizon, tuple) else {}
 
     def identity(self, text: Callable[[Any], str] = key_of) -> dict[str, Any]:
         """All that shapes the numbers, but for the axes' values. Equal identities may share a folder."""
@@ -113,7 +143,7 @@ class Plan:
         if isinstance(fixed.get("model"), Network):
             network = fixed.pop("model")
             fixed = {"model": network.name, "reward": network.reward, "network": network.json} | fixed
-        options = {} if self.learning else asdict(Options()) | dict(self.estimate)
+        options = {} if self.learning else asdict(Options()) | {**self.estimate, **self.selection}
         fixed |= {key: value for key, value in options.items() if key not in self.names}
         own = {name: getattr(self, name) for name in ("replicates", "seed", "pool", "truth", "engine")}
         return {
@@ -138,8 +168,9 @@ def measure_of(options: Options) -> str:
 
 def _options(settings: dict[str, Any]) -> Options:
     """The baselines fit nothing locally, so one estimate serves every bandwidth, order and kernel."""
-    if isinstance(settings.get("bandwidth"), str) and settings["bandwidth"] == "auto":
-        settings["bandwidth"] = None
+    for key in ("bandwidth", "horizon"):  # TOML has no None
+        if isinstance(settings.get(key), str) and settings[key] == "auto":
+            settings[key] = None
     local = Options(**{**settings, "method": "discontinuity"})
     if settings["method"] == local.method:
         return local

@@ -14,10 +14,12 @@ from ..model import presets
 from ..model.files import build_network, own_arguments
 from ..model.frozen import mapping
 from ..model.settings import keys
+from ..simulation.question import OUTCOMES
 from ..support.checks import choice, whole
 from .axes import MAX_POINTS, Axis, joined, make_axis
 from .learning import learning_keys
 from .plan import ESTIMATOR_KEYS, PRESET_SEED, Plan
+from .questions import SELECTION_KEYS
 
 METHODS = ("discontinuity", "observed")
 
@@ -44,7 +46,7 @@ def make_plan(
     settings = dict(mapping("settings", {} if settings is None else settings))
     estimate = dict(mapping("estimate", {} if estimate is None else estimate))
     for key in estimate:
-        choice("estimate: key", key, ESTIMATOR_KEYS)
+        choice("estimate: key", key, (*ESTIMATOR_KEYS, *SELECTION_KEYS))
     given = estimate if learn is None else dict(mapping("learn", learn))
     _check_placement(grid, settings, given)
     compared, usual = ("method", METHODS) if learn is None else ("rule", METHODS[0])
@@ -74,12 +76,14 @@ def make_plan(
     if (points := math.prod(map(len, axes))) > MAX_POINTS:
         raise ValueError(f"grid has {points:,} combinations; the limit is {MAX_POINTS:,}, so split the sweep")
     fixed = {"model": _loaded(model), "duration": duration, **settings, **(given if learning else {})}
-    return Plan(
+    selection = {key: estimate.pop(key, None) for key in SELECTION_KEYS}
+    plan = Plan(
         tuple(axis for axis in axes if axis.name not in estimating),
         tuple(axis for axis in axes if axis.name in estimating),
         tuple(axis.name for axis in axes),
         {key: value for key, value in fixed.items() if key not in grid},
         estimate,
+        {key: flag(key, value) for key, value in selection.items() if value is not None},
         learning,
         whole("replicates", replicates, 1, 2**32),
         whole("seed", seed, 0, 9e18),
@@ -89,6 +93,8 @@ def make_plan(
         engine,
         precision,
     )
+    _check_questions(plan)
+    return plan
 
 
 def _loaded(model: Any) -> Any:
@@ -114,6 +120,18 @@ def _check_followers(axes: list[Axis], compared: str, estimating: tuple[str, ...
                 )
 
 
+def _check_questions(plan: Plan) -> None:
+    """All estimators must give results of one shape, and ask what a replay can answer."""
+    outcomes = {choice("outcome", options.outcome, OUTCOMES) for options in plan.cells}
+    if "reward" in outcomes and len(outcomes) > 1:
+        raise ValueError(
+            "axis outcome has 'reward' beside an outcome with a value for each neuron, and their results"
+            " differ in shape; make a sweep for each"
+        )
+    if "horizon" in plan.names and any(isinstance(options.horizon, tuple) for options in plan.cells):
+        raise ValueError("axis horizon has a list among its values; give one time for each")
+
+
 def _check_placement(grid: dict[str, Any], settings: dict[str, Any], options: dict[str, Any]) -> None:
     for key in [*settings, *options]:
         if key in grid:
@@ -123,6 +141,9 @@ def _check_placement(grid: dict[str, Any], settings: dict[str, Any], options: di
             "seed and replicates belong to the whole sweep; for other noise, raise replicates and set pool to"
             f" false, and for a preset's random weights, use {PRESET_SEED}"
         )
+    for key in SELECTION_KEYS:
+        if key in grid or key in settings:
+            raise ValueError(f"{key} holds for the whole sweep; give it once, under estimate")
     for key in settings:
         if key in ("model", "duration"):
             raise ValueError(f"settings has {key}; give it beside the grid")

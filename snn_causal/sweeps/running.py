@@ -10,10 +10,12 @@ import xarray as xr
 
 from ..estimators.options import flag
 from ..support.cancelling import cancellable, holding_ctrl_c
+from ..support.checks import require_memory
 from ..support.identity import name_of
 from ..support.progress import progress_bar
 from ..support.threads import thread_count
 from .axes import key_of
+from .dataset import dataset
 from .origins import present_origin
 from .plan import Plan
 from .request import make_plan
@@ -85,7 +87,8 @@ def sweep(
         Of the model, at every point.
     estimate : dict, optional
         Options of `estimate`, at every point. `method` may be a list, and is always a dimension; by
-        default it holds "discontinuity" and "observed".
+        default it holds "discontinuity" and "observed". `horizon`, `outcome`, `per_spike`, `by_stimulus` and
+        `by_time` hold for the truth too.
     learn : dict, optional
         Options of `learn`, such as ``{"rule": "observed", "rate": 0.01}``. Points then learn instead,
         and these options can be axes. `rule` may be a list, and is always a dimension.
@@ -94,7 +97,8 @@ def sweep(
     truth : bool
         With False, skip the replay, which costs about ten simulations.
     neurons : int, list of int or str, optional
-        Keep only these neurons, or this layer. By default all, or a seeded sample where replay is costly.
+        Keep only these neurons, or this layer. By default all get estimates, and where replay is costly a
+        seeded sample gets the truth.
     out : path, optional
         A folder. Work is stored there as it finishes, and is never done twice.
     refresh : bool
@@ -112,9 +116,9 @@ def sweep(
     Returns
     -------
     xarray.Dataset
-        One dimension an axis, with the variables of `estimate` and `true_effect`, the neurons' activity,
-        and the versions that made each point. Pick a method with ``.sel({"method": "observed"})``: as a
-        keyword, `method` means something else to xarray.
+        One dimension an axis, and then those of `estimate`. It has the variables of `estimate` and
+        `true_effect`, the neurons' activity, and the versions that made each point. Pick a method with
+        ``.sel({"method": "observed"})``: as a keyword, `method` means something else to xarray.
 
     Examples
     --------
@@ -155,10 +159,11 @@ def resumed(plan: Plan, out: Folder, refresh: bool) -> tuple[Results, Store | No
     shapes = shapes_of(plan)
     store = None if out is None else Store(out, plan)
     table = Results(store.plan if store else plan, shapes)
+    if store:
+        remedy = "take fewer points, choose some neurons, or keep the results in memory by giving no out"
+        require_memory(table.bytes + table.csv_bytes, "the results and their CSV table", remedy)
     for block, origins in store.blocks() if store else ():
-        table.add(
-            block, {measure: each for measure, each in origins.items() if not (refresh and each.outdated)}
-        )
+        table.add(block, origins, refresh)
     return table, store
 
 
@@ -169,14 +174,14 @@ def carry_out(plan: Plan, execution: Execution) -> xr.Dataset:
     with cancellable():
         table, store = resumed(plan, execution.out, execution.refresh)
         settings = table.plan.identity(_named)
-        if sample := next((shape for shape in table.shapes if shape.sampled), None):
-            count = len(sample.neurons)
+        if table.samples:
+            count = len(table.samples[0])
             warnings.warn(
-                f"replay is costly here, so this is a seeded sample of {count} neurons", stacklevel=3
+                f"replay is costly here, so the truth is for a seeded sample of {count} neurons", stacklevel=3
             )
         _complete(table, store, workers, execution)
         _report_flaws(table)
-        results = table.dataset(settings)
+        results = dataset(table, settings)
         if store:
             store.publish(results, execution.draw)
     return results

@@ -1,5 +1,6 @@
 """Checking a plan before any work starts, and finding which of its points are alike."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
@@ -11,12 +12,16 @@ from ..model.episodes import of_episodes
 from ..model.network import Network
 from ..model.reward import Expression, evaluate_reward
 from ..simulation.batch import window_summaries
+from ..simulation.question import Question
 from ..simulation.record import has_eligibility, recordable
 from ..simulation.run import Run, count_windows
 from ..simulation.sample import affordable_neurons
+from ..simulation.tally import CLUSTERS
 from .learning import checked_rule, learner
 from .plan import Plan
+from .questions import is_truth
 from .request import check_names
+from .variables import Labels
 
 HISTORY = 1024  # cells that a learning weight's curves take
 
@@ -25,13 +30,16 @@ class Shape(NamedTuple):
     """Points with the same equations, sizes, synapses and clock. They can be lanes of one run."""
 
     points: np.ndarray
-    chosen: Any  # the `neurons` argument of their runs
-    sampled: bool
-    neurons: np.ndarray  # or in a sweep of learning, weights
-    layers: np.ndarray  # or their owners
+    labels: Labels  # of its results' inner dimensions, but for `horizon`
+    layers: np.ndarray  # of its neurons, or the owners of its weights
+    sample: np.ndarray | None  # the neurons that get the truth, if not all do
     windows: int
-    cells: int  # neuron-windows in one point's trials
+    cells: int  # numbers that one point holds in memory: its trials' neuron-windows, or its answers
     steps: int  # neuron-steps in one point's simulation
+
+    def covered(self, measure: str, column: str) -> np.ndarray:
+        """The neurons, or weights, for which a measure has numbers."""
+        return self.sample if is_truth(measure) and self.sample is not None else self.labels[column]
 
 
 def shapes_of(plan: Plan) -> list[Shape]:
@@ -55,6 +63,12 @@ def shapes_of(plan: Plan) -> list[Shape]:
                 _checked(plan, place)
         members = tuple(value if at in shaping else slice(None) for at, value in enumerate(corner))
         shapes.append(_shape(plan, corner, np.ravel(numbers[members])))
+    for dimension in ("stimulus", "time"):
+        if len({dimension in shape.labels for shape in shapes}) > 1:
+            raise ValueError(
+                f"only some points have results for each {dimension}; set by_{dimension} to false under"
+                " estimate, or make a sweep for each kind"
+            )
     return shapes
 
 
@@ -81,6 +95,8 @@ def _checked(plan: Plan, place: tuple[int, ...]) -> tuple[Network, int]:
             evaluate_reward(network.reward, of_episodes(names, summaries, model.phases, length))
         if plan.learning:
             checked_rule(plan.learning_at(place))
+        for asked in set(plan.replay_of.values()):
+            Question(model, *asked, **plan.selection)
         return network, count_windows(model, plan.settings(place)["duration"])
     except (ValueError, TypeError) as error:
         point = ", ".join(axis.at(at) for axis, at in zip(plan.axes, place, strict=True))
@@ -96,6 +112,7 @@ def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
     duration = plan.settings(corner)["duration"]
     run = Run([Model(network)], duration, plan.replicates, plan.seed, plan.engine, plan.precision)
     steps = run.lanes * windows * network.steps * network.size
+    labels = {} if plan.pool else {"replicate": np.arange(plan.replicates)}
     if plan.learning:
         learning = learner(
             [network],
@@ -107,16 +124,24 @@ def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
         )
         owners = np.array([some.name for some in learning.weights for _ in range(some.values[0].size)], str)
         cells = run.lanes * max(len(owners), network.size) * HISTORY
-        return Shape(points, None, False, np.arange(len(owners)), owners, windows, cells, steps)
-    chosen = affordable_neurons(run.model, plan.seed) if plan.neurons is None else plan.neurons
-    neurons = run.neurons(chosen)
+        return Shape(points, labels | {"weight": np.arange(len(owners))}, owners, None, windows, cells, steps)
+    neurons = run.neurons(plan.neurons)
+    labels |= Question(run.model, **plan.selection).coordinates | {"neuron": neurons}
+    if plan.cells[0].outcome != "reward":
+        labels["target"] = neurons
     return Shape(
         points,
-        chosen,
-        sampled=plan.neurons is None and len(neurons) < network.size,
-        neurons=neurons,
+        labels,
         layers=run.labels(neurons)["layer"][1],
+        sample=affordable_neurons(run.model, plan.seed) if plan.neurons is None else None,
         windows=windows,
-        cells=run.lanes * windows * len(neurons),
+        cells=max(run.lanes * windows * len(neurons), _answers(plan, labels)),
         steps=steps,
     )
+
+
+def _answers(plan: Plan, labels: Labels) -> int:
+    """About how many numbers one point's estimates take, or the sums of its replay if those are more."""
+    estimates = sum(np.size(options.horizon) for options in plan.estimators.values())
+    sums = CLUSTERS * max((np.size(asked.horizon) for asked in plan.truths.values()), default=0)
+    return math.prod(map(len, labels.values())) * int(max(estimates, sums))

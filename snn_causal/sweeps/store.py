@@ -32,6 +32,7 @@ from .learning import checked_rule, default_to_automatic
 from .measures import Block
 from .origins import Origin, is_outdated, listed, present_origin
 from .plan import Plan, measure_of
+from .variables import INNER, coded_texts
 
 FORMAT = "snn_causal.sweep"
 FOLDER_VERSION, RESULTS_VERSION = 2, 1
@@ -147,11 +148,10 @@ class Store:
             "versions": present_origin().versions,
             "revisions": REVISIONS,
         }
-        arrays: dict[str, Any] = {
-            f"{number}.{name}": values.astype(str) if values.dtype == object else values
-            for number, each in enumerate(block.measures.values())
-            for name, values in each.items()
-        }
+        arrays: dict[str, Any] = {}
+        for number, each in enumerate(block.measures.values()):
+            for name, values in each.items():
+                arrays |= _packed(f"{number}.{name}", values)
         with atomic(self.parts / f"{uuid.uuid4().hex}.npz") as scratch:
             np.savez_compressed(scratch, index=json.dumps(index).encode(), neurons=block.neurons, **arrays)
 
@@ -179,7 +179,7 @@ class Store:
                 at = np.array([axis.places.get(key, -1) for key in stored])
                 points, wanted = points * len(axis) + at, wanted & (at >= 0)
             measures = {
-                _present_measure(measure): {name: part[f"{number}.{name}"][wanted] for name in names}
+                _present_measure(measure): {name: _unpacked(part, f"{number}.{name}")[wanted] for name in names}
                 for number, (measure, names) in enumerate(index["measures"].items())
             }
             return Block(points[wanted], part["neurons"], measures), index
@@ -202,11 +202,23 @@ class Store:
                 path.rename(path.with_suffix(".damaged"))
         with claim(self.folder, RESULTS, wait=True) as claimed, claimed.publishing() as draft:
             save_dataset(results, draft / RESULTS[0], FORMAT, RESULTS_VERSION)
-            dimensions = (*self.plan.order, "replicate", self.plan.column)
+            dimensions = dict.fromkeys([*self.plan.order, *INNER])
             table = results.to_dataframe([name for name in dimensions if name in results.dims]).reset_index()
             save_csv(table[[*results.coords, *results.data_vars]], draft / RESULTS[1])
             if draw:
                 draw(results, draft / RESULTS[2])
+
+
+def _packed(key: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    """Text is stored as codes for its different values, since a matrix of reasons could fill the memory."""
+    if values.dtype.kind not in "OU":
+        return {key: values}
+    codes, texts = coded_texts(values)
+    return {key: codes, f"{key} texts": texts.astype(str)}
+
+
+def _unpacked(part: Mapping[str, np.ndarray], key: str) -> np.ndarray:
+    return part[f"{key} texts"].astype(object)[part[key]] if f"{key} texts" in part else part[key]
 
 
 def _present_measure(stored: str) -> str:

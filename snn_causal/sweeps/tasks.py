@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .plan import LEARNING, TRUTH
+from .plan import LEARNING
+from .questions import is_truth
 from .shapes import HISTORY, Shape
 
 MOST_CELLS = 2**22  # neuron-windows of trials in memory at once, about 100 MB with the estimators' copies
@@ -23,7 +24,8 @@ class Job(NamedTuple):
     @property
     def work(self) -> int:
         """Roughly, in neuron-steps."""
-        passes = REPLAY_COST * (TRUTH in self.measures) + (self.measures != (TRUTH,))
+        replays = sum(map(is_truth, self.measures))
+        passes = REPLAY_COST * replays + (replays < len(self.measures))
         return len(self.shape.points) * self.shape.steps * passes
 
 

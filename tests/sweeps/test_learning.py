@@ -50,6 +50,17 @@ def test_a_presets_own_rate_and_decay_apply(model, rule):
     np.testing.assert_array_equal(results.final_weights[1, 0], alone.weights.isel(time=-1))
 
 
+def test_learning_over_episodes_equals_learn():
+    grid = {"episode.delay": ["40 ms", "200 ms"], "rate": [0.005, 0.02]}
+    results = sc.sweep("delayed_choice", grid, 10, 2, learn={})
+    alone = sc.learn(sc.presets.delayed_choice(), duration=10, runs=2, rate=0.02)
+    point = results.sel({"episode.delay": 0.2, "rate": 0.02, "rule": "discontinuity"})
+    np.testing.assert_array_equal(point.final_weights, alone.weights.isel(time=-1))
+    np.testing.assert_allclose(point.mean_reward, alone.reward.mean("time"), atol=1e-12)
+    wins = (results.mean_reward.isel({"episode.delay": 0}) + 1) / 2 * (10 // 0.34)  # of ±1, in so many episodes
+    np.testing.assert_allclose(wins, wins.round())
+
+
 def test_a_run_that_diverges_has_a_reason_and_no_reward():
     results = sc.sweep("banana", {"rate": [100, 1e12]}, 5, learn={"rule": sc.rules.Observed()}).squeeze()
     assert results.rule == "observed"

@@ -67,19 +67,32 @@ def test_duration_model_and_a_presets_seed_are_axes():
     assert_same(results.sel({"model.seed": 1, "size": 3, "method": "observed"}), alone, ESTIMATES)
     absent = results.sel(size=2, neuron=2)
     assert absent.effect.isnull().all()
-    assert (absent.problem == "this neuron is not recorded at this point").all()
+    assert (absent.problem == "this neuron, stimulus or time is not recorded at this point").all()
 
 
-def test_costly_replay_takes_a_sample_and_says_so():
-    network = sc.presets.recurrent(200)
-    with pytest.warns(UserWarning, match="seeded sample of 50 neurons"):
-        results = sc.sweep(network, {"correlation": [0.1, 0.3]}, 0.4, seed=3, truth=False)
+@pytest.mark.parametrize("scale", [1, 30], ids=["weak loops", "strong loops"])
+def test_where_replay_is_costly_a_sample_gets_the_truth_and_all_get_what_estimates_they_can(scale, tmp_path):
+    network = sc.presets.recurrent(500)
+    network = network.set({f"{each.name}.scale": scale for each in network.projections})
+    with pytest.warns(UserWarning, match="truth is for a seeded sample of 20 neurons"):
+        results = sc.sweep(network, {}, 1, seed=3, estimate={"check": False}, out=tmp_path)
     assert results.sampled_neurons
-    assert results.sizes["neuron"] == 50
-    trials = sc.simulate(network.set(correlation=0.3), 0.4, seed=3, neurons=results.neuron.values)
-    assert_same(
-        results.sel({"correlation": 0.3, "method": "observed"}), sc.estimate(trials, "observed"), ESTIMATES
-    )
+    sample = np.flatnonzero(["not in the sample" not in text for text in results.truth_problem.values])
+    assert len(sample) == 20
+    assert_same(results.sel(neuron=sample), sc.true_effect(network, 1, seed=3, neurons=sample), TRUTHS)
+    assert results.average.drop_sel(neuron=sample).isnull().all()
+    found, trials = results.sel({"method": "discontinuity"}), sc.simulate(network, 1, seed=3)
+    withheld = np.flatnonzero(trials.drive_problem != "")
+    assert (len(withheld) > 250) == (scale > 1)
+    replayed = np.intersect1d(sample, withheld)
+    by_default = sc.estimate(trials, check=False)
+    assert_same(found.drop_sel(neuron=replayed), by_default.drop_sel(neuron=replayed), ESTIMATES)
+    if len(replayed):
+        exact = sc.estimate(sc.simulate(network, 1, seed=3, neurons=replayed), check=False)
+        assert_same(found.sel(neuron=replayed), exact, ESTIMATES)
+    with pytest.warns(UserWarning, match="seeded sample"):
+        again = sc.sweep(network, {}, 1, seed=3, estimate={"check": False}, out=tmp_path)
+    xr.testing.assert_identical(again, results)
 
 
 def test_a_silent_neuron_gives_nan_and_a_reason():

@@ -201,11 +201,14 @@ def test_a_changed_simulation_outdates_all_that_rests_on_it(tmp_path, computed, 
     assert len(computed) == again  # the activity, the truth and two estimators
 
 
-def test_points_stored_for_another_sample_of_neurons_run_again(tmp_path, monkeypatch):
-    for chosen in (1, 0):
-        monkeypatch.setattr(
-            "snn_causal.sweeps.shapes.affordable_neurons", lambda *_, at=chosen: np.array([at])
-        )
-        with pytest.warns(UserWarning, match="seeded sample"):
-            results = sweep(tmp_path, {})
-    xr.testing.assert_equal(results, sweep(grid={}, neurons=[0]))
+@pytest.mark.filterwarnings("ignore:replay is costly")
+def test_a_truth_stored_for_another_sample_of_neurons_is_kept_until_a_refresh(tmp_path, monkeypatch):
+    def sampling(neuron, **changes):
+        monkeypatch.setattr("snn_causal.sweeps.shapes.affordable_neurons", lambda *_: np.array([neuron]))
+        return sweep(tmp_path, {}, **changes)
+
+    first = sampling(1)
+    with pytest.warns(UserWarning, match="`outdated` marks them"):
+        xr.testing.assert_equal(sampling(0).at_threshold, first.at_threshold)
+    for refresh in (True, False):
+        assert sampling(0, refresh=refresh).at_threshold.notnull().values.tolist() == [True, False]
