@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .options import for_json, value_of
+from .options import for_json, horizon_of, value_of
 from .picture import save_picture
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def estimate(
     length = None if window is None else value_of(window)
     trials = read_trials(file, Request(columns, threshold or [], lag, decimal, sheet, length))
     asked: dict[str, Any] = vars(options) | {
-        "horizon": _horizon(horizon),
+        "horizon": horizon_of(horizon),
         "outcome": name,
         "per_spike": per_spike,
     }
@@ -140,12 +140,6 @@ def _outcome_name(given: list[str] | None, stored: bool, has_spikes: bool) -> st
     if stored and len(given) > 1:
         raise ValueError(f"--outcome is {', '.join(given)}; for stored trials, name one variable")
     return given[0] if stored or (given == ["spikes"] and has_spikes) else "outcome"
-
-
-def _horizon(texts: list[str] | None) -> Any:
-    """One time, or a list where the option was repeated or listed several."""
-    times = [value_of(part) for text in texts or () for part in text.split(",")]
-    return times[0] if len(times) == 1 else times or None
 
 
 def records(table: "pd.DataFrame") -> list[dict[Any, Any]]:

@@ -33,6 +33,12 @@ def value_of(text: str) -> Any:
     return text
 
 
+def horizon_of(texts: list[str] | None) -> Any:
+    """One time, or a list where the option was repeated or listed several."""
+    times = [value_of(part) for text in texts or () for part in text.strip(" []").split(",")]
+    return times[0] if len(times) == 1 else times or None
+
+
 def settings_of(pairs: list[str] | None) -> dict[str, Any]:
     settings = {}
     for pair in pairs or ():

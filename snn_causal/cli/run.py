@@ -4,23 +4,30 @@ import json
 import tempfile
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .estimate import records
-from .options import Duration, Json, Model, Overwrite, Seed, Settings, Threads, settings_of, value_of
-from .picture import save_picture
+from .options import (
+    Duration,
+    Json,
+    Model,
+    Overwrite,
+    Seed,
+    Settings,
+    Threads,
+    horizon_of,
+    settings_of,
+    value_of,
+)
+from .picture import PANELS, save_picture
 from .stopping import stoppable
 
 if TYPE_CHECKING:
-    import pandas as pd
-    import xarray as xr
-
-    from ..model.network import Network
+    from .beside import Findings
 
 FILES = ("trials.nc", "effects.csv", "discontinuity.png")
-ROWS = 20
 
 
 def run(
@@ -33,6 +40,12 @@ def run(
     neurons: Annotated[
         str | None, typer.Option(metavar="LIST", help="Such as 0,5,7, or a layer's name.")
     ] = None,
+    horizon: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TIME", help='Sum the outcome to this time. Repeat it, or list: "20 ms,0.1".'),
+    ] = None,
+    outcome: Annotated[str, typer.Option(help="reward; or spikes or trace, of every neuron.")] = "reward",
+    per_spike: Annotated[bool, typer.Option("--per-spike", help="Divide by the net spikes.")] = False,
     threads: Threads = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help=f"Save {', '.join(FILES)}.")] = None,
     overwrite: Overwrite = False,
@@ -49,101 +62,59 @@ def run(
             for path in [out / name for name in FILES] if out else ():
                 refuse_existing(path, overwrite)
 
-            from .. import simulation, trials
+            from .. import trials
+            from .beside import RunSettings, findings, rows_of
+            from .screen import show
 
-            request = (network, duration, replicates, seed, engine)
-            chosen = _sample(network, seed) if neurons is None else value_of(neurons)
-            recorded = simulation.simulate(*request, neurons=chosen, threads=threads)
-            truth = simulation.true_effect(*request, neurons=chosen, threads=threads)
-            effects, table = _compared(recorded, truth, threads)
+            chosen = None if neurons is None else value_of(neurons)
+            asked = {"horizon": horizon_of(horizon), "outcome": outcome, "per_spike": per_spike}
+            found = findings(RunSettings(network, duration, replicates, seed, engine), chosen, asked, threads)
+            _note_sample(found)
             if claimed:
                 with claimed.publishing() as draft:
-                    trials.save_trials(recorded, draft / FILES[0])
-                    trials.save_csv(table, draft / FILES[1])
-                    save_picture(recorded, effects, draft / FILES[2], overwrite=False)
+                    trials.save_trials(found.trials, draft / FILES[0])
+                    trials.save_csv(rows_of(found.table), draft / FILES[1])
+                    _draw(found, draft / FILES[2])
         if as_json:
-            print(json.dumps(records(table), indent=1))
+            print(json.dumps(records(rows_of(found.table)), indent=1))
         else:
-            outcome = "cost" if network.goal == "minimize" else "reward"
-            _show(
-                table,
-                f"{network.name}, {replicates} × {recorded.duration:g} s: a spike's effect on the {outcome}",
-            )
+            show(found.table, _title(found))
         if out:
             typer.echo(f"Saved in {out}: {', '.join(FILES)}", err=as_json)
         elif not as_json:
             picture = Path(tempfile.mkdtemp(prefix="snn-causal-")) / FILES[2]
-            save_picture(recorded, effects, picture, overwrite=False)
+            _draw(found, picture)
             typer.echo(f"Picture: {picture}")
 
 
-def _sample(network: "Network", seed: int) -> Any:
-    """The neurons to keep when the user names none: None for all, or a few where replay is costly."""
-    from ..build.model import Model
-    from ..simulation.sample import affordable_neurons
-
-    chosen = affordable_neurons(Model(network), abs(seed))
-    if chosen is not None:
+def _note_sample(found: "Findings") -> None:
+    replayed, neurons = (each.sizes["neuron"] for each in (found.truth, found.effects))
+    if replayed < neurons:
         typer.echo(
-            f"Replay is costly here, so this is a seeded sample of {len(chosen)} of the {network.size:,}"
-            " neurons. Choose others with --neurons.",
+            f"Replay is costly here, so the truth is for a seeded sample of {replayed} of the {neurons:,}"
+            f" neurons, from {found.truth.replicates} × {found.truth.duration:g} s."
+            " Choose others with --neurons.",
             err=True,
         )
-    return chosen
 
 
-def _compared(
-    recorded: "xr.Dataset", truth: "xr.Dataset", threads: int | None
-) -> tuple["xr.Dataset", "pd.DataFrame"]:
-    """The discontinuity's estimates, and a table of them beside the truth and the baselines."""
-    from ..estimators import estimate
-
-    effects = estimate(recorded, threads=threads)
-    table = effects.to_dataframe().join(truth.to_dataframe().drop(columns=["layer", "problem"]))
-    table["rate"] = recorded.spikes.values.mean(axis=(0, 1)) / recorded.attrs["window"]
-    for method in ("observed", *["rstdp"] * ("eligibility" in recorded)):
-        baseline = estimate(recorded, method, threads=threads)
-        table[method], table[f"{method}_se"] = baseline.effect.values, baseline.se.values
-    return effects, table.reset_index()
+def _title(found: "Findings") -> str:
+    """What was run, and which effect the numbers are."""
+    asked = found.truth.attrs
+    outcome = {"spikes": "spike counts", "trace": "traces"}.get(asked["outcome"])
+    outcome = outcome or ("the cost" if asked["goal"] == "minimize" else "the reward")
+    effect = "the effect per net spike" if asked["per_spike"] else "a spike's effect"
+    within = f" within {1e3 * asked['horizon']:g} ms" if "horizon" in asked else ""
+    runs = f"{found.trials.replicates} × {found.trials.duration:g} s"
+    return f"{asked['model']}, {runs}: {effect} on {outcome}{within}"
 
 
-def _show(table: "pd.DataFrame", title: str) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
+def _draw(found: "Findings", path: Path) -> None:
+    """Of a few neurons that have a truth: the first or, in episodes, those whose effects are clearest."""
+    from .beside import clarity
 
-    def brief(value: Any) -> str:
-        return f"{value:#.3g}".rstrip(".") if value == value else "-"
-
-    baselines = {"observed": "observed\ndependence", "rstdp": "R-STDP"}
-    baselines = {name: label for name, label in baselines.items() if name in table}
-    shown = Table(title=title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for label in (
-        "neuron",
-        "rate\n(Hz)",
-        "true\neffect",
-        "discontinuity",
-        "95% interval",
-        *baselines.values(),
-    ):
-        shown.add_column(label, justify="right", overflow="fold")
-    rows = table.head(ROWS).to_dict("records")
-    for row in rows:
-        interval = "-" if row["problem"] else f"{brief(row['ci_low'])} to {brief(row['ci_high'])}"
-        numbers = [brief(row[name]) for name in ("rate", "at_threshold", "effect")]
-        shown.add_row(str(row["neuron"]), *numbers, interval, *(brief(row[name]) for name in baselines))
-    console = Console(markup=False, highlight=False, soft_wrap=True)
-    console.print(shown, soft_wrap=False)
-    for row in rows:
-        if row["problem"]:
-            console.print(f"No estimate for neuron {row['neuron']}: {row['problem']}.")
-    if len(table) > ROWS:
-        console.print(f"And {len(table) - ROWS:,} more neurons: --json and --out give all.")
-    both = table.dropna(subset=["effect", "at_threshold"])
-    if len(both):
-        names = {
-            "effect": "discontinuity",
-            **{name: label.replace("\n", " ") for name, label in baselines.items()},
-        }
-        errors = [f"{names[n]} {brief(((both[n] - both['at_threshold']) ** 2).mean() ** 0.5)}" for n in names]
-        console.print(f"Root mean squared error: {', '.join(errors)}.")
+    neurons = found.truth.neuron
+    if "time" in found.table.dims:
+        scores = clarity(found.table.sel(neuron=neurons.values))
+        neurons = neurons.sortby(-scores.max([name for name in scores.dims if name != "neuron"]))
+    save_picture(found.trials, found.effects, path, False, found.truth, sorted(neurons.values[:PANELS]))

@@ -54,6 +54,7 @@ def caption(array: xr.DataArray) -> str:
         if array.name in array.coords
         else _NAMES.get(str(array.name), str(array.name).replace("_", " "))
     )
+    name = array.attrs.get("long_name", name)
     return literal(name + (f" ({array.attrs['units']})" if "units" in array.attrs else ""))
 
 
@@ -104,7 +105,8 @@ def draw_lines(ax: Axes, results: xr.Dataset, variable: str, x: str) -> None:
         elif band:
             ax.vlines(across, band[0], band[1], color=color, linewidth=0.7)
     if variable == "effect" and "at_threshold" in results:
-        truth = np.broadcast_to(results.at_threshold, across.shape)
+        # Methods that move together with a horizon have a truth each.
+        truth = results.at_threshold.broadcast_like(results[x]).transpose(x, ...).values
         ax.plot(
             across,
             truth,

@@ -14,7 +14,7 @@ from .styling import LABELS, axes, literal
 
 MOST_ROWS, MOST_COLUMNS = 4, 4
 PANEL_WIDTH, PANEL_HEIGHT = 2.8, 2.4  # inches
-_INNER = ("method", "rule", "replicate", "neuron", "weight")
+_INNER = ("method", "rule", "stimulus", "replicate", "neuron", "weight", "target")
 
 
 def sweep(
@@ -41,7 +41,8 @@ def sweep(
         By default `effect`, drawn with its interval and the truth, or `final_reward`.
     at : dict, optional
         Values of other dimensions, such as ``{"neuron": 1}``. Those left open are held at their middle
-        value, or at the first neuron, and the title says so.
+        value, or at the first stimulus, the first neuron with a truth, and the other neuron that it affects
+        most. The title says where.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, in a new pyplot figure.
 
@@ -73,10 +74,11 @@ def sweep(
 
 
 def sweep_overview(results: xr.Dataset, figure: Figure | None = None) -> Figure:
-    """Draw a whole sweep over its two longest axes, in a row for each of the first four neurons.
+    """Draw a whole sweep over its two longest axes, in a row for each of four neurons.
 
-    A row holds lines in a few panels, or heat maps if both axes are long. Other axes are held at their
-    middle value, which the title gives. This is the picture that `snn-causal sweep` saves.
+    These are the first that have a truth. A row holds lines in a few panels, or heat maps if both axes are
+    long. `time` and `horizon` count as axes, and other dimensions are held as in `sweep`. This is the
+    picture that `snn-causal sweep` saves.
 
     Parameters
     ----------
@@ -102,10 +104,12 @@ def sweep_overview(results: xr.Dataset, figure: Figure | None = None) -> Figure:
     variable, lines = _variable(results, None), compared(results)
     varied = sorted(_varied(results, variable), key=lambda name: -results.sizes[name])[:2] or [lines]
     x, y = varied[0], varied[1] if len(varied) > 1 else None
-    results, held = _held(results, variable, None, keep=(*varied, lines, "neuron"))
+    results, held = _held(results, variable, None, keep=(*varied, lines, "neuron", "target"))
     rows = [results]
     if "neuron" in results[variable].dims:
-        rows = [results.sel(neuron=neuron) for neuron in results.neuron.values[:MOST_ROWS]]
+        rows = [results.isel(neuron=place) for place in _neurons_to_show(results)[:MOST_ROWS]]
+    if "target" in results[variable].dims:
+        rows = [row.isel(target=_most_affected(row)) for row in rows]
     as_maps = y is not None and results.sizes[y] > MOST_COLUMNS
     columns = len(_fields(rows[0], variable)) if as_maps else results.sizes[y] if y else 1
     figure.set_layout_engine("constrained")
@@ -115,7 +119,7 @@ def sweep_overview(results: xr.Dataset, figure: Figure | None = None) -> Figure:
             titles = _row_of_maps(list(panels), row, variable, x, y)
         else:
             titles = _row_of_lines(list(panels), row, variable, x, y)
-        name = [f"neuron {row.neuron.item()}"] if "neuron" in row[variable].coords else []
+        name = [f"{key} {row[key].item()}" for key in ("neuron", "target") if key in row[variable].coords]
         for ax, title in zip(panels, titles, strict=True):
             ax.set_title(wrapped([*name, *title], 0.8 * PANEL_WIDTH), fontsize="medium")
     figure.suptitle(wrapped(held, figure.get_figwidth()), fontsize="medium")
@@ -165,6 +169,22 @@ def _varied(results: xr.Dataset, variable: str) -> list[str]:
     return [str(name) for name, size in results[variable].sizes.items() if size > 1 and name not in _INNER]
 
 
+def _neurons_to_show(results: xr.Dataset) -> list[int]:
+    """The places of the neurons that have a truth, as only a sample may; with none, of all."""
+    places = list(range(results.sizes["neuron"]))
+    if "at_threshold" not in results:
+        return places
+    counts = results.at_threshold.count([name for name in results.at_threshold.dims if name != "neuron"])
+    return [place for place in places if counts.values[place]] or places
+
+
+def _most_affected(of_neuron: xr.Dataset) -> int:
+    """The place of the other neuron on which this one's effects, true ones if known, are largest."""
+    sizes = abs(of_neuron.get("at_threshold", of_neuron.effect))
+    totals = sizes.sum([name for name in sizes.dims if name != "target"])
+    return int(totals.where(of_neuron.target != of_neuron.neuron, -1).values.argmax())
+
+
 def _held(
     results: xr.Dataset, variable: str, at: Mapping[str, Any] | None, keep: tuple[str, ...]
 ) -> tuple[xr.Dataset, list[str]]:
@@ -174,10 +194,14 @@ def _held(
         for name, size in results[variable].sizes.items()
         if name not in (*keep, "replicate")
     }
+    if "neuron" in places:
+        places["neuron"] = _neurons_to_show(results)[0]
     for name, value in (at or {}).items():
         labels = results[choice("at: dimension", name, map(str, results.dims))].values.tolist()
         if value not in labels:
             raise ValueError(f"at: {name} is {shown(value)}; choose from {shown(labels)}")
         places[name] = labels.index(value)
+    if "target" in places and "target" not in (at or ()) and "neuron" in places:
+        places["target"] = _most_affected(results.isel(neuron=places["neuron"]))
     phrases = [phrase for name, place in places.items() for phrase in settings_at(results, name, place)]
     return results.isel(places), phrases

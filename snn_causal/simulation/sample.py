@@ -6,7 +6,9 @@ from ..build.model import Model
 
 AFFORDABLE = 10_000  # neurons that the replays of all chosen neurons may reach between them
 FEWEST = 8
-NOT_SAMPLED = "replay is costly here, and this neuron is not in the sample; to replay it, choose it in neurons"
+NOT_SAMPLED = (
+    "replay is costly here, and this neuron is not in the sample; to replay it, choose it in neurons"
+)
 
 
 def affordable_count(model: Model) -> int:

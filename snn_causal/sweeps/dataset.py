@@ -54,6 +54,9 @@ def _estimates(table: Results, labels: Labels) -> Variables:
         if table.always_whole.get(name):
             values = np.nan_to_num(values).astype(int)  # a point with no estimate counts no windows
         data[name] = _labelled(plan, values, column, labels, plan.estimator_axes)
+    outcomes = sorted({options.outcome for options in plan.cells})
+    per_spike = all(options.per_spike for options in plan.cells)
+    data["effect"].attrs["long_name"] = f"effect on {' or '.join(outcomes)}{' per net spike' * per_spike}"
     return data
 
 
@@ -127,7 +130,12 @@ def _coordinates(table: Results, labels: Labels) -> dict[str, Any]:
         coords |= by_name[name].coordinates
     for name in (name for name in INNER if name in labels):
         coords[name] = name, labels[name], {"units": "s"} if name in ("time", "horizon") else {}
-    pairs = {pair for each in table.shapes for pair in zip(each.labels[plan.column], each.layers, strict=True)}
+    pairs = {
+        pair for each in table.shapes for pair in zip(each.labels[plan.column], each.layers, strict=True)
+    }
     if len(pairs) == len(labels[plan.column]):
-        coords["owner" if plan.learning else "layer"] = plan.column, [str(layer) for _, layer in sorted(pairs)]
+        coords["owner" if plan.learning else "layer"] = (
+            plan.column,
+            [str(layer) for _, layer in sorted(pairs)],
+        )
     return coords

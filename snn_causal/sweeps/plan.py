@@ -19,7 +19,7 @@ from .variables import OF_ACTIVITY, OF_LEARNING, Column, Labels, of_estimates, o
 
 ESTIMATOR_KEYS = tuple(field.name for field in fields(Options))
 _OF_LOCAL_FITS = ("order", "kernel", "bandwidth", "adjust")
-# With each estimator and each replay, these are the measures: what a point may have or lack in a stored sweep.
+# With each estimator and each replay, these are the measures: what a stored point may have or lack.
 ACTIVITY, LEARNING = "activity", "learning"
 PRESET_SEED = "model.seed"  # draws a preset's random weights; `seed` is the noise's
 

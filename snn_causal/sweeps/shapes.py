@@ -17,6 +17,7 @@ from ..simulation.record import has_eligibility, recordable
 from ..simulation.run import Run, count_windows
 from ..simulation.sample import affordable_neurons
 from ..simulation.tally import CLUSTERS
+from ..support.checks import require_memory
 from .learning import checked_rule, learner
 from .plan import Plan
 from .questions import is_truth
@@ -24,6 +25,7 @@ from .request import check_names
 from .variables import Labels
 
 HISTORY = 1024  # cells that a learning weight's curves take
+FEWER_RESULTS = "take fewer points, pool replicates or choose some neurons"
 
 
 class Shape(NamedTuple):
@@ -112,7 +114,7 @@ def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
     duration = plan.settings(corner)["duration"]
     run = Run([Model(network)], duration, plan.replicates, plan.seed, plan.engine, plan.precision)
     steps = run.lanes * windows * network.steps * network.size
-    labels = {} if plan.pool else {"replicate": np.arange(plan.replicates)}
+    labels: Labels = {} if plan.pool else {"replicate": _replicates(plan)}
     if plan.learning:
         learning = learner(
             [network],
@@ -138,6 +140,13 @@ def _shape(plan: Plan, corner: tuple[int, ...], points: np.ndarray) -> Shape:
         cells=max(run.lanes * windows * len(neurons), _answers(plan, labels)),
         steps=steps,
     )
+
+
+def _replicates(plan: Plan) -> np.ndarray:
+    """Their labels. Too many are refused here already, since even those could fill the memory."""
+    variables = len(plan.columns(plan.measures[-1]))
+    require_memory(8.0 * variables * plan.points * plan.replicates, "the results", FEWER_RESULTS)
+    return np.arange(plan.replicates)
 
 
 def _answers(plan: Plan, labels: Labels) -> int:

@@ -179,7 +179,9 @@ class Store:
                 at = np.array([axis.places.get(key, -1) for key in stored])
                 points, wanted = points * len(axis) + at, wanted & (at >= 0)
             measures = {
-                _present_measure(measure): {name: _unpacked(part, f"{number}.{name}")[wanted] for name in names}
+                _present_measure(measure): {
+                    name: _unpacked(part, f"{number}.{name}")[wanted] for name in names
+                }
                 for number, (measure, names) in enumerate(index["measures"].items())
             }
             return Block(points[wanted], part["neurons"], measures), index

@@ -10,7 +10,7 @@ from ..support.checks import require_memory
 from .measures import Block
 from .origins import Origin
 from .plan import Plan, measure_of
-from .shapes import Shape
+from .shapes import FEWER_RESULTS, Shape
 from .variables import INNER, PROBLEMS, Labels, coded_texts, sizes_of
 
 NOT_DONE = -1
@@ -45,7 +45,7 @@ class Results:
         copied = [*map(measure_of, plan.cells), *plan.truths]  # into the Dataset
         sizes = (self._size(each, name) for each in (*plan.measures, *copied) for name in self.columns[each])
         self.bytes = 8.0 * sum(map(math.prod, sizes))
-        require_memory(self.bytes, "the results", "take fewer points, pool replicates or choose some neurons")
+        require_memory(self.bytes, "the results", FEWER_RESULTS)
         self.failures: dict[int, str] = {}
         self.always_whole: dict[str, bool] = {}
         self.origins: list[Origin] = []

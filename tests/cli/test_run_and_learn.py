@@ -1,12 +1,18 @@
 import json
+import re
 import signal
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 
 import snn_causal as sc
 from snn_causal.cli import main
+from snn_causal.cli.beside import RunSettings, _truth_of_sample
 from snn_causal.cli.options import value_of
 
 
@@ -63,11 +69,66 @@ def test_estimate_draws_stored_trials(command, tmp_path):
     assert sc.__version__ in command("--version")[1].out
 
 
-def test_run_shows_rstdp_for_spiking_input_and_samples_a_recurrent_network(command):
+def test_run_shows_rstdp_for_spiking_input(command):
     assert "R-STDP" in command("run", "poisson", "--duration", "20")[1].out
-    _, printed = command("run", "recurrent", "--duration", "2", "--replicates", "1", "--json")
-    assert "seeded sample of 10 of the 1,000" in printed.err
-    assert len(json.loads(printed.out)) == 10
+
+
+def rows_printed(text):
+    """The table's rows, each as its words."""
+    return [line.split() for line in text.splitlines() if re.match(r" +\d+ ", line)]
+
+
+def assert_saved(column, expected):
+    """The saved table has these values, at their labels."""
+    saved = pd.read_csv("out/effects.csv").set_index(list(expected.dims))[column]
+    np.testing.assert_allclose(saved.loc[expected.to_series().index], expected.values.ravel(), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "asked", "picture"),
+    [
+        ("two_neuron", "--horizon 40ms --per-spike", {"horizon": 0.04, "per_spike": True}, "discontinuity"),
+        ("two_neuron", "--horizon 0.1,20ms --horizon 40ms", {"horizon": [0.1, 0.02, 0.04]}, "time_course"),
+        ("two_neuron", "--outcome spikes", {"outcome": "spikes"}, "effect_matrix"),
+        ("delayed_choice", "--neurons 21", {}, "episode_credit"),
+    ],
+)
+def test_run_asks_estimate_and_truth_the_same_question(command, monkeypatch, model, options, asked, picture):
+    monkeypatch.setattr(sc.plot, picture, drawing := Mock(wraps=getattr(sc.plot, picture)))
+    code, printed = command("run", model, "--duration", "20", *options.split(), "--out", "out")
+    assert code == 0
+    assert drawing.called
+    trials = sc.load_trials("out/trials.nc")
+    effects = sc.estimate(trials, **asked)
+    truth = sc.true_effect(getattr(sc.presets, model)(), 20, 10, neurons=trials.neuron.values, **asked)
+    assert_saved("effect", effects.effect)
+    assert_saved("observed", sc.estimate(trials, "observed", **asked).effect)
+    assert_saved("at_threshold", truth.at_threshold)
+    assert len(rows_printed(printed.out)) == min(effects.effect.size, 20)
+    assert max(map(len, printed.out.partition("\n\n")[0].splitlines())) <= 80
+
+
+@pytest.mark.parametrize("scale", [1, 30], ids=["weak loops", "strong loops"])
+def test_run_estimates_every_neuron_that_it_can_and_prints_those_with_a_truth(command, scale):
+    network = sc.presets.recurrent(500)
+    sc.save_network(network.set({f"{each.name}.scale": scale for each in network.projections}), "network.npz")
+    _, printed = command("run", "network.npz", "--duration", "2", "--replicates", "2", "--out", "out")
+    assert "truth is for a seeded sample of 20 of the 500" in printed.err
+    table = pd.read_csv("out/effects.csv").fillna({"problem": "", "truth_problem": ""})
+    replayed = ~table.truth_problem.str.contains("not in the sample")
+    assert len(table) == 500
+    assert [int(row[0]) for row in rows_printed(printed.out)] == table.neuron[replayed].tolist()
+    assert table.average.notnull().equals(replayed)
+    no_drive = table.problem.str.startswith("feedback")
+    assert not no_drive[replayed].any()
+    assert (no_drive.sum() > 250) == (scale > 1) == (": feedback" in printed.out)
+
+
+@pytest.mark.parametrize(("se", "replicates"), [(100.0, 2), (1e-6, 10)])
+def test_a_samples_truth_takes_all_replicates_only_if_the_estimates_are_as_precise(se, replicates):
+    effects = xr.Dataset({"effect": ("neuron", [1.0]), "se": ("neuron", [se])}, {"neuron": [1]})
+    settings = RunSettings(sc.presets.two_neuron(), 20, 10, 0, "fused")
+    assert _truth_of_sample(settings, effects, {}, 1).replicates == replicates
 
 
 def test_learn_resumes(command):
@@ -94,6 +155,8 @@ def test_learn_fails_on_divergence_and_keeps_the_history(command):
         ("run --set corelation=0", "did you mean 'correlation'"),
         ("run --set reward=trace", "one number a window"),
         ("run --set correlation", "KEY=VALUE"),
+        ("run --horizon 30ms", "whole windows"),
+        ("run --outcome spike", "did you mean 'spikes'"),
         ("run --duration soon", "duration is 'soon'"),
         ("run --replicates 100000000", "GB"),
         ("run two_nueron", "did you mean 'two_neuron'"),

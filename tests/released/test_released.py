@@ -145,6 +145,25 @@ def test_refresh_computes_only_what_is_outdated_and_removes_nothing(stored, comp
     xr.testing.assert_equal(results.effect, sc.sweep("two_neuron", grid, 40, seed=1).effect)
 
 
+@pytest.mark.filterwarnings("ignore:replay is costly", "ignore:1 of 2 points were stored")
+def test_a_large_networks_sample_of_neurons_opens_whole_and_a_refresh_adds_the_others(stored, computed):
+    def sweep(**changes):
+        grid, out = {"correlation": [0.2, 0.4]}, stored / "sampled_sweep"
+        return sc.sweep("recurrent", grid, 10, seed=1, settings={"size": 120}, out=out, **changes)
+
+    results, variables = sweep(), plain("sampled_sweep")[0]
+    assert {point for point, _ in computed} == {1}
+    assert_holds(results.isel(correlation=[0]).sel(neuron=variables["neuron"]), variables)
+    assert results.rate.count("neuron").values.tolist() == [83, 120]
+    assert results.outdated.values.tolist() == [[True, True], [False, False]]
+    computed.clear()
+    refreshed = sweep(refresh=True)
+    assert "truth" not in {measure for _, measure in computed}
+    xr.testing.assert_equal(refreshed.at_threshold, results.at_threshold)
+    assert refreshed.rate.notnull().all()
+    xr.testing.assert_identical(sweep(), refreshed)
+
+
 @pytest.mark.filterwarnings("ignore:.*were stored by a release", "ignore:.*was begun with bandwidth")
 @pytest.mark.parametrize(
     ("folder", "arguments", "outdated"),

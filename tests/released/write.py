@@ -36,5 +36,9 @@ save_plainly(sc.sweep("two_neuron", {"correlation": [0.0, 0.5]}, 40, seed=1, out
 sc.sweep("model.toml", {"first.correlation": [0.0]}, 2, truth=False, out="model_sweep")
 sc.sweep("deep", {"weights": [20]}, 1, settings={"size": 2}, truth=False, out="gain_sweep")
 sc.sweep("banana", {"rate": [30]}, 2, learn={}, out="learning_sweep")
-for name in ("sweep", "model_sweep", "gain_sweep", "learning_sweep"):
+sampled = sc.sweep(
+    "recurrent", {"correlation": [0.2]}, 10, seed=1, settings={"size": 120}, out="sampled_sweep"
+)
+save_plainly(sampled, "sampled_sweep.npz")
+for name in ("sweep", "model_sweep", "gain_sweep", "learning_sweep", "sampled_sweep"):
     halve(name)

@@ -55,7 +55,9 @@ def test_a_horizon_axis_takes_one_replay_and_each_estimate_has_its_own_truth(rep
     trials = sc.simulate(network, 40, 2, 3)
     for per_spike in grid["per_spike"]:
         point = results.sel(correlation=0.5, per_spike=per_spike)
-        assert_holds_truth(point, sc.true_effect(network, 40, 2, 3, horizon=grid["horizon"], per_spike=per_spike))
+        assert_holds_truth(
+            point, sc.true_effect(network, 40, 2, 3, horizon=grid["horizon"], per_spike=per_spike)
+        )
         for method, horizon in product(METHODS, [0.02, 0.1]):
             direct = sc.estimate(trials, method, horizon=horizon, per_spike=per_spike)
             assert_holds(point.sel({"method": method, "horizon": horizon}), direct)
