@@ -69,6 +69,8 @@ def _grid(table: xr.Dataset, rows: list[Row], title: str) -> Table:
         "effect": "discontinuity" if len(keys) < 3 else "discon-\ntinuity",
     }
     after = {name: label for name, label in BASELINES.items() if name in table}
+    if "rstdp" in after and all(np.isnan(row["rstdp"]) for row in rows):  # as with no input synapses
+        del after["rstdp"]
     headings = [f"{key}\n(ms)" if key in TIMES else key for key in keys]
     grid = Table(title=title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in (*headings, *before.values(), "95% interval", *after.values()):
