@@ -42,6 +42,18 @@ def start_up() -> None:
             print(f"snn-causal run, {label}: {time.perf_counter() - started:.1f} s", flush=True)
 
 
+def commands() -> None:
+    """The whole command at its defaults, with start-up and the picture, once its kernels are compiled."""
+    with tempfile.TemporaryDirectory() as pictures:
+        for model in ("recurrent", "delayed_choice"):
+            command = [sys.executable, "-m", "snn_causal", "run", model]
+            environment = {**os.environ, "TMPDIR": pictures}
+            seconds = best_time(
+                partial(subprocess.run, command, env=environment, check=True, capture_output=True)
+            )
+            print(f"snn-causal run {model}: {seconds:.1f} s", flush=True)
+
+
 def memory() -> None:
     for request in (
         "two_neuron(), 10",
@@ -116,6 +128,6 @@ def busy_core() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start_up, memory, large, replay, busy_core)}
+    parts = {part.__name__: part for part in (start_up, commands, memory, large, replay, busy_core)}
     for name in sys.argv[1:] or parts:
         parts[name]()

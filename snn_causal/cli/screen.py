@@ -113,8 +113,8 @@ def _errors(table: xr.Dataset) -> list[str]:
     both = table.effect.notnull() & table.at_threshold.notnull()
     names = {"effect": "discontinuity"} | {key: text.replace("\n", " ") for key, text in BASELINES.items()}
     errors = []
-    for name, label in names.items() if both.any() else ():
-        if name in table:
-            squares = ((table[name] - table.at_threshold) ** 2).where(both)
-            errors.append(f"{label} {_brief(float(squares.mean()) ** 0.5)}")
+    for name in (name for name in names if name in table):
+        misses = (table[name] - table.at_threshold).where(both)
+        if misses.notnull().any():
+            errors.append(f"{names[name]} {_brief(float((misses**2).mean()) ** 0.5)}")
     return errors

@@ -13,6 +13,7 @@ import numpy as np
 from ..estimators import Options
 from ..model.files import build_network, own_arguments
 from ..model.network import Network
+from ..model.units import Quantity, seconds
 from .axes import Axis, key_of
 from .questions import QUESTION_KEYS, Asked, replays_for
 from .variables import OF_ACTIVITY, OF_LEARNING, Column, Labels, of_estimates, of_truths
@@ -33,7 +34,7 @@ class Plan:
     order: tuple[str, ...]  # of the result's dimensions
     fixed: Mapping[str, Any]  # the model, duration, and model and learning settings that are no axes
     estimate: Mapping[str, Any]
-    selection: Mapping[str, bool]  # `by_stimulus` and `by_time`, where they were given
+    selection: Mapping[str, Any]  # `by_stimulus` and `by_time`, where they were given
     learning: tuple[str, ...]  # the keys that go to learning; none in a sweep of estimates
     replicates: int
     seed: int
@@ -171,6 +172,8 @@ def _options(settings: dict[str, Any]) -> Options:
     for key in ("bandwidth", "horizon"):  # TOML has no None
         if isinstance(settings.get(key), str) and settings[key] == "auto":
             settings[key] = None
+    if isinstance(settings.get("horizon"), Quantity):  # from a range
+        settings["horizon"] = seconds("horizon", settings["horizon"])
     local = Options(**{**settings, "method": "discontinuity"})
     if settings["method"] == local.method:
         return local

@@ -152,5 +152,5 @@ def _replicates(plan: Plan) -> np.ndarray:
 def _answers(plan: Plan, labels: Labels) -> int:
     """About how many numbers one point's estimates take, or the sums of its replay if those are more."""
     estimates = sum(np.size(options.horizon) for options in plan.estimators.values())
-    sums = CLUSTERS * max((np.size(asked.horizon) for asked in plan.truths.values()), default=0)
+    sums = CLUSTERS * max((np.size(asked.horizon or 1) for asked in plan.truths.values()), default=0)
     return math.prod(map(len, labels.values())) * int(max(estimates, sums))

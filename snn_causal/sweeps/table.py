@@ -11,7 +11,7 @@ from .measures import Block
 from .origins import Origin
 from .plan import Plan, measure_of
 from .shapes import FEWER_RESULTS, Shape
-from .variables import INNER, PROBLEMS, Labels, coded_texts, sizes_of
+from .variables import INNER, PROBLEMS, Column, Labels, coded_texts, sizes_of
 
 NOT_DONE = -1
 CSV_COPIES = 3  # of the table, while pandas builds and writes it
@@ -132,16 +132,19 @@ class Results:
                 codes, texts = coded_texts(values)
                 values = texts[codes]
             if name == "truth_problem" and shape.sample is not None:
-                array[self._cells(measure, name, points, shape.labels)] = np.array(NOT_SAMPLED, object)
-            cells = self._cells(measure, name, points, labels)
+                array[self._cells(measure, column, points, shape.labels)] = np.array(NOT_SAMPLED, object)
+            cells = self._cells(measure, column, points, labels)
             array[cells] = values.reshape([places.size for places in cells])
 
-    def _cells(self, measure: str, name: str, points: np.ndarray, labels: Labels) -> tuple[np.ndarray, ...]:
+    def _cells(
+        self, measure: str, column: Column, points: np.ndarray, labels: Labels
+    ) -> tuple[np.ndarray, ...]:
         """The index of a variable's array that picks these points and labels, and every horizon."""
-        places = [
-            np.searchsorted(self.labels[dimension], labels[dimension]) if dimension in labels else range(size)
-            for dimension, size in sizes_of(self.columns[measure][name], self.labels_of(measure)).items()
-        ]
+        places = []
+        for name, size in sizes_of(column, self.labels_of(measure)).items():
+            places.append(
+                np.searchsorted(self.labels[name], labels[name]) if name in labels else np.arange(size)
+            )
         return np.ix_(points, *places)
 
     def fail(self, failures: Mapping[int, str]) -> None:

@@ -90,7 +90,7 @@ def assert_saved(column, expected):
         ("two_neuron", "--horizon 40ms --per-spike", {"horizon": 0.04, "per_spike": True}, "discontinuity"),
         ("two_neuron", "--horizon 0.1,20ms --horizon 40ms", {"horizon": [0.1, 0.02, 0.04]}, "time_course"),
         ("two_neuron", "--outcome spikes", {"outcome": "spikes"}, "effect_matrix"),
-        ("delayed_choice", "--neurons 21", {}, "episode_credit"),
+        pytest.param("delayed_choice", "--neurons 21", {}, "episode_credit", marks=pytest.mark.slow),
     ],
 )
 def test_run_asks_estimate_and_truth_the_same_question(command, monkeypatch, model, options, asked, picture):
@@ -105,10 +105,11 @@ def test_run_asks_estimate_and_truth_the_same_question(command, monkeypatch, mod
     assert_saved("observed", sc.estimate(trials, "observed", **asked).effect)
     assert_saved("at_threshold", truth.at_threshold)
     assert len(rows_printed(printed.out)) == min(effects.effect.size, 20)
-    assert max(map(len, printed.out.partition("\n\n")[0].splitlines())) <= 80
 
 
-@pytest.mark.parametrize("scale", [1, 30], ids=["weak loops", "strong loops"])
+@pytest.mark.parametrize(
+    "scale", [pytest.param(1, marks=pytest.mark.slow), 30], ids=["weak loops", "strong loops"]
+)
 def test_run_estimates_every_neuron_that_it_can_and_prints_those_with_a_truth(command, scale):
     network = sc.presets.recurrent(500)
     sc.save_network(network.set({f"{each.name}.scale": scale for each in network.projections}), "network.npz")

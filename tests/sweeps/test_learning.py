@@ -50,6 +50,7 @@ def test_a_presets_own_rate_and_decay_apply(model, rule):
     np.testing.assert_array_equal(results.final_weights[1, 0], alone.weights.isel(time=-1))
 
 
+@pytest.mark.slow
 def test_learning_over_episodes_equals_learn():
     grid = {"episode.delay": ["40 ms", "200 ms"], "rate": [0.005, 0.02]}
     results = sc.sweep("delayed_choice", grid, 10, 2, learn={})

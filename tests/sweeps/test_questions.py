@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 
 import snn_causal as sc
 from snn_causal.estimators import Options
@@ -114,6 +115,19 @@ def test_a_folder_gives_the_same_truth_whichever_horizons_came_first(tmp_path, r
     assert replays == [[2], [2, 10], [1]]
     xr.testing.assert_identical(reordered.isel(horizon=[2, 1, 0]), grown)
     xr.testing.assert_identical(sc.sweep(grid={"horizon": [0.2, 0.04, None]}, duration=20), grown)
+
+
+def test_a_range_of_horizons_is_drawn_for_each_neurons_most_affected_target():
+    grid = {"horizon": {"from": "20 ms", "to": "60 ms", "count": 3}}
+    results = sc.sweep("wide", grid, 10, settings={"size": 3}, estimate={"outcome": "spikes"})
+    assert results.horizon.values.tolist() == [0.02, 0.04, 0.06]
+    results.at_threshold.loc[{"neuron": 0}] = np.nan  # as outside a sample
+    results.at_threshold.loc[{"neuron": 1, "target": 2}] = [-0.1, -0.2, -0.3]
+    first, second = sc.plot.sweep_overview(results, Figure()).axes
+    assert (first.get_title(), second.get_title()) == ("neuron 1, target 2", "neuron 2, target 0")
+    assert first.get_ylabel() == "effect on spikes"
+    assert first.lines[-1].get_ydata().tolist() == [-0.1, -0.2, -0.3]
+    assert sc.plot.sweep(results, ax=Figure().add_subplot()).get_title() == "neuron = 1, target = 2"
 
 
 def test_results_that_fit_in_memory_are_refused_if_their_csv_table_would_not(tmp_path, monkeypatch, computed):
