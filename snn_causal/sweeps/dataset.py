@@ -134,8 +134,6 @@ def _coordinates(table: Results, labels: Labels) -> dict[str, Any]:
         pair for each in table.shapes for pair in zip(each.labels[plan.column], each.layers, strict=True)
     }
     if len(pairs) == len(labels[plan.column]):
-        coords["owner" if plan.learning else "layer"] = (
-            plan.column,
-            [str(layer) for _, layer in sorted(pairs)],
-        )
+        layers = [str(layer) for _, layer in sorted(pairs)]
+        coords["owner" if plan.learning else "layer"] = plan.column, layers
     return coords

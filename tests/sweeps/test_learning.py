@@ -58,9 +58,8 @@ def test_learning_over_episodes_equals_learn():
     point = results.sel({"episode.delay": 0.2, "rate": 0.02, "rule": "discontinuity"})
     np.testing.assert_array_equal(point.final_weights, alone.weights.isel(time=-1))
     np.testing.assert_allclose(point.mean_reward, alone.reward.mean("time"), atol=1e-12)
-    wins = (
-        (results.mean_reward.isel({"episode.delay": 0}) + 1) / 2 * (10 // 0.34)
-    )  # of ±1, in so many episodes
+    episodes = 10 // 0.34  # with the shorter delay; each gives +1 or −1
+    wins = episodes * (results.mean_reward.isel({"episode.delay": 0}) + 1) / 2
     np.testing.assert_allclose(wins, wins.round())
 
 
