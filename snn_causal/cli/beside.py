@@ -96,11 +96,11 @@ def clarity(table: xr.Dataset) -> xr.DataArray:
     """For each estimate, how many standard errors its truth lies from zero; −1 where either is missing.
 
     It picks what to show of many estimates, and does not look at how near the truth they came. A neuron's
-    effect on itself counts as 0, since it is always large.
+    effect on itself ranks below the others, since it is always large.
     """
     with np.errstate(all="ignore"):
         score = abs(table.at_threshold) / np.hypot(table.se, table.at_threshold_se.fillna(0))
     if "target" in table.dims:
-        score = score.where(table.neuron != table.target, 0)
+        score = score.where(table.neuron != table.target, -0.5)
     known = table.effect.notnull() & table.at_threshold.notnull()
     return score.fillna(0).where(known, -1).transpose(*table.effect.dims)

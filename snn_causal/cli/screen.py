@@ -17,7 +17,18 @@ ROWS = 20
 MOST_REASONS = 3
 KEYS = ("neuron", "target", "stimulus", "time", "horizon")  # rows are sorted by these
 TIMES = ("time", "horizon")
-BASELINES = {"observed": "observed\ndependence", "rstdp": "R-STDP"}
+BASELINES = {"observed": "observed dependence", "rstdp": "R-STDP"}
+HEADINGS = {
+    "time": "time\n(ms)",
+    "horizon": "horizon\n(ms)",
+    "rate": "rate\n(Hz)",
+    "at_threshold": "true\neffect",
+    "effect": "discontinuity",
+    "interval": "95% interval",
+    "observed": "observed\ndependence",
+    "rstdp": "R-STDP",
+}
+NARROW_HEADINGS = {"stimulus": "stim-\nulus", "effect": "discon-\ntinuity", "observed": "observed"}
 
 Row = dict[str, Any]
 
@@ -63,18 +74,14 @@ def _rows(table: xr.Dataset, places: np.ndarray) -> list[Row]:
 
 def _grid(table: xr.Dataset, rows: list[Row], title: str) -> Table:
     keys = [key for key in KEYS if key in table.dims]
-    before = {"rate": "rate\n(Hz)"} if len(keys) == 1 else {}  # other rows need the room
-    before |= {
-        "at_threshold": "true\neffect",
-        "effect": "discontinuity" if len(keys) < 3 else "discon-\ntinuity",
-    }
-    after = {name: label for name, label in BASELINES.items() if name in table}
+    before = [*["rate"] * (len(keys) == 1), "at_threshold", "effect"]  # other rows need the rate's room
+    after = [name for name in BASELINES if name in table]
     if "rstdp" in after and all(np.isnan(row["rstdp"]) for row in rows):  # as with no input synapses
-        del after["rstdp"]
-    headings = [f"{key}\n(ms)" if key in TIMES else key for key in keys]
+        after.remove("rstdp")
+    headings = HEADINGS if len(keys) < 3 else HEADINGS | NARROW_HEADINGS
     grid = Table(title=title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in (*headings, *before.values(), "95% interval", *after.values()):
-        grid.add_column(heading, justify="right", overflow="fold", no_wrap=heading == "95% interval")
+    for name in (*keys, *before, "interval", *after):
+        grid.add_column(headings.get(name, name), justify="right", overflow="fold")
     for row in rows:
         interval = "-" if row["problem"] else f"{_brief(row['ci_low'])} to {_brief(row['ci_high'])}"
         first, last = ([_brief(row[name]) for name in names] for names in (before, after))
@@ -111,7 +118,7 @@ def _withheld(table: xr.Dataset, printed: np.ndarray) -> Iterator[str]:
 def _errors(table: xr.Dataset) -> list[str]:
     """Each method's error, over all rows that have an estimate and a truth."""
     both = table.effect.notnull() & table.at_threshold.notnull()
-    names = {"effect": "discontinuity"} | {key: text.replace("\n", " ") for key, text in BASELINES.items()}
+    names = {"effect": "discontinuity"} | BASELINES
     errors = []
     for name in (name for name in names if name in table):
         misses = (table[name] - table.at_threshold).where(both)
