@@ -195,9 +195,12 @@ class Memory:
         """Add 1 to a word, and give what it was. No two threads get the same number."""
         return Value(self.builder, self.builder.atomic_rmw("add", self.pointer, I64(1), "monotonic"))
 
-    def prefetch(self, writing: bool = True) -> None:
-        """Start fetching the cell. It need not exist."""
-        arguments = [self.of(I8).pointer, I32(int(writing)), I32(3), I32(1)]
+    def prefetch(self, writing: bool = True, far: bool = False) -> None:
+        """Start fetching the cell. It need not exist.
+
+        One that is `far` comes only to the second cache, which can wait for many more at once than the first.
+        """
+        arguments = [self.of(I8).pointer, I32(int(writing)), I32(2 if far else 3), I32(1)]
         call_named(self.builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
 
     def _masked(self, verb: str, result: ir.Type, *arguments: Any) -> Any:

@@ -15,7 +15,7 @@ from .program import Route
 from .scope import Names, Scope
 
 FEW_STATEMENTS = 2  # more are worth gathering a batch's values into vectors
-CELLS_AHEAD = 3 * BATCH  # synapses between the one at hand and the one whose cells are fetched meanwhile
+CELLS_AHEAD = 10 * BATCH  # synapses between the one at hand and the one whose cells are fetched meanwhile
 Places = dict[str, Value]  # for each side, what the route's tables say of one synapse
 
 
@@ -74,7 +74,7 @@ class Visitor:
         with loop(stop, singles, BATCH) as entry:
             self.prefetch_tables(upcoming.after_next + (entry - begin) + 2 * BATCH)
             if pathway.event == "post" and "synapse" in self._sides:
-                later = entry + CELLS_AHEAD
+                later = entry + (end - begin).at_most(CELLS_AHEAD)
                 self._prefetch_synapses((later < end).choose(later, upcoming.next + (later - end)))
             if gathers:
                 self._run_gathered(entry, [self._places(entry + offset) for offset in range(BATCH)])
@@ -98,7 +98,7 @@ class Visitor:
             places = self._places(first + offset)
             for name in (each.variable for each in pathway.places if each.side == "synapse"):
                 if cell := self._cell(name, places):
-                    cell.prefetch()
+                    cell.prefetch(writing=False, far=True)
 
     def _places(self, entry: Value) -> Places:
         return {side: table.index(entry) for side, table in self._sides.items()}
