@@ -24,7 +24,7 @@ def best_time(job: Callable[[], Any], repeats: int = 3) -> float:
 def race(ours: Callable[[], Any], rivals: Mapping[str, Callable[[], float]]) -> tuple[dict[str, float], str]:
     """Each one's best seconds over rounds in which they take turns, and ours against the fastest rival's.
 
-    A turn is two runs. In a virtual machine the first may wait for memory that went back to the host.
+    A turn is two runs. The first may find the caches and the memory cold.
     """
     contenders = {"snn_causal": lambda: timed(ours), **rivals}
     times = np.array([[[run(), run()] for run in contenders.values()] for _ in range(ROUNDS)])
@@ -33,8 +33,5 @@ def race(ours: Callable[[], Any], rivals: Mapping[str, Callable[[], float]]) -> 
         return seconds[..., 1:].min(axis=-1) / seconds[..., 0]
 
     best, by_round = times.min(axis=(0, 2)), ratio(times.min(axis=2))
-    verdict = (
-        f"{ratio(best):.1f} times as fast ({by_round.min():.1f} to {by_round.max():.1f} by round;"
-        f" {ratio(times[..., 0].min(axis=0)):.1f} on first runs)"
-    )
+    verdict = f"{ratio(best):.1f} times as fast ({by_round.min():.1f} to {by_round.max():.1f} by round)"
     return dict(zip(contenders, best, strict=True)), verdict
