@@ -20,6 +20,11 @@ PAIRING = sc.Plasticity(
     on_post="weight += 1e-4*pairing_pre",
     source_reset="pairing += 1",
 )
+TRACED = sc.Plasticity(  # with statements enough to be gathered into vectors
+    synapse="dtrace/dt = -trace/(20*ms) : 1 (event-driven)",
+    on_pre="trace += 1",
+    on_post="weight += 1e-4*trace",
+)
 
 
 def network(delay=0.003, **options):
@@ -43,7 +48,9 @@ NETWORKS = {
     "varied delays": network("varied"),
     "varied weights": network(spread=0.005),
     "plastic": network(0, plasticity=PAIRING),
+    "traces in synapses": network(plasticity=TRACED),
 }
+VARIED_WEIGHTS = pytest.param("varied weights", marks=pytest.mark.slow)  # it needs kernels of its own
 
 
 @pytest.fixture
@@ -69,7 +76,7 @@ def drives(running, windows, **options):
 
 
 @pytest.mark.usefixtures("_always_shared")
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", ["delivered ahead", "varied delays", "plastic", VARIED_WEIGHTS])
 def test_threads_change_no_bit(name):
     alone = drives(started(NETWORKS[name], 1, lanes=2), 20)
     assert (alone > 1).mean() > 0.02
@@ -98,7 +105,7 @@ def test_replays_and_saved_states_pass_between_thread_counts():
     np.testing.assert_array_equal(drives(second, 5), drives(first, 5))
 
 
-@pytest.mark.parametrize("name", ["delivered ahead", "varied delays", "varied weights"])
+@pytest.mark.parametrize("name", ["delivered ahead", "varied delays", VARIED_WEIGHTS])
 def test_every_form_of_list_gives_the_same_sums(name, monkeypatch):
     found = []
     monkeypatch.setattr(Model, "keep", lambda self, name, make: make())
