@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.projection import BySource, SourceBlock
+from ..model.listing import BySource, SourceBlock
 from ..support.graph import Graph
 from .schedule import Influence, Schedule
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..model.inputs import Input, Poisson, SpikeTimes
 from ..model.layer import Layer
+from ..model.listing import BySource
 from ..model.network import Network
-from ..model.projection import BySource, Projection
+from ..model.projection import Projection
 from ..model.regular import Regular
 from ..model.units import Quantity, Signal, whole_steps
 from .schedule import COMMON, SIDES, Key, Schedule

@@ -14,8 +14,9 @@ from .frozen import WHEN_SET, Description, Table, mapping
 from .inputs import Input, SpikeTimes
 from .layer import Layer
 from .learning import Learning
+from .listing import BySource, Synapses
 from .printing import describe
-from .projection import BySource, Projection, Synapses, by_source
+from .projection import Projection, by_source
 from .reward import Expression, reads
 from .settings import changed
 from .stimulus import Stimulus, stimulus_tables

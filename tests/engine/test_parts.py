@@ -10,7 +10,7 @@ from snn_causal.build.model import Model
 from snn_causal.engine import Lanes
 from snn_causal.engine.fused import engine, layout, routes
 from snn_causal.engine.fused.state import load_state, saved_state
-from snn_causal.model import projection
+from snn_causal.model import listing, projection
 from snn_causal.support import graph, threads
 
 SIZES = {"many": 230, "few": 37}
@@ -21,9 +21,9 @@ PAIRING = sc.Plasticity(
     source_reset="pairing += 1",
 )
 TRACED = sc.Plasticity(  # with statements enough to be gathered into vectors
-    synapse="dtrace/dt = -trace/(20*ms) : 1 (event-driven)",
-    on_pre="trace += 1",
-    on_post="weight += 1e-4*trace",
+    synapse="drecent/dt = -recent/(20*ms) : 1 (event-driven)",
+    on_pre="recent += 1",
+    on_post="weight += 1e-4*recent",
 )
 
 
@@ -138,7 +138,7 @@ def test_what_is_built_is_kept_for_other_neurons_but_not_for_other_synapses():
 def test_random_synapses_do_not_depend_on_how_many_are_drawn_at_once(monkeypatch):
     random = sc.Projection("a", "a", 1.0, probability=0.2, spread=0.1)
     whole = random.synapses(60, 60)
-    monkeypatch.setattr(projection, "AT_ONCE", 7)
+    monkeypatch.setattr(listing, "AT_ONCE", 7)
     pieces = projection.by_source.__wrapped__(random, 60, 60)
     np.testing.assert_array_equal(whole, [pieces.source, pieces.target, pieces.weight])
     assert np.concatenate([pieces.sources(block) for block in pieces.blocks()]).tolist() == list(whole.source)

@@ -15,6 +15,7 @@ from .compiler.kernel import KEEP, LIVE, REWIND, Manner, Packed, Spans, Tiles, k
 from .compiler.meeting import FIRST_STEP, THREADS
 from .compiler.program import program
 from .layout import Layout
+from .rings import Rings
 from .rows import Rows
 from .storage import aligned, stride
 from .transfer import Placing, Stretch, transfer
@@ -90,38 +91,14 @@ class FusedEngine:
         self._rows = Rows(lanes, self.program)
         rows = self._rows.at_start()
         self.write(rows)
-        self._queue_earlier_spikes()
+        self.rings = Rings(self.cells, self.layout)
+        self.rings.queue_earlier_spikes(lanes.model.in_flight)
         for group, code in self.program.groups.items():
             shapes = {rows[group, row].shape for row in code.fixed}
             repeats = self.layout.fold == 1 and WIDTH % max(lanes.sizes[group], 1) == 0
             self.layout.mark_alike(
                 group, all(count == 1 and (size == 1 or repeats) for count, _, size in shapes)
             )
-
-    def _queue_earlier_spikes(self) -> None:
-        for name, spikes in self.lanes.model.in_flight.items():
-            lane_starts = np.arange(self.layout.per_tile)[:, None] * self.lanes.sizes[name]
-            for ago in range(1, self.layout.longest_delay(name) + 1):
-                elements = (lane_starts + spikes[spikes[:, 1] == ago, 0]).ravel()
-                self.queue(name, slice(None), -ago, elements)
-
-    def _ring(self, group: str) -> np.ndarray:
-        """A group's recent spikes over (tile, step mod depth, part, a count and then so many elements)."""
-        place, parts = self.layout.groups[group], self.layout.parts
-        cells = self.cells[:, place.queue : place.queue + place.depth * parts * place.entry]
-        return cells.view(f"i{cells.itemsize}").reshape(len(cells), place.depth, parts, place.entry)
-
-    def queued(self, group: str, tile: int, step: int) -> np.ndarray:
-        """The elements of a tile that spiked at a recent step."""
-        ring = self._ring(group)
-        return np.concatenate([entry[1 : entry[0] + 1] for entry in ring[tile, step % ring.shape[1]]])
-
-    def queue(self, group: str, tiles: int | slice, step: int, elements: np.ndarray) -> None:
-        """Set what `queued` gives."""
-        ring, share = self._ring(group), self.layout.groups[group].share
-        for part in range(self.layout.parts):
-            own = elements[elements // share == part]
-            ring[tiles, step % ring.shape[1], part, : len(own) + 1] = np.append(len(own), own)
 
     @property
     def step(self) -> int:

@@ -22,7 +22,7 @@ def saved_state(engine: FusedEngine) -> dict[str, np.ndarray]:
     for name, steps in _recent_steps(engine):
         flags = np.zeros((len(steps), layout.tiles, layout.groups[name].elements), np.int8)
         for tile, step in product(range(layout.tiles), steps):
-            flags[step % len(steps), tile, engine.queued(name, tile, step)] = 1
+            flags[step % len(steps), tile, engine.rings.queued(name, tile, step)] = 1
         state[name] = flags.reshape(len(flags), -1, layout.groups[name].size)[:, : engine.lanes.count]
     return state
 
@@ -37,4 +37,4 @@ def load_state(engine: FusedEngine, state: Mapping[str, np.ndarray], windows: in
     for name, steps in _recent_steps(engine):
         for tile, step in product(range(engine.layout.tiles), steps):
             flags = state[name][step % len(steps), tile * per_tile : (tile + 1) * per_tile]
-            engine.queue(name, tile, step, np.flatnonzero(flags))
+            engine.rings.queue(name, tile, step, np.flatnonzero(flags))
