@@ -106,10 +106,11 @@ def test_a_spike_that_ends_its_episode_sooner_saves_the_later_windows_cost():
 @pytest.mark.slow
 def test_delayed_choice_agrees_with_its_truth():
     network, outputs = sc.presets.delayed_choice(), [20, 21]
-    true = sc.true_effect(network, 500, 2, seed=1, neurons=outputs).at_threshold
+    true = sc.true_effect(network, 500, 2, seed=1, neurons=outputs)
     found = sc.estimate(sc.simulate(network, 1000, 8), adjust=True).sel(neuron=outputs)
-    given = found.effect.notnull() & true.notnull()
-    covered = ((found.ci_low <= true) & (true <= found.ci_high)).where(given)
+    z = (found.effect - true.at_threshold) / np.hypot(found.se, true.at_threshold_se)
+    given = z.notnull()
+    covered = (abs(z) < 1.96).where(given)
     assert given.mean() > 0.9
     assert covered.mean() > 0.95 - 3.3 * np.sqrt(0.95 * 0.05 / given.sum())
     assert found.effect.sel(stimulus=0, neuron=20)[-10:].mean() > 0.2
