@@ -69,12 +69,18 @@ class HandWritten:
         )
         damp.connect("i != j")
         self.network = b2.Network(self.pixels, self.excitatory, self.inhibitory, self.fields, drive, damp)
+        # Brian2 starts v at 0 V, far above the threshold, so a first step from there would fire every neuron.
+        self._rest()
+        self.network.run(DT * b2.second, namespace={})  # compiles
+
+    def _rest(self) -> None:
+        for group, rest in ((self.excitatory, -0.065), (self.inhibitory, -0.06)):
+            group.v_, group.g_e, group.g_i = rest, 0, 0
+        self.excitatory.count, self.fields.x = 0, 0
 
     def show(self, image: np.ndarray) -> None:
         for tries in range(unsupervised.MOST_TRIES):
-            for group, rest in ((self.excitatory, -0.065), (self.inhibitory, -0.06)):
-                group.v_, group.g_e, group.g_i = rest, 0, 0
-            self.excitatory.count, self.fields.x = 0, 0
+            self._rest()
             self.excitatory.theta_ = self.excitatory.theta_[:] * THETA_KEPT
             self.pixels.rates_ = unsupervised.rates(image, tries)[0]
             self.network.run(WINDOW * b2.second, namespace={})
@@ -94,7 +100,6 @@ def compare(images: np.ndarray, model: Competition) -> None:
     early = unsupervised.train(model, images, RIVAL_IMAGES)
     ours = unsupervised.train(model, images, IMAGES).seconds / IMAGES
     rival = HandWritten(model)
-    rival.network.run(DT * b2.second, namespace={})
     started = time.process_time()
     for image in images[model.order(len(images))[:RIVAL_IMAGES]]:
         rival.show(image)

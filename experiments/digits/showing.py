@@ -8,7 +8,8 @@ import numpy as np
 import snn_causal as sc
 
 Shown = dict[str, np.ndarray]
-BATCH = 500
+MOST_SHOWINGS = 500  # at once
+MOST_SYNAPSES = 45_000_000  # over those showings, since `sc.learn` wants free memory for each
 
 
 class _Viewing(sc.Task):
@@ -21,7 +22,9 @@ class _Viewing(sc.Task):
     ) -> None:
         super().__init__(network)
         self.count, self.feed, self.read, self.answers = count, feed, read, []
-        self.windows = -(-count // BATCH)
+        synapses = sum(len(network.synapses(projection).weight) for projection in network.projections)
+        at_once = int(np.clip(MOST_SYNAPSES // max(synapses, 1), 1, MOST_SHOWINGS))
+        self.windows = -(-count // at_once)
         self.batch = -(-count // self.windows)
 
     def weights(self, networks: list[sc.Network], runs: int) -> list[sc.Weights]:

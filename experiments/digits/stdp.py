@@ -9,7 +9,7 @@ from .competition import RULES, Competition
 
 def experiment(given: Namespace) -> records.Record:
     training, scored = data.load(given.data, given.validate)
-    model = Competition(given.rule, given.neurons, seed=given.seed)
+    model = Competition(given.rule, given.neurons, theta_step=given.theta_step, seed=given.seed)
     trained = unsupervised.train(model, training.images, given.images)
     labelled = training.part(slice(given.labelled))
     return records.record(
@@ -28,6 +28,12 @@ def main(arguments: list[str] | None = None) -> None:
     parser, count = commands.parser(__doc__), commands.within(int, 1)
     parser.add_argument("--rule", choices=RULES, default=Competition.rule)
     parser.add_argument("--neurons", type=commands.within(int, 2, 6400), default=Competition.neurons)
+    parser.add_argument(
+        "--theta-step",
+        type=commands.within(float, 0, 0.01),
+        default=Competition.theta_step,
+        help="how far a spike raises the threshold, in volts",
+    )
     parser.add_argument("--images", type=count, default=40_000, help="to train on")
     parser.add_argument(
         "--labelled", type=count, default=10_000, help="training images that name the neurons"

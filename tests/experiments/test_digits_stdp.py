@@ -109,6 +109,7 @@ def test_the_network_fires_as_one_written_for_brian2():
     ours = [spikes_an_image(model, unsupervised.train(model, images, 10).theta, 10) for model in models]
     brian2.seed(0)
     rival = HandWritten(MODEL)
+    assert (rival.excitatory.theta_[:] == competition.THETA_START).all(), "compiling fired neurons"
     for image in images[MODEL.order(10)]:
         rival.show(image)
     theirs = spikes_an_image(MODEL, rival.excitatory.theta_[:], 10)
