@@ -1,5 +1,7 @@
 """Learning curves, receptive fields and a confusion matrix."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,6 +12,7 @@ import snn_causal as sc
 
 from .data import CLASSES, SIDE
 from .records import Record
+from .rewarded import READOUTS
 
 COLORS = {**sc.plot.COLORS, "frozen": "#777777"}
 LABELS = {**sc.plot.LABELS, "frozen": "frozen hidden weights"}
@@ -27,17 +30,22 @@ def _error_axes(ax: Axes) -> None:
 
 
 def learning(curves: pd.DataFrame) -> Figure:
-    """Each kind of single run, with a line for each seed."""
-    figure = Figure(figsize=(5.5, 3.4))
-    ax = figure.subplots()
-    kinds = curves.groupby(["rule", "readout", "neurons", "budget"])
-    for number, ((rule, readout, neurons, budget), points) in enumerate(kinds):
-        label = f"{LABELS[rule]}, {readout} read-out, {neurons} neurons, {budget}"
-        for place, (_, line) in enumerate(points.groupby("seed")):
-            style = {"color": f"C{number}", "label": None if place else label, "linewidth": 0.9}
-            ax.plot(line.showings, 100 - line.accuracy, ".-", **style)
-    _error_axes(ax)
-    figure.legend(loc="outside lower center")
+    """A panel for each read-out, and a line for each run. Colour marks the rule, as in the other pictures."""
+    readouts = [name for name in READOUTS if name in set(curves.readout)]
+    figure = Figure(figsize=(1 + 2.6 * len(readouts), 3.6))
+    panels = figure.subplots(1, len(readouts), sharex=True, sharey=True, squeeze=False)[0]
+    for ax, readout in zip(panels, readouts, strict=True):
+        kinds = curves[curves.readout == readout].groupby(["rule", "budget"])
+        for ((rule, budget), points), marker in zip(kinds, cycle("os^Dv")):
+            style = {"color": COLORS[rule], "marker": marker, "markersize": 3, "linewidth": 0.7}
+            for _, run in points.groupby(["neurons", "correlation", "leak", "rate", "seed"]):
+                (line,) = ax.plot(run.showings, 100 - run.accuracy, **style)
+            line.set_label(f"{LABELS[rule]}, {budget}")
+        ax.set_title(f"{readout} read-out")
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), fontsize=7)
+    for ax in panels:
+        _error_axes(ax)
+        ax.label_outer()
     return figure
 
 

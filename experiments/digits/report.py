@@ -22,7 +22,7 @@ def products(results: list[records.Record]) -> dict[str, Figure | pd.DataFrame]:
         name, draw = ("curves", pictures.learning) if study == "single" else (study, pictures.comparison)
         made[f"digits_{name}.png"] = draw(points)
     singles = {
-        f"{pictures.LABELS[key.rule]}, {key.budget}": runs[0]
+        f"{pictures.LABELS[key.rule]}, {key.readout} read-out,\n{key.budget}": runs[0]
         for key, runs in sorted(groups.items(), key=lambda pair: pair[1][0]["showings"])
         if key.study == "single"
     }

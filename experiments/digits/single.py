@@ -4,7 +4,6 @@ from argparse import Namespace
 
 from . import commands, data, records, rewarded
 from .coding import CODINGS
-from .readout import READOUTS
 from .task import Settings
 
 
@@ -28,8 +27,12 @@ def main(arguments: list[str] | None = None) -> None:
         "--rule", choices=rewarded.RULES, help="for the hidden layer; discontinuity by default"
     )
     parser.add_argument("--coding", choices=CODINGS, help="of the pixels; currents, but spikes for rstdp")
-    parser.add_argument("--readout", choices=READOUTS, help="supervised by default")
+    parser.add_argument("--readout", choices=rewarded.READOUTS, help="supervised by default")
     parser.add_argument("--correlation", type=within(float, 0, 1), help="of the noise; 0.5 by default")
+    parser.add_argument(
+        "--leak", type=within(float, -100, 100), help="of the common noise into the reward; 0 by default"
+    )
+    parser.add_argument("--bandwidth", type=within(float, 0.001), help="of the discontinuity; 0.3 by default")
     parser.add_argument("--neurons", type=within(int, 1, 4096))
     parser.add_argument("--rate", type=within(float, 0), help="a hidden weight's typical first step")
     parser.add_argument("--threads", type=within(int, 1), default=1)

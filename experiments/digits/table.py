@@ -1,6 +1,7 @@
 """One table of accuracy, showings and time, from the records of runs."""
 
 from collections import defaultdict
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from .records import Record
+from .task import Settings
 
 TIE = 0.5  # points of accuracy
 
@@ -21,17 +23,28 @@ class Kind(NamedTuple):
     neurons: int
     budget: str
     correlation: float | None
+    leak: float | None
     rule: str
     rate: float | None
+    bandwidth: float | None
+
+    @property
+    def conditions(self) -> tuple[Any, ...]:
+        """What rules that are compared have in common."""
+        return self[: self._fields.index("rule")]
 
 
 def kind(result: Record) -> Kind:
     given = result["settings"]
     if result["study"] == "unsupervised":
         budget = f"{given['images']} images"
-        return Kind("unsupervised", "spikes", "vote", given["neurons"], budget, None, given["rule"], None)
+        fixed = {"study": "unsupervised", "coding": "spikes", "readout": "vote", "budget": budget}
+        return Kind(**{name: given.get(name) for name in Kind._fields} | fixed)
     budget = f"{given['showings']} showings" if given["showings"] else f"{given['seconds']:g} s"
-    return Kind(result["study"], budget=budget, **{n: given[n] for n in Kind._fields if n in given})
+    settings = asdict(Settings()) | given  # older records lack the newer settings
+    if settings["rule"] != "discontinuity":
+        settings["bandwidth"] = None
+    return Kind(result["study"], budget=budget, **{n: settings[n] for n in Kind._fields if n in settings})
 
 
 def grouped(results: list[Record]) -> dict[Kind, list[Record]]:
@@ -61,7 +74,7 @@ def against(runs: list[Record], reference: list[Record]) -> dict[str, Any]:
 
 
 def table(groups: dict[Kind, list[Record]]) -> pd.DataFrame:
-    references = {key[:-2]: runs for key, runs in groups.items() if key.rule == "discontinuity"}
+    references = {key.conditions: runs for key, runs in groups.items() if key.rule == "discontinuity"}
     rows = []
     for key, runs in groups.items():
         measured = pd.DataFrame(runs, columns=["accuracy", "showings", "seconds"])
@@ -74,7 +87,7 @@ def table(groups: dict[Kind, list[Record]]) -> pd.DataFrame:
                 "showings": round(measured.showings.mean()),
                 "seconds": round(measured.seconds.mean(), 1),
             }
-            | (against(runs, references.get(key[:-2], [])) if key.rule != "discontinuity" else {})
+            | (against(runs, references.get(key.conditions, [])) if key.rule != "discontinuity" else {})
         )
     return pd.DataFrame(rows)
 

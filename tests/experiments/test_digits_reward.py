@@ -4,9 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from scipy import special, stats
 
-from experiments.digits import compare, readout, records, report, rewarded, single, table
+from experiments.digits import compare, confounded, readout, records, report, rewarded, single, spiking, table
+from experiments.digits.showing import responses
 from tests.experiments.digit_files import blobs, write
 
 TRAINING, TESTING = blobs(300, 1), blobs(400, 2)
@@ -23,6 +27,7 @@ def score(**settings):
         {"rule": "discontinuity"},
         {"rule": "observed"},
         {"readout": "reward-only"},
+        {"readout": "spiking"},
         pytest.param({"rule": "perturbation"}, marks=pytest.mark.slow),
         pytest.param({"rule": "discontinuity", "coding": "spikes"}, marks=pytest.mark.slow),
         pytest.param({"rule": "rstdp"}, marks=pytest.mark.slow),
@@ -39,12 +44,9 @@ def test_a_layer_too_small_to_work_by_luck_learns(settings, monkeypatch):
 
 
 def test_the_hidden_layer_learns_from_nothing_but_the_reward(monkeypatch):
-    def unrewarded(chance, labels, random):
-        return np.zeros(len(labels)), readout.supervised(chance, labels, random)[1]
-
-    monkeypatch.setitem(readout.READOUTS, "supervised", unrewarded)
+    monkeypatch.setattr(readout, "log_chance", lambda chance, target: np.zeros(len(chance)))
     trained = rewarded.train(TRAINING, rewarded.tuned(neurons=6, showings=5000))
-    np.testing.assert_array_equal(trained.snapshots[-1].weights, trained.coding.first.astype(np.float32))
+    np.testing.assert_array_equal(trained.snapshots[-1].weights, trained.task.coding.first.astype(np.float32))
     assert trained.snapshots[-1].readout.any()
 
 
@@ -61,9 +63,63 @@ def test_the_read_outs_climb_the_likelihood_of_what_they_are_told():
         return np.log([chance[rows, labels], np.where(right, guessed, 1 - guessed)]).mean(axis=1)
 
     chance = readout.chances(spiked, weights)
-    errors = readout.supervised(chance, labels, random)[1], readout.errors_from_reward(chance, guesses, right)
-    slopes = [np.vdot(readout.direction(spiked, error), nudge) for error in errors]
+    targets = readout.supervised(chance, labels), readout.belief(chance, guesses, right)
+    slopes = [np.vdot(readout.direction(spiked, target - chance), nudge) for target in targets]
     np.testing.assert_allclose(slopes, (likelihoods(1e-6) - likelihoods(-1e-6)) / 2e-6, rtol=1e-5)
+
+
+@given(scores=arrays(float, 10, elements=st.floats(-10, 10)))
+def test_a_wrong_guess_says_nothing_of_which_other_class_was_right(scores):
+    chance = np.tile(special.softmax(scores), (10, 1))
+    targets, guess = readout.reward_only(chance, np.arange(10)), chance[0].argmax()
+    assert targets[guess, guess] == 1
+    assert len(np.unique(np.delete(targets, guess, axis=0), axis=0)) == 1
+    np.testing.assert_allclose(targets.sum(axis=1), 1)
+
+
+def test_the_guess_is_among_the_output_neurons_that_fired():
+    found = spiking.chances(np.array([[0, 1, 0, 0], [1, 0, 1, 0], [0, 0, 0, 0]]))
+    np.testing.assert_array_equal(found, [[0, 1, 0, 0], [0.5, 0, 0.5, 0], [0.25] * 4])
+
+
+@pytest.mark.slow
+def test_an_output_neuron_hears_hidden_spikes_however_late():
+    """Inputs from far below to far above the threshold make hidden spikes at every step of the first turn."""
+    weights = np.full((2, 10), 1e-6)
+    weights[0, 3] = 5
+    network = spiking.two_layers(weights, 0.0, plastic=False)
+    currents = np.linspace(0, 150, 2000)[:, None]
+    spikes = responses(network, 2000, lambda picks: {"hidden.x": currents[picks]}, np.array, 0, 1)
+    assert 0.3 < spikes[:, 0].mean() < 0.7
+    np.testing.assert_array_equal(spikes[:, 1 + 3], spikes[:, 0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("correlation", [0.0, 0.5])
+def test_the_leak_misleads_observed_dependence_only_through_shared_noise(correlation):
+    """A state that raises both the spikes and the reward makes every neuron look useful, so biases rise."""
+    small = {"rule": "observed", "neurons": 16, "showings": 20_000, "leak": 10.0}
+    trained = rewarded.train(TRAINING, rewarded.tuned(**small, correlation=correlation))
+    rises = trained.snapshots[-1].weights[-1] - trained.task.coding.first[-1]
+    assert (rises.mean() > 1) == (correlation > 0)
+
+
+def test_the_rules_get_equal_tuning_under_confounding():
+    tried = [set(confounded.candidates(rewarded.tuned(rule=rule))) for rule in ("discontinuity", "observed")]
+    assert len(tried[0]) == len(tried[1]) > 1
+
+
+@pytest.mark.slow
+def test_the_confounded_study_pairs_rules_within_each_leak(tmp_path, monkeypatch):
+    write(tmp_path)
+    monkeypatch.setattr(confounded, "CORRELATIONS_AND_LEAKS", ((0.5, 0.0), (0.5, 2.0)))
+    monkeypatch.setattr(confounded, "SEEDS", range(2))
+    confounded.main(["--data", str(tmp_path), "--out", str(tmp_path / "runs"), "--scale", "0.005"])
+    rows = table.table(table.grouped([records.read(path) for path in (tmp_path / "runs").iterdir()]))
+    rows = rows.set_index(["rule", "leak"])
+    gaps = rows.accuracy["observed"] - rows.accuracy["discontinuity"]
+    np.testing.assert_allclose(rows.less_discontinuity["observed"], gaps, atol=0.02)
+    assert len(gaps) == 2
 
 
 def test_the_command_ends_with_the_accuracy_and_repeats_exactly(tmp_path, capsys):
@@ -86,6 +142,8 @@ def test_the_clock_ends_training():
 def test_rstdp_needs_spikes():
     with pytest.raises(ValueError, match="use the coding spikes"):
         rewarded.tuned(rule="rstdp", coding="currents")
+    with pytest.raises(ValueError, match="spiking has no coding spikes"):
+        rewarded.tuned(rule="rstdp", readout="spiking")
 
 
 @pytest.mark.slow
