@@ -13,18 +13,18 @@ from . import commands, compare, rewarded
 from .task import Settings
 
 # The correlation says how far the state moves the neurons, and the leak how far it moves the reward.
-CORRELATIONS_AND_LEAKS = ((0.5, 0.0), (0.5, 0.5), (0.5, 2.0), (0.0, 2.0))
-SHOWINGS, SEEDS = 256_000, range(5)
+CORRELATIONS_AND_LEAKS = ((0.5, 0.0), (0.5, 0.5), (0.5, 2.0))
+SHOWINGS, SEEDS = 256_000, range(3)
 SMALL = {"readout": "reward-only", "neurons": 64, "images": 64, "readout_rate": 0.02, "shift": 0}
-RATES, BANDWIDTHS = (0.015, 0.045, 0.135), (0.03, 0.1, 0.3)
+RATES, BANDWIDTHS = (0.033, 0.1), (0.03, 0.1, 0.3)
 
 
 def candidates(cell: Settings) -> list[Settings]:
-    """Nine for each rule that learns. Observed dependence has no bandwidth, so it tries more rates."""
+    """Six for each rule that learns. Observed dependence has no bandwidth, so it tries more rates."""
     if cell.rule == "frozen":
         return [replace(cell, rate=0.0)]
     if cell.rule == "observed":
-        return [replace(cell, rate=round(float(rate), 4)) for rate in np.geomspace(0.001, 0.256, 9)]
+        return [replace(cell, rate=round(float(rate), 4)) for rate in np.geomspace(0.0004, 0.1, 6)]
     return [replace(cell, rate=rate, bandwidth=width) for rate, width in product(RATES, BANDWIDTHS)]
 
 

@@ -22,7 +22,7 @@ READOUTS = (*readout.TARGETS, "spiking")
 TUNED: dict[Any, dict[str, Any]] = {
     "spikes": {"neurons": 32, "rate": 0.002, "readout_rate": 0.01, "images": 16, "shift": 0},
     "reward-only": {"rate": 0.04, "readout_rate": 0.008, "images": 128, "rehearsal": 0.01},
-    "spiking": {"neurons": 128, "rate": 0.02, "readout_rate": 0.002, "images": 128, "shift": 0},
+    "spiking": {"neurons": 128, "rate": 0.02, "readout_rate": 0.02, "images": 128, "shift": 0},
 }
 
 

@@ -15,7 +15,8 @@ from .task import DigitTask, Snapshot, Viewing
 # A hidden neuron that only just fires does so late. So the layers take their input in turn, or the
 # output neurons would miss the very spikes that the discontinuity rule learns from.
 _GATED_LIF = """
-dv/dt = -v/tau + int(age > onset)*int(age < offset)*(x + votes/tau) + noise*xi/sqrt(dt) : 1 (unless refractory)
+dv/dt = -v/tau + gate*(x + votes/tau) + noise*xi/sqrt(dt) : 1 (unless refractory)
+gate = int(age > onset)*int(age < offset) : 1
 dage/dt = 1 : second  # since the showing began
 votes : 1  # the summed weights of the spikes that have arrived
 """
