@@ -76,7 +76,7 @@ def mosaic(fields: np.ndarray, columns: int = 10) -> np.ndarray:
 def fields(panels: dict[str, Record]) -> Figure:
     columns = min(len(panels), 3)
     rows = -(-len(panels) // columns)
-    figure = Figure(figsize=(2.5 * columns, 2.8 * rows))
+    figure = Figure(figsize=(2.5 * columns, 3.1 * rows))
     for place, (title, result) in enumerate(panels.items(), 1):
         ax = figure.add_subplot(rows, columns, place)
         look = (
