@@ -78,7 +78,9 @@ def estimate(
     ] = None,
     check: Annotated[bool, typer.Option(help="Withhold estimates that fail a diagnostic.")] = True,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table as CSV.")] = None,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the first neurons' jumps.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the first neurons' effects.")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out and --plot.")] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a list with one object an estimate.")
@@ -94,13 +96,8 @@ def estimate(
     options = estimators.Options(method, order, kernel, widths, adjust or bool(covariates), check)
     if by_stimulus is None and stimulus:
         by_stimulus = True
-    if plot and (method != "discontinuity" or by_stimulus):
+    if plot and (method != "discontinuity" or (by_stimulus and not episode)):
         raise ValueError("--plot draws one discontinuity a neuron; drop --method and the stimulus, or --plot")
-    if plot and (horizon or outcome or per_spike or episode):
-        raise ValueError(
-            "--plot draws the jump in the window's own reward; drop --horizon, --outcome, --per-spike and"
-            " --episode, or --plot"
-        )
     for path in filter(None, (out, plot)):
         refuse_existing(path, overwrite)
     fields = {

@@ -322,6 +322,16 @@ def test_episodes_get_an_estimate_for_each_time(run, rows_file):
     assert len(json.loads(run(rows_file, *COLUMNS, "--episode", "trial", "--no-by-time", "--json"))) == 1
 
 
+@pytest.mark.parametrize(
+    "asked",
+    [["--horizon", 2], ["--horizon", "1,3"], ["--outcome", "licks,speed"], ["--episode", "trial"]],
+    ids=lambda asked: " ".join(map(str, asked)),
+)
+def test_each_kind_of_effect_has_a_picture(run, rows_file, tmp_path, asked):
+    assert "effect" in run(rows_file, *COLUMNS, *asked, "--plot", tmp_path / "effect.png")
+    assert (tmp_path / "effect.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_stored_trials_name_their_outcome_and_keep_their_window(run, session, tmp_path):
     trials = sc.as_trials(
         drive=session.z1, reward=session.speed, threshold=1, spikes=session.fired, window=0.02
@@ -338,7 +348,6 @@ def test_stored_trials_name_their_outcome_and_keep_their_window(run, session, tm
         (["--horizon", "40 ms"], "the windows' length is unknown"),
         (["--horizon", "soon"], "horizon has 'soon'"),
         (["--outcome", "lick"], "did you mean 'licks'"),
-        (["--horizon", 2, "--plot", "jump.png"], "--plot draws the jump in the window's own reward"),
     ],
 )
 def test_bad_horizons_and_outcomes(run, rows_file, arguments, message):
