@@ -13,6 +13,8 @@ from .batch import Batch, Summaries, finite
 from .question import Question
 from .replay import Arm, Round
 
+BLOCKS_A_JOB = 16  # of the reward's; threads queue for the interpreter between jobs that are too short
+
 
 class Pairs(NamedTuple):
     """Where the two arms are compared."""
@@ -45,7 +47,8 @@ class Comparison:
     """
 
     def __init__(self, batch: Batch, question: Question, base: Summaries, position: np.ndarray) -> None:
-        self.batch, self.question, self.base, self.position = batch, question, base, position
+        self.batch, self.question, self.position = batch, question, position
+        self.base = {name: np.require(values, requirements="CW") for name, values in base.items()}
 
     def changes(self, effect: str, together: Round, pairs: Pairs, treated: Arm, control: Arm) -> Changes:
         question, count, windows = self.question, len(pairs.lane), int(treated.length.max())
@@ -79,7 +82,7 @@ class Comparison:
         rounding may depend on its block, so its blocks hold one lane's windows.
         """
         model = self.batch.model
-        size = max(4 * block_windows(model.size) // max(windows, model.episode_windows), 1)
+        size = max(BLOCKS_A_JOB * block_windows(model.size) // max(windows, model.episode_windows), 1)
         for reward, lanes in self.batch.reward_groups:
             is_text = isinstance(reward, Expression)
             edges = [lanes.start, lanes.stop] if is_text else range(lanes.start, lanes.stop + 1)
@@ -115,7 +118,7 @@ class Comparison:
 
 
 def _compose_windows(
-    places: range, values: Dense, pairs: Pairs, earlier: Read, base: Read,
+    places: range, values: Dense, pairs: Pairs, earlier: Read, base: Dense,
     replayed: Read, first: Read, length: Read, reach: Read,
 ) -> None:  # fmt: skip
     """Each window as it was, but for the neurons that the pair's member reaches, where it was replayed.
