@@ -167,6 +167,10 @@ class Model:
     def _loop_steps(self) -> np.ndarray:
         if not self.graph.on_cycle.any():
             return np.full(self.size, np.inf)
+        return self.graph.shortest_loops(self.edge_lags())[: self.size]
+
+    def edge_lags(self) -> np.ndarray:
+        """For each edge of the graph, the fewest steps in which its source can move its target."""
         delays = [
             (edges, reduce(np.minimum, map(self.delay_steps, carriers)))
             for influence, edges in self.edges_by_influence
@@ -177,7 +181,7 @@ class Model:
         for edges, steps in delays:
             lags[edges] = steps
             lags[edges] += 1  # the target's threshold sees it a step later
-        return self.graph.shortest_loops(lags)[: self.size]
+        return lags
 
     def _sole_carriers(self, influence: Influence) -> list[Pathway]:
         """The pathways of the source's spikes, if nothing else of the source reaches the target."""

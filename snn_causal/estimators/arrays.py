@@ -139,7 +139,8 @@ def runs_of(
     else:
         spans = np.array([windows if episodes else 1])
     _refuse_infinite(options.outcome, outcome)
-    outcomes = Outcomes(outcome.reshape(*shape, -1), spans, windows, episodes, _wanted(table, options))
+    gaps = Episodes.of(arrays["stretch"]).stop if "stretch" in table else None
+    outcomes = Outcomes(outcome.reshape(*shape, -1), spans, windows, episodes, _wanted(table, options), gaps)
     if episodes:
         table.setdefault("cluster", episodes.start % shape[1])
     _leave_out_unknown_spikes(table, outcomes, options.per_spike)

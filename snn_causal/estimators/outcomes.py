@@ -67,6 +67,8 @@ class Outcomes:
     episodes : Episodes or None
     wanted : bool array over (run, window)
         The windows that have all else that an estimate needs.
+    gaps : int array, optional
+        For each row of the flattened table, the next before which some are missing. No sum crosses it.
 
     Attributes
     ----------
@@ -87,10 +89,11 @@ class Outcomes:
         replicate_length: int,
         episodes: Episodes | None,
         wanted: np.ndarray,
+        gaps: np.ndarray | None = None,
     ) -> None:
         self.spans, self.episodes, self.length = spans, episodes, replicate_length
         runs, windows, self.targets = values.shape
-        self.stops = self._stops(runs * windows) if spans.max() > 1 else None
+        self.stops = self._stops(runs * windows, gaps) if spans.max() > 1 else None
         absent = np.isnan(values) if values.dtype.kind == "f" else np.zeros((runs, windows, 1), bool)
         known = np.count_nonzero(~absent, axis=1)
         self.lacking = np.broadcast_to(known < MOSTLY_MISSING * known.max(axis=1)[:, None], values.shape[::2])
@@ -107,10 +110,10 @@ class Outcomes:
         self.overall_sums = self.sums if self.targets == 1 else Sums(overall, self.stops)
         self.overall = np.where(missing, np.nan, overall[..., 0]) if missing.any() else overall[..., 0]
 
-    def _stops(self, rows: int) -> np.ndarray:
+    def _stops(self, rows: int, gaps: np.ndarray | None) -> np.ndarray:
         if self.episodes:
             return self.episodes.stop.ravel()
-        return (np.arange(rows) // self.length + 1) * self.length
+        return (np.arange(rows) // self.length + 1) * self.length if gaps is None else gaps.ravel()
 
     def complete(self, missing: np.ndarray) -> np.ndarray:
         """Over (run, window, column): whether the longest sum meets no `missing` value, nor the run's end."""

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..build.model import Model
-from ..engine import Replays
+from ..engine import Lanes, Replays
 from ..model.expressions import names_in
 from .batch import Batch
 from .division import each_batch
@@ -18,6 +18,7 @@ from .run import Run
 
 LIMIT = 0.02
 PILOT_WINDOWS, PILOT_SHOWINGS = 200, 10
+TIME_CONSTANTS = 5  # of the slowest variable, which those windows must last
 SPIKES, FEWEST_SPIKES = 240, 100  # of each kind
 CLOSER_LOOK = 5  # times as many windows and spikes, where the first look leaves doubt
 FEWEST_WINDOWS = 1000  # a shorter run would cost less than the measurement
@@ -36,9 +37,10 @@ def why_not_measured(run: Run) -> str:
 
 def measured_echoes(run: Run, model: Model, kinds: list[np.ndarray]) -> np.ndarray:
     """The echo of each kind of neuron in one of the run's models, or NaN where too few spiked."""
-    windows = PILOT_SHOWINGS * model.stimulus.hold * model.episode_windows
-    if any("t" in names_in(text) for _, text in model.schedule.expressions()):
-        windows = run.windows  # no early stretch stands for the rest
+    order = () if model.stimulus.sequence is None else model.stimulus.sequence
+    windows = max(PILOT_SHOWINGS, len(order)) * model.stimulus.hold * model.episode_windows
+    if not _settles_early(model):
+        windows = run.windows
     windows = max(min(windows, run.windows), PILOT_WINDOWS)
     echoes = _sampled(run.pilot([model], windows), kinds, SPIKES)
     doubtful = np.flatnonzero(~((echoes < LIMIT / 2) | (echoes > 3 * LIMIT)))
@@ -46,6 +48,22 @@ def measured_echoes(run: Run, model: Model, kinds: list[np.ndarray]) -> np.ndarr
         longer = run.pilot([model], max(windows, CLOSER_LOOK * PILOT_WINDOWS))
         echoes[doubtful] = _sampled(longer, [kinds[at] for at in doubtful], CLOSER_LOOK * SPIKES)
     return echoes
+
+
+def _settles_early(model: Model) -> bool:
+    """Whether a run's start stands for the rest: nothing reads the time, and all that changes leaks fast."""
+    schedule, lanes = model.schedule, Lanes([model], np.zeros(1, int), 0, np.float64)
+    if any("t" in names_in(text) for _, text in schedule.expressions()):
+        return False
+    for owner, name in schedule.changing:
+        if schedule.variables[owner, name].role != "own" or name == "spike_trace":
+            continue
+        if owner not in model.slices:
+            return False
+        leak = np.abs(lanes.slope(schedule.by_name[owner], name) - 1)
+        if not np.all(leak * model.steps * PILOT_WINDOWS > TIME_CONSTANTS):
+            return False
+    return True
 
 
 def _sampled(pilot: Run, kinds: list[np.ndarray], spikes: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Sorting neurons into kinds whose loops are alike, so that a sample can speak for each kind.
 
 One strong pair may hide in a weak network. It stands out by its synapses: either they belong to a projection
-that few neurons use, or they are far stronger than is usual in theirs. Or else its neurons are unlike the
+that few neurons use, or they are far stronger than is usual on its loops. Or else its neurons are unlike the
 others in their layer, and may answer far more to the same synapses.
 """
 
@@ -19,17 +19,19 @@ def kinds_of(model: Model, neurons: np.ndarray) -> list[np.ndarray]:
     graph = model.graph
     layer = np.searchsorted([part.stop for part in model.slices.values()], neurons, side="right")
     marks, strength = [layer, _is_odd(model)[neurons]], np.ones(len(graph.edges), np.float32)
+    source, target = graph.edges.T
+    may_echo = (graph.components[source] == graph.components[target]) & (model.edge_lags() < model.steps)
     for influence, edges in model.edges_by_influence:
         sends = np.zeros(graph.size, bool)
-        sends[graph.edges[edges, 0]] = True
+        sends[source[edges][may_echo[edges]]] = True
         share = np.bincount(layer, sends[neurons]) / np.maximum(np.bincount(layer), 1)
         marks.append(sends[neurons] & (share[layer] < 0.5))
         if {influence.cause, influence.affected} == {"pre", "post"}:
-            strength[edges] = _relative_sizes(model, influence.ends.synapse)
-    for score in _loop_strengths(model, strength) if (strength != 1).any() else ():
+            strength[edges] = _relative_sizes(model, influence.ends.synapse, may_echo[edges])
+    for score in _loop_strengths(model, strength * may_echo) if (strength != 1).any() else ():
         usual = np.ones(len(neurons))
         for number in np.unique(layer):
-            usual[layer == number] = max(np.median(score[neurons[layer == number]]), 1)
+            usual[layer == number] = np.median(score[neurons[layer == number]]) or 1
         marks.append(np.log(np.maximum(score[neurons] / usual, 1)) // np.log(STANDS_OUT))
     kind = np.unique(np.column_stack(marks), axis=0, return_inverse=True)[1].ravel()
     return [neurons[kind == number] for number in range(kind.max() + 1)]
@@ -46,13 +48,13 @@ def _is_odd(model: Model) -> np.ndarray:
     return odd
 
 
-def _relative_sizes(model: Model, projection: str) -> np.ndarray | float:
-    """For each synapse, the largest of its own values, each against the usual size of that value."""
+def _relative_sizes(model: Model, projection: str, may_echo: np.ndarray) -> np.ndarray | float:
+    """For each synapse, the largest of its own values, each against its usual size where it `may_echo`."""
     sizes = []
     for (owner, _), values in model.numbers.values.items():
-        if owner == projection and values.size > 1:
-            sample = np.abs(values[:: max(values.size // SAMPLED, 1)])
-            usual = np.median(sample) or np.abs(values).mean()
+        if owner == projection and values.size > 1 and may_echo.any():
+            looping = np.abs(values[may_echo])
+            usual = np.median(looping[:: max(looping.size // SAMPLED, 1)]) or looping.mean()
             sizes += [np.abs(values) / usual] if usual else []
     return np.maximum.reduce(sizes) if sizes else 1.0
 
@@ -63,7 +65,6 @@ def _loop_strengths(model: Model, strength: np.ndarray) -> list[np.ndarray]:
 
     graph = model.graph
     source, target = graph.edges.T
-    strength = strength * (graph.components[source] == graph.components[target])
     matrix = sparse.csr_array((strength, (source, target)), (graph.size, graph.size))
     strongest_out, strongest_in = (matrix.max(axis=axis).toarray().ravel() for axis in (1, 0))
     return [matrix.multiply(matrix.T).max(axis=1).toarray().ravel(), strongest_out * strongest_in]

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..support.checks import shown, whole
 from .categories import coded, indicators, text_among
-from .episodes import delivered, episode_codes
+from .episodes import delivered, episode_codes, spread_labels
 from .horizons import window_length
 from .layout import Alignment, LabelledAxis, axes_of
 from .table import assemble
@@ -98,6 +98,8 @@ def as_trials(
         arrays["reward"] = _missing_where(arrays["episode"] < 0, arrays["reward"])
     if stimulus is not None:
         arrays["stimulus"], unlabelled = _stimuli(stimulus, layout)
+        if episode is not None:
+            arrays["stimulus"], unlabelled = spread_labels(arrays["stimulus"], unlabelled, arrays["episode"])
         arrays["reward"] = _missing_where(unlabelled, arrays["reward"])
     if sessions is not None:
         arrays["cluster"] = _whole("cluster", sessions, 0, np.int32)

@@ -6,6 +6,9 @@ import numpy as np
 
 from ..support.checks import shown
 
+ROUNDING = 1e-9
+STRAY = 0.05  # so few episodes with several rewards, beside those with one, are slips
+
 
 class Episodes(NamedTuple):
     """Where each window's episode lies, as rows of the flattened (replicate, window) table."""
@@ -60,11 +63,32 @@ def delivered(reward: np.ndarray, codes: np.ndarray) -> np.ndarray:
     episodes = Episodes.of(codes)
     starts = np.unique(episodes.start)
     lowest, highest = (extreme.reduceat(reward.ravel(), starts) for extreme in (np.fmin, np.fmax))
-    if ((lowest < highest) & (codes.ravel()[starts] >= 0)).any():
+    is_episode = codes.ravel()[starts] >= 0
+    varied = is_episode & (highest - lowest > ROUNDING * abs(highest))
+    if varied.any():
+        has_rows = np.diff(starts, append=reward.size) > 1
+        holding = np.count_nonzero(is_episode & has_rows & ~varied & (abs(lowest) > 0))
+        if np.count_nonzero(varied) < STRAY * holding:
+            row = starts[varied][0] % reward.shape[1]
+            raise ValueError(
+                f"nearly every episode has one reward or outcome, but the one from row {row} on has several;"
+                " mend its values or its label"
+            )
         return reward
     own = lowest[np.searchsorted(starts, episodes.start)]
     is_last = episodes.start + episodes.place == episodes.stop - 1
     return np.where(is_last | np.isnan(own), own, 0.0)
+
+
+def spread_labels(labels: np.ndarray, unlabelled: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Labels, and where there is none, once an episode that names just one has it in all its rows."""
+    names, numbers = np.unique(labels, return_inverse=True)
+    known = np.where(unlabelled, np.nan, numbers.reshape(labels.shape)).ravel()
+    starts, episode = np.unique(Episodes.of(codes).start, return_inverse=True)
+    lowest, highest = (extreme.reduceat(known, starts)[episode] for extreme in (np.fmin, np.fmax))
+    filled = unlabelled & (lowest == highest).reshape(labels.shape) & (codes >= 0)
+    only = names[np.nan_to_num(lowest).astype(int)].reshape(labels.shape)
+    return np.where(filled, only, labels), unlabelled & ~filled
 
 
 def _last_known(values: np.ndarray) -> np.ndarray:

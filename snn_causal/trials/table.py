@@ -34,6 +34,7 @@ import numpy as np
 import xarray as xr
 
 from ..support.provenance import versions
+from .gaps import stretch_codes, whole_episodes
 from .units import Measured, converted, unit_of
 
 PER_NEURON = ("replicate", "window", "neuron")
@@ -41,7 +42,7 @@ PER_WINDOW = ("replicate", "window")
 DIMENSIONS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("drive", "spikes", "trace", "peak_step", "eligibility", "bystander_margin"), PER_NEURON),
     **dict.fromkeys(
-        ("reward", "stimulus", "episode", "cluster", "common_noise", "shared_spikes"), PER_WINDOW
+        ("reward", "stimulus", "episode", "stretch", "cluster", "common_noise", "shared_spikes"), PER_WINDOW
     ),
     **dict.fromkeys(("threshold", "drive_problem"), ("neuron",)),
     "covariates": (*PER_WINDOW, "covariate"),
@@ -66,6 +67,7 @@ def arrays_of(trials: xr.Dataset) -> dict[str, np.ndarray]:
     """The table's arrays in the table's shapes, also after `isel` or `transpose`.
 
     The threshold is in the drive's unit. Named stimuli become codes, which `stimulus_labels` turns back.
+    Where rows are missing, `stretch` numbers the unbroken runs of rows, and broken episodes get −1.
     """
     if not isinstance(trials, xr.Dataset):
         raise TypeError(f"trials is a {type(trials).__name__}; give the result of simulate or as_trials")
@@ -90,6 +92,10 @@ def arrays_of(trials: xr.Dataset) -> dict[str, np.ndarray]:
     if "stimulus" in arrays and arrays["stimulus"].dtype.kind in "OU":
         _, codes = np.unique(arrays["stimulus"], return_inverse=True)
         arrays["stimulus"] = codes.reshape(arrays["stimulus"].shape).astype(np.int32)
+    if (stretches := stretch_codes(trials)).any():
+        arrays["stretch"] = np.broadcast_to(stretches, arrays["reward"].shape)
+    if "episode" in arrays:
+        arrays["episode"] = whole_episodes(trials, arrays["episode"], stretches)
     return arrays
 
 

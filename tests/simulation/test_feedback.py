@@ -88,6 +88,37 @@ def test_a_strong_loop_in_a_weak_network_gets_its_exact_drives(loop, apart):
     np.testing.assert_array_equal(trials.drive.sel(neuron=loop), sc.simulate(network, 10, neurons=loop).drive)
 
 
+@pytest.mark.parametrize("others", ["forward", "slow"])
+def test_strong_synapses_that_bring_no_echo_hide_no_strong_pair(others):
+    random, weights, delays = np.random.default_rng(0), np.zeros((400, 400)), np.full((400, 400), 0.001)
+    weights[:300, :300] = 0.002 * (random.random((300, 300)) < 0.02)
+    strong = (random.random((400, 400)) < 0.1) & (weights == 0) & (np.arange(400) < 300)
+    strong &= (np.arange(400)[:, None] >= 300) == (others == "forward")
+    weights[strong], delays[strong] = 0.5, 0.03 if others == "slow" else 0.001
+    weights[[0, 1], [1, 0]], delays[[0, 1], [1, 0]] = 0.6, 0.001
+    link = sc.Projection("cells", "cells", weights, "delta", delay=delays)
+    kinds = kinds_of(Model(sc.Network([sc.Layer("cells", 400)], "0", [link])), np.arange(300))
+    assert [0, 1] in [kind.tolist() for kind in kinds]
+
+
+@pytest.mark.parametrize("late", ["stimulus", "slow variable"])
+def test_an_echo_that_begins_late_is_found(late):
+    values = {"w": 1, "tau": 0.02, "x": 30, "sigma": 2, "refractory": 0.002}
+    neuron = rising = sc.lif(floor=None)
+    stimulus = sc.Stimulus({"b.x": [-60, 30]}, order=[0] * 1000 + [1] * 3000)
+    if late == "slow variable":
+        equations = (
+            neuron.equations.replace("+ current", "+ current - bias") + "\ndbias/dt = -bias/(8*second) : Hz"
+        )
+        rising = replace(neuron, equations=equations, parameters={**neuron.parameters, "bias": "900 Hz"})
+        stimulus = sc.Stimulus()
+    links = [sc.Projection(*ends, 0.6 * np.eye(100), "delta", delay=0.001) for ends in ("ab", "ba")]
+    links.append(sc.Projection("a", "a", 0.001, "delta", probability=0.1, delay=0.001))
+    layers = [sc.Layer("a", 100, neuron, values), sc.Layer("b", 100, rising, values)]
+    trials = sc.simulate(sc.Network(layers, "spikes[100]", links, stimulus=stimulus), 80)
+    assert trials.drive_problem.values[0].startswith("feedback")
+
+
 def test_a_few_sensitive_neurons_are_measured_apart():
     sigma = np.where(np.isin(np.arange(320), [3, 77]), 0.01, 0.25)
     model = Model(sc.presets.recurrent(400, 0.2).set({"excitatory.sigma": sigma}))
