@@ -98,12 +98,14 @@ class Plain(sc.Task):
 def banana() -> None:
     network = sc.presets.banana()
     in_python = replace(network, reward=lambda trace: network.reward(trace=trace))
+    fixed = sc.rules.Discontinuity(bandwidth=0.3)
     for label, what, rule, runs in (
-        ("as it comes", network, "discontinuity", 1),
-        ("as it comes", network, "discontinuity", 100),
-        ("a Python reward", in_python, "discontinuity", 100),
+        ("bandwidth 0.3", network, fixed, 1),
+        ("bandwidth 0.3", network, fixed, 100),
+        ("the automatic bandwidth", network, "discontinuity", 100),
+        ("a Python reward", in_python, fixed, 100),
         ("a rule of one's own", network, Hebb, 100),
-        ("a task of one's own", Plain(network), "discontinuity", 100),
+        ("a task of one's own", Plain(network), fixed, 100),
     ):
         taken = best_time(partial(sc.learn, what, rule, 500, runs, progress=False))
         print(f"banana, {runs} x 500 s, {label}: {taken:.3f} s", flush=True)
