@@ -48,7 +48,7 @@ class Comparison:
 
     def __init__(self, batch: Batch, question: Question, base: Summaries, position: np.ndarray) -> None:
         self.batch, self.question, self.position = batch, question, position
-        self.base = {name: np.require(values, requirements="CW") for name, values in base.items()}
+        self.base = {name: np.require(values, requirements=["C", "W"]) for name, values in base.items()}
 
     def changes(self, effect: str, together: Round, pairs: Pairs, treated: Arm, control: Arm) -> Changes:
         question, count, windows = self.question, len(pairs.lane), int(treated.length.max())
