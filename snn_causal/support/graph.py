@@ -21,7 +21,9 @@ class Graph:
     def _matrix(self) -> Any:
         from scipy import sparse
 
-        return sparse.csr_array((np.ones(len(self.edges)), self.edges.T), (self.size, self.size))
+        matrix = sparse.csr_array((np.ones(len(self.edges)), self.edges.T), (self.size, self.size))
+        matrix.sum_duplicates()  # SciPy 1.13 keeps them, and its search for components may then never end
+        return matrix
 
     @cached_property
     def components(self) -> np.ndarray:
