@@ -28,7 +28,7 @@ INTERVAL, WITNESS = 0, 5  # where each tested kind's rows start
 ESTIMATE, ESTIMATE_ALONE = 10, 11  # the estimate's variance with these blocks, and with independent windows
 ADOPTED, TOTALS = 12, 13  # 1 for the outcomes that adopted the last size; and the number of rows
 # The rows of `found`, for each unit:
-ROBUST, PLAIN, BLOCKS, INDEPENDENT, INDEPENDENT_FOURTHS, FOUND = range(6)
+ROBUST, PLAIN, BLOCKS, INDEPENDENT, INDEPENDENT_FOURTHS, INDEPENDENT_WITNESS, FOUND = range(7)
 
 ORDER = "void(i8[::1], i8[::1], i8, i8, i4[::1], i4[::1])"
 CLIMB = (
@@ -71,6 +71,7 @@ def climb(scores: Any, bounds: Any, order: Any, keys: Any, rule: Any, scratch: A
             result[ROBUST, column] = result[INDEPENDENT, column] = totals[INTERVAL + PARTS, column]
             result[PLAIN, column], result[BLOCKS, column] = totals[ESTIMATE_ALONE, column], np.inf
             result[INDEPENDENT_FOURTHS, column] = totals[INTERVAL + PART_FOURTHS, column]
+            result[INDEPENDENT_WITNESS, column] = totals[WITNESS + PARTS, column]
         size, owed = SMALLEST, least > 0
         while count > 1 or owed:
             forced = owed and (size >= least or size == largest)

@@ -214,9 +214,9 @@ def _co_crossing(found: Diagnostics) -> Finding:
 
 
 def _blurred(found: Diagnostics) -> Finding:
-    if not found.sharpness:
+    blur = found.sharpness
+    if not blur:
         return False, str
-    evidence, _, shift, centres, widths = found.sharpness
 
     def detail(centre: float, width: float) -> str:
         if abs(centre) > 1.5 * width:
@@ -226,8 +226,8 @@ def _blurred(found: Diagnostics) -> Finding:
         return f"the {_outcome(found)}'s jump {shape}; give `spikes`, or check the threshold"
 
     return (
-        (evidence > BLUR_EVIDENCE) & (abs(shift) > 0.5 * found.effects.se),
-        lambda unit: np.frompyfunc(detail, 2, 1)(centres[unit], widths[unit]),
+        (blur.evidence > BLUR_EVIDENCE) & (abs(blur.shift) > 0.5 * found.effects.se),
+        lambda unit: np.frompyfunc(detail, 2, 1)(blur.centre[unit], blur.width[unit]),
     )
 
 

@@ -32,13 +32,15 @@ class Errors(NamedTuple):
     blocks: np.ndarray  # the effective number of independent blocks; infinite if every window is its own
     design_effect: np.ndarray  # the first variance, over what it would be with independent windows
     freedom: np.ndarray  # Satterthwaite's degrees of freedom: few, where few windows dominate the error
+    witness_se: np.ndarray  # of the witness in `Residuals`, as if it had the centre's design effect
 
     @classmethod
     def of(cls, variances: np.ndarray) -> "Errors":
         """From the results of `Blocking.variances`, which may have more axes after the second."""
-        robust, plain, count, independent, fourths = variances.swapaxes(0, 1)
+        robust, plain, count, independent, fourths, witness = variances.swapaxes(0, 1)
         ratio = np.where(independent > 0, robust / independent, 1.0)
-        return cls(np.sqrt(robust), np.sqrt(plain), count, ratio, np.fmax(2 * independent**2 / fourths, 2))
+        freedom = np.fmax(2 * independent**2 / fourths, 2)
+        return cls(np.sqrt(robust), np.sqrt(plain), count, ratio, freedom, np.sqrt(ratio * witness))
 
 
 class Residuals(NamedTuple):

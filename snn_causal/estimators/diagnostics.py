@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .adjustment import Adjustment
 from .covariates import Covariates
 from .density import Density, density_jump
 from .dependence import NOTABLE_Z, z_scores
@@ -69,16 +70,25 @@ class Diagnostics:
         """Over (unit, horizon, target). None where the spikes themselves show how sharp the threshold is."""
         if "spikes" in self.source.arrays:
             return None
-        spread, outcomes, effects = self.design.drive.spread, self.source.outcomes, self.effects
-        sides = self.batch.sides(self.design.margin, np.column_stack([spread, spread]))
+        design, outcomes, effects = self.design, self.source.outcomes, self.effects
+        spread = design.drive.spread
+        reach = np.column_stack([spread, spread])
+        sides, adjustment = self.batch.sides(design.margin, reach), None
+        if self.covariates:
+            adjustment = Adjustment.of(self.batch, sides, self.covariates, design.options, spread)
+            adjustment = adjustment.fitted(sides, slice(None), np.minimum(design.width, reach))
+        dependence = np.maximum(effects.errors.design_effect, 1)
         cells = np.empty((len(Sharpness._fields), *effects.effect.shape))
         for horizon, target in np.ndindex(cells.shape[2:]):
             sums = outcomes.sums.at(sides.row, outcomes.spans[horizon], target)
-            cells[..., horizon, target] = sharpness(sides, sums, spread)
+            if adjustment:
+                sums = adjustment.apply(sums[:, None]).values[:, 0]
+            cells[..., horizon, target] = sharpness(sides, sums, spread, dependence[:, horizon, target])
         found = Sharpness(*cells)
-        divisor = effects.net_spikes if self.design.options.per_spike else 1.0
-        evidence = found.evidence / np.maximum(effects.errors.design_effect, 1)
-        return found._replace(evidence=evidence, size=found.size / divisor, shift=found.shift / divisor)
+        divisor = effects.net_spikes if design.options.per_spike else 1.0
+        return found._replace(
+            shift=found.shift / divisor, least=found.least / divisor, greatest=found.greatest / divisor
+        )
 
     @cached_property
     def closest(self) -> Closest | None:

@@ -14,8 +14,6 @@ from .options import FitOptions
 from .runs import Runs, UnitBatch
 from .verdict import OF_NET_SPIKES, judged
 
-BLUR_HINT = 0.5  # from this evidence on, the interval also holds the size of the blurred jump
-
 
 def discontinuity(runs: Runs, options: FitOptions) -> Callable[[UnitBatch], dict[str, np.ndarray]]:
     covariates = Covariates(runs) if options.adjust else None
@@ -49,14 +47,17 @@ def _estimates(design: Design, effects: Effects) -> dict[str, np.ndarray]:
 
 
 def _interval(diagnostics: Diagnostics) -> dict[str, np.ndarray]:
-    """The robust interval. With an automatic bandwidth it is stretched to hold the estimate itself."""
+    """The robust interval.
+
+    With an automatic bandwidth it is stretched to hold the estimate itself, and the sizes that a blurred or
+    displaced jump could have.
+    """
     effects, options = diagnostics.effects, diagnostics.design.options
     ends = [effects.centre - effects.reach, effects.centre + effects.reach]
     if not options.bandwidth:
         ends.append(effects.effect)
         if options.check and (blur := diagnostics.sharpness):
-            beyond = blur.size + np.sign(blur.shift) * effects.reach / 2
-            ends.append(np.where(blur.evidence > BLUR_HINT, beyond, effects.effect))
+            ends += [np.where(np.isnan(size), effects.effect, size) for size in (blur.least, blur.greatest)]
     return {"ci_low": np.min(ends, axis=0), "ci_high": np.max(ends, axis=0)}
 
 

@@ -8,11 +8,12 @@ from .bandwidth import closer_width
 from .dependence import Blocking, Errors
 from .design import Design
 from .first_stage import FirstStage
-from .inference import JumpWeights, student_95
+from .inference import Z_95, JumpWeights, student_95
 from .local import step
 from .tiles import OutcomeTile, unusual
 
 ROUNDING = 1e-12  # of an estimate, so that an interval with no noise still holds its truth
+LEAST_NOISE = 0.9  # of the whole band's SD: the windows nearest the threshold count as at least this noisy
 EARLY = 5  # times sooner than the horizon, the net spikes are measured again, with little of its noise
 
 
@@ -63,6 +64,8 @@ class Effects:
             self._widened(each, jumps.centring) for each in (self.errors.se, self.errors.robust_se)
         )
         self.reach = student_95(freedom) * robust_se + ROUNDING * abs(self.effect)
+        if not options.bandwidth:
+            self.reach = np.fmax(self.reach, self._least_reach(jumps.centring))
         move_se = self._weights.move_share[:, None, None] * robust_se
         self.move_z = np.where(abs(jumps.move) > 1e-9 * abs(self.centre), abs(jumps.move) / move_se, 0.0)
         if options.per_spike:
@@ -72,6 +75,15 @@ class Effects:
     def _widened(self, se: np.ndarray, centring: np.ndarray) -> np.ndarray:
         """A jump's error, with what adjusting adds to it."""
         return np.sqrt((self._inflation * se) ** 2 + centring)
+
+    def _least_reach(self, centring: np.ndarray) -> np.ndarray:
+        """A floor under the interval's half-width, from the noise of the whole band.
+
+        The robust error rests on the few windows nearest the threshold. Where an outcome is now and then very
+        large, those often hold no large one, and then both the estimate and its error come out too small.
+        """
+        even_se = self.errors.witness_se / self._weights.witness_share[:, None, None]
+        return Z_95 * self._widened(LEAST_NOISE * even_se, centring)
 
     def _of_targets(self, horizon: int, span: int) -> _Jumps:
         design, found = self._design, []

@@ -37,7 +37,8 @@ class JumpWeights:
     """The fits of a jump as weights on the windows. They depend on the drive alone, and serve any outcome.
 
     With `closer` bandwidths, the pilot is fitted within those too. `move_share` is then the error of the
-    move to that fit's jump, as a multiple of the corrected jump's error.
+    move to that fit's jump, as a multiple of the corrected jump's error. `witness_share` is the same
+    multiple for the witness, a local mean on each side, if all windows are equally noisy.
     """
 
     def __init__(self, sides: Sides, found: Jump, kernel: str, closer: np.ndarray | None) -> None:
@@ -66,6 +67,7 @@ class JumpWeights:
         kernel_curve(
             sides, kernel, pilot.width, (of_pilot / sides.sums(self._kernels[1]))[..., None], witness
         )
+        self.witness_share = np.sqrt(both(sides.sums(witness**2)) / both(sides.sums(corrected**2)))
 
     def apply(self, tile: OutcomeTile) -> tuple[np.ndarray, np.ndarray, np.ndarray, Residuals]:
         """Over (unit, outcome): the jump, the corrected one and its move on a closer look; and scores."""

@@ -6,15 +6,21 @@ threshold lie on the wrong side, and a fit that trusts them most finds too littl
 Mean reward within one standard deviation of the threshold is fitted by a continuous curve plus a step. Each
 shape of step is tried: sharp, blurred, displaced. A sharp step beside a gentle one stands for a sound design
 with a steep reward.
+
+The fits serve two ends. To withhold an estimate, a fault must fit clearly better than every sound design. But
+a noisy reward hides faults that are large enough to matter, so the interval holds the size of any fault that
+fits about as well as a plain sharp step or better, unless a steep reward fits far better still.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from .inference import Z_95
 from .local import Sides
 
 CELLS = 32  # on each side; the k-th ends at (k / CELLS)³, so that they are finest at the threshold
+EMPTY = 1e-9  # the summed squares of a step of which the other curves leave nothing
 # Each shape is the (centre, width) of a step, in standard deviations of the drive.
 _BLURS = np.geomspace(0.0005, 0.11, 11)
 _OFFSETS = np.outer([-1, 1], (np.arange(2, 28) / CELLS) ** 3).ravel()
@@ -33,16 +39,21 @@ COSTS = 1.0 * (SUSPECT[:, 0] != 0) + 2.5 * np.log1p(abs(SUSPECT[:, 0]) / 0.05)
 GENTLE_COST, MOST_GENTLE = 4.0, 3
 PLAUSIBLE = 2.0  # shapes that fit within this χ² of the best may as well be the true one
 NARROW = (SUSPECT[:, 1] < 0.05) & (abs(SUSPECT[:, 0]) < 0.12)
+# For the interval, a fault costs more, so that a sharp jump is seldom widened by much.
+INTERVAL_COSTS = 3.0 + 1.5 * COSTS
+CHI_SQUARED_95 = Z_95**2
+RULED_OUT = 20.0  # the χ² by which a sound design must fit better, for the interval to ignore wide faults
 
 
 class Sharpness(NamedTuple):
     """For each unit, the blurred or displaced step that fits best."""
 
     evidence: np.ndarray  # the fall in χ² from a sharp step to it
-    size: np.ndarray  # of the plausible step that differs most from the sharp one
-    shift: np.ndarray  # that size, less the sharp step's
+    shift: np.ndarray  # the size of the plausible step that differs most from the sharp one, less the sharp's
     centre: np.ndarray  # in the drive's units, from the threshold
     width: np.ndarray
+    least: np.ndarray  # the range of sizes that such steps could have; NaN where none fits well enough
+    greatest: np.ndarray
 
 
 class _Cells(NamedTuple):
@@ -59,12 +70,16 @@ class _Suspect(NamedTuple):
     misfit: np.ndarray  # summed squares, with its cost
     noise: np.ndarray  # the variance of one reward
     evidence: np.ndarray
-    size: np.ndarray
     shift: np.ndarray
+    least: np.ndarray
+    greatest: np.ndarray
 
 
-def sharpness(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> Sharpness:
-    """`sides` holds the windows within `spread`, the drive's standard deviation, of the threshold."""
+def sharpness(sides: Sides, reward: np.ndarray, spread: np.ndarray, dependence: np.ndarray) -> Sharpness:
+    """`sides` holds the windows within `spread`, the drive's standard deviation, of the threshold.
+
+    `dependence` is the factor by which alike windows raise each unit's variances.
+    """
     cells, units = _binned(sides, reward, spread), np.arange(len(spread))
     root = np.sqrt(cells.windows)
     curve = _continuous_curves(cells.margin, root)
@@ -78,7 +93,7 @@ def sharpness(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> Sharpness
     suspect_steps = beyond_curve(_steps(cells.margin, SUSPECT))
     waves = np.sin(WAVES[:, :1] * cells.margin[:, None] + WAVES[:, 1:])
     gentle_steps = beyond_curve(np.hstack([_steps(cells.margin, GENTLE), waves]))
-    alone = _best_suspect(cells, target, sharp_step, suspect_steps, COSTS)
+    alone = _best_suspect(cells, target, sharp_step, suspect_steps, True, dependence)
     sound_misfit = _squares(_regressed(target, gentle_steps)[1]).min(axis=1)
     for count in range(
         1, MOST_GENTLE + 1
@@ -92,16 +107,24 @@ def sharpness(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> Sharpness
             _regressed(each, gentle)[1] for each in (target, sharp_step, suspect_steps, gentle_steps)
         )
     # Where a sound design fits better, a narrow fault may still hide among its gentle steps.
-    narrow = _best_suspect(cells, target, sharp_step, suspect_steps, np.where(NARROW, COSTS, np.inf))
+    narrow = _best_suspect(cells, target, sharp_step, suspect_steps, NARROW, dependence)
     found = _Suspect(*np.where(alone.misfit < sound_misfit, alone, narrow))
     centre, width = SUSPECT[found.shape.astype(int)].T * spread
-    return Sharpness(found.evidence, found.size, found.shift, centre, width)
+    ruled_out = alone.misfit - sound_misfit > RULED_OUT * alone.noise * dependence
+    least, greatest = np.where(ruled_out, (narrow.least, narrow.greatest), (alone.least, alone.greatest))
+    return Sharpness(found.evidence / dependence, found.shift, centre, width, least, greatest)
 
 
 def _best_suspect(
-    cells: _Cells, target: np.ndarray, sharp_step: np.ndarray, steps: np.ndarray, costs: np.ndarray
+    cells: _Cells,
+    target: np.ndarray,
+    sharp_step: np.ndarray,
+    steps: np.ndarray,
+    tried: np.ndarray | bool,
+    dependence: np.ndarray,
 ) -> _Suspect:
-    units = np.arange(len(target))
+    """The best of the shapes that a mask says are `tried`."""
+    units, costs = np.arange(len(target)), np.where(tried, COSTS, np.inf)
     sharp_size, after_sharp = (each[:, 0] for each in _regressed(target, sharp_step))
     sizes, residuals = _regressed(target, steps)
     misfits = _squares(residuals)
@@ -115,7 +138,25 @@ def _best_suspect(
     misfit = misfits[units, best] + costs[best] * noise
     plausible = misfits + costs * noise[:, None] <= (misfit + PLAUSIBLE * noise)[:, None]
     size = sizes[units, (abs(sizes - sharp_size[:, None]) * plausible).argmax(axis=1)]
-    return _Suspect(best, misfit, noise, (_squares(after_sharp) - misfit) / noise, size, size - sharp_size)
+    sharp_misfit, variance = _squares(after_sharp), (noise * dependence)[:, None]
+    gains = (sharp_misfit[:, None] - misfits) / variance - np.where(tried, INTERVAL_COSTS, np.inf)
+    information = _squares(steps)
+    size_variances = np.where(information > EMPTY, variance / information, np.nan)
+    least, greatest = _profile_range(sizes, size_variances, gains)
+    return _Suspect(best, misfit, noise, (sharp_misfit - misfit) / noise, size - sharp_size, least, greatest)
+
+
+def _profile_range(
+    sizes: np.ndarray, variances: np.ndarray, gains: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of a 95% profile-likelihood interval for the size of the step, whatever its shape.
+
+    Over (unit, shape), `sizes` are the fitted ones, and `gains` the falls in χ² from the sharp step.
+    """
+    best_gain = np.maximum(gains.max(axis=1, keepdims=True), 0)
+    room = CHI_SQUARED_95 - (best_gain - gains)
+    reach = np.sqrt(np.where(room > 0, room * variances, np.nan))
+    return np.fmin.reduce(sizes - reach, axis=1), np.fmax.reduce(sizes + reach, axis=1)
 
 
 def _binned(sides: Sides, reward: np.ndarray, spread: np.ndarray) -> _Cells:
@@ -146,7 +187,7 @@ def _steps(margin: np.ndarray, shapes: np.ndarray) -> np.ndarray:
 def _regressed(target: np.ndarray, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The slope of `target` on `column` along the cells, and the residual. An empty column has no slope."""
     size = _squares(column)
-    slope = np.where(size > 1e-9, np.einsum("...c,...c->...", target, column) / size, 0.0)
+    slope = np.where(size > EMPTY, np.einsum("...c,...c->...", target, column) / size, 0.0)
     return slope, target - slope[..., None] * column
 
 

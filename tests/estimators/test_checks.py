@@ -114,6 +114,45 @@ def test_a_blurred_or_displaced_jump_asks_for_spikes_and_is_right_with_them(reco
     assert missed(each_run(measured, reward, spikes=drive > 0), 2) <= 0.15
 
 
+def width(found):
+    return found.ci_high - found.ci_low
+
+
+@pytest.mark.parametrize(
+    ("windows", "jump", "blur", "offset"),
+    [(1000, -1, 0.07, 0), (10_000, 0.4, 0, -0.05), (3000, 0.6, 0.05, 0.04)],
+)
+def test_the_interval_allows_for_a_fault_that_noise_hides(windows, jump, blur, offset):
+    random = np.random.default_rng(11)
+    drive, error, noise = random.normal(size=(3, RUNS, windows))
+    drive = drive - 0.8
+    reward = jump * (drive > 0) + 0.4 * drive**2 + 0.7 * noise
+    measured = drive + offset + blur * error
+    assert missed(each_run(measured, reward, check=False), jump) > 0.25
+    assert missed(each_run(measured, reward), jump) <= 0.15
+
+
+@pytest.mark.parametrize("adjust", [False, True])
+def test_a_clear_sharp_jump_pays_little_for_having_no_spikes(adjust):
+    random = np.random.default_rng(12)
+    drive, state, noise = random.normal(size=(3, RUNS, 3000))
+    reward = (drive > 0) + 0.5 * drive**2 + (3 * adjust) * state + 0.3 * noise
+    given = {"drive": drive[..., None], "reward": reward, "threshold": 0, "covariates": state[..., None]}
+    without, told = (
+        sc.estimate(sc.as_trials(**given, spikes=spikes), adjust=adjust, pool=False)
+        for spikes in (None, drive[..., None] > 0)
+    )
+    assert (width(without) / width(told)).mean() < 1.1
+
+
+def test_rare_large_rewards_count_in_the_error_even_where_none_lies_at_the_threshold():
+    random = np.random.default_rng(13)
+    drive = random.normal(-1.7, 1, (4 * RUNS, 3000))
+    large = (drive > 0) & (random.random(drive.shape) < 0.04)
+    reward = 10 * large + 0.2 * random.normal(size=drive.shape)
+    assert missed(each_run(drive, reward, spikes=drive > 0), 0.4) <= MOST_MISSES
+
+
 @pytest.mark.parametrize("curve", [lambda x: np.tanh(1.4 * x), lambda x: np.sin(x), lambda x: np.exp(x / 2)])
 def test_a_steep_smooth_reward_is_answered(recording, curve):
     drive, _, random = recording
