@@ -142,9 +142,9 @@ def _layer(layer: Group, analysis: Analysis) -> Group:
     )
     watching = (
         ("_level", drive.free_level),
-        ("_rising", f"{able} and not _level <= peak_drive"),
-        ("peak_drive", "choose(_rising, _level, peak_drive)"),
-        ("peak_step", "choose(_rising, window_step, peak_step)"),
+        ("_able", able),
+        ("peak_step", "choose(_able and not _level <= peak_drive, window_step, peak_step)"),
+        ("peak_drive", "choose(_able, choose(peak_drive > _level, peak_drive, _level), peak_drive)"),
         ("not_refractory", "not_refractory or window_step == forced_step"),
         ("spike_trace", f"spike_trace*{DECAY}"),
     )

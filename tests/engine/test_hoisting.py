@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -17,10 +19,13 @@ expressions = st.recursive(
 )
 
 
-@given(expressions)
+updates = st.builds("v + {}*({} - v) + {}".format, expressions, expressions, expressions)
+
+
+@given(expressions | updates)
 def test_rewriting_keeps_the_value_and_hides_the_parameters(text):
     hoister = Hoister(["a", "b"])
-    rewritten = hoister.rewrite(text)
+    rewritten = hoister.rewrite_update(text, "v")
     rows = [(row, fixed) for fixed, row in hoister.rows.items()]
     values = run(
         [*rows, ("before", text), ("after", rewritten)], {k: np.float64(v) for k, v in VALUES.items()}
@@ -28,3 +33,10 @@ def test_rewriting_keeps_the_value_and_hides_the_parameters(text):
     assume(abs(values["before"]) < 1e6 and np.isfinite(values["after"]))
     assert values["after"] == pytest.approx(values["before"], abs=1e-8)
     assert not names_in(rewritten) & {"a", "b"}
+
+
+def test_conductances_are_gathered_into_one_slope_without_the_variable_itself():
+    hoister = Hoister(["a", "b"])
+    rewritten = hoister.rewrite_update("v + 1e-9*(u*(a - v) + w*(b - v) - v)", "v")
+    assert re.findall(r"\bv\b", rewritten) == ["v", "v"]
+    assert rewritten.endswith("+ v")

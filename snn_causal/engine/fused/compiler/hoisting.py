@@ -34,6 +34,25 @@ class Term(NamedTuple):
         return text.removeprefix("1.0*")
 
 
+def _line(node: ast.expr, variable: str) -> tuple[ast.expr, ast.expr]:
+    """The expression as `rest + slope*variable`. All that is curved in the variable goes into the rest."""
+    match node:
+        case ast.Name(name) if name == variable:
+            return ast.Constant(0), ast.Constant(1)
+        case ast.UnaryOp(ast.USub() as minus, operand):
+            rest, slope = _line(operand, variable)
+            return ast.UnaryOp(minus, rest), ast.UnaryOp(minus, slope)
+        case ast.BinOp(left, ast.Add() | ast.Sub() as op, right):
+            (left_rest, left_slope), (right_rest, right_slope) = _line(left, variable), _line(right, variable)
+            return ast.BinOp(left_rest, op, right_rest), ast.BinOp(left_slope, op, right_slope)
+        case ast.BinOp(left, ast.Mult() | ast.Div() as op, right) if variable not in names_in(right):
+            rest, slope = _line(left, variable)
+            return ast.BinOp(rest, op, right), ast.BinOp(slope, op, right)
+        case ast.BinOp(left, ast.Mult() as op, right) if variable not in names_in(left):
+            return _line(ast.BinOp(right, op, left), variable)
+    return node, ast.Constant(0)
+
+
 class Hoister:
     """Rewrites expressions in terms of `rows`: the fixed parts, by text, each with a short name."""
 
@@ -49,6 +68,19 @@ class Hoister:
 
     def rewrite(self, node: ast.expr | str) -> str:
         return self._sum(self._terms(tree(node) if isinstance(node, str) else node))
+
+    def rewrite_update(self, text: str, variable: str) -> str:
+        """Like `rewrite`, for a variable's next value.
+
+        Where other variables multiply it, as conductances do a potential, their terms are gathered into one
+        slope. That takes fewer products, and a neuron and its reset-free copy share all but the last.
+        """
+        rest, slope = _line(tree(text), variable)
+        slopes, itself = self._terms(slope), Term()
+        if itself not in slopes or not any(term.varying for term in slopes):
+            return self.rewrite(text)
+        slopes.remove(itself)  # added to the slope, this 1 would round a slow leak away
+        return f"fma({self._sum(slopes)}, {variable}, {self.rewrite(rest)}) + {variable}"
 
     def _sum(self, terms: list[Term]) -> str:
         """Products fuse with sums only here, within one expression, so equal expressions round alike."""
