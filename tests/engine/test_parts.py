@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import snn_causal as sc
@@ -28,12 +28,13 @@ TRACED = sc.Plasticity(  # with statements enough to be gathered into vectors
 
 
 def network(delay=0.003, **options):
-    """Noisy layers whose sizes cut the vectors anywhere, all joined to all."""
+    """Noisy layers whose sizes cut the vectors anywhere. A list of delays is steps to draw from."""
     layers = [sc.Layer(name, size, parameters={"w": 25}, correlation=0.3) for name, size in SIZES.items()]
 
     def delays(source, target):
-        varied = np.random.default_rng(0).integers(2, 6, (SIZES[target], SIZES[source])) * 0.001
-        return varied if delay == "varied" else delay
+        if not isinstance(delay, list):
+            return delay
+        return np.random.default_rng(0).choice(delay, (SIZES[target], SIZES[source])) * 0.001
 
     projections = [
         sc.Projection(source, target, weight, "delta", "v", delays(source, target), 0.3, **options)
@@ -45,7 +46,7 @@ def network(delay=0.003, **options):
 
 NETWORKS = {
     "delivered ahead": network(),
-    "varied delays": network("varied"),
+    "varied delays": network([2, 3, 4, 5]),
     "varied weights": network(spread=0.005),
     "plastic": network(0, plasticity=PAIRING),
     "traces in synapses": network(plasticity=TRACED),
@@ -113,6 +114,31 @@ def test_every_form_of_list_gives_the_same_sums(name, monkeypatch):
         monkeypatch.setattr(routes.Routing, "_form", lambda self, route, form=form: form)
         found.append(drives(started(NETWORKS[name], 1), 20))
         np.testing.assert_array_equal(found[-1], found[0])
+
+
+@settings(max_examples=15)
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=6, unique=True))
+def test_padded_lists_deliver_any_set_of_delays_at_the_right_steps(delays):
+    found = []
+    for form in (routes.ListForm.PLAIN, routes.ListForm.PADDED):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Model, "keep", lambda self, name, make: make())
+            patch.setattr(routes.Routing, "_form", lambda self, route, form=form: form)
+            found.append(drives(started(network(delays), 1), 6))
+    np.testing.assert_array_equal(*found)
+
+
+@pytest.mark.slow
+def test_a_delayed_synapse_reads_the_time_at_which_its_spike_arrives():
+    timed = sc.Synapse(on_pre="v_post += w*t/second")
+    counting = sc.Neuron("v : 1", "v > 1e9", "v = 0")
+    sent = sc.SpikeTimes("sent", 300, [0, 0], [0.003, 0.012])
+    weights = np.zeros((300, 300))
+    weights[5, 0] = 1
+    joined = sc.Projection("sent", "cells", weights, synapse=timed, delay="8 ms")
+    described = sc.Network([sc.Layer("cells", 300, counting)], "trace[0]", [joined], inputs=[sent])
+    trials = sc.simulate(described, 0.04)
+    assert trials.drive[0, 1, 5] == pytest.approx(0.011 + 0.020)
 
 
 @pytest.mark.slow

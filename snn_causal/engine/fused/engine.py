@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from ...build.schedule import Key
 from ...support.native import REALS, Call
@@ -17,13 +18,14 @@ from .compiler.program import program
 from .layout import Layout
 from .rings import Rings
 from .rows import Rows
-from .storage import aligned, stride
+from .storage import RowPlace, aligned, stride
 from .transfer import Placing, Stretch, transfer
 
 BUFFER = 2**17  # cells on their way in or out, so that they stay in the cache
 SHARED_BUFFERS = 4  # times as many, where threads share a tile
 ROUND = 2**27  # element-steps between looks at Ctrl-C and the progress bar
 WORTH_A_THREAD = 2**17  # element-steps
+STEPS_BETWEEN_VISITS = 64  # roughly, to a synapse that changes only at spikes
 LINE = 8  # words between what two threads write
 
 
@@ -85,7 +87,10 @@ class FusedEngine:
         self._kept_rows = np.array(self.layout.state_rows(), np.int64)
         self._kept, self._kept_step = np.zeros((self.layout.tiles, 0, 0), lanes.dtype), 0
         self._ports: dict[tuple[Key, ...], _Port] = {}
-        vectors = sum(place.vectors for place in self.layout.groups.values())
+        vectors = sum(
+            self.layout.groups[name].vectors // (1 if code.is_stepped else STEPS_BETWEEN_VISITS)
+            for name, code in self.program.groups.items()
+        )
         self.work = vectors * WIDTH * self.layout.tiles * lanes.steps  # element-steps in a window
         self.round = max(ROUND // self.work, 1)  # windows
         self._rows = Rows(lanes, self.program)
@@ -112,8 +117,8 @@ class FusedEngine:
     def _port(self, keys: tuple[Key, ...]) -> _Port:
         if keys not in self._ports:
             layout = self.layout
-            rows = np.array([layout.row(key) for key in keys], np.int64).reshape(-1, 3)
-            ends = (rows[:, 2].cumsum() * WIDTH).tolist()
+            rows = np.array([layout.row(key) for key in keys], np.int64).reshape(-1, len(RowPlace._fields))
+            ends = (rows[:, -1].cumsum() * WIDTH).tolist()
             places = [
                 Placing(offset, layout.groups[group].size, layout.per_tile, layout.fold)
                 for offset, (group, _) in zip([0, *ends], keys, strict=False)
@@ -137,10 +142,11 @@ class FusedEngine:
             yield transfer.bind(packed, array, part, place, inward)
 
     def _in_cells(self, key: Key) -> np.ndarray:
-        first, apart, vectors = self.layout.row(key)
-        start = self.layout.groups[key[0]].cells
-        rows = self.cells[:, start : start + vectors * apart].reshape(len(self.cells), vectors, apart)
-        return rows[..., first - start :][..., :WIDTH]
+        """A view of a variable, over (tile, part, vector, element)."""
+        row, size = self.layout.row(key), self.cells.itemsize
+        shape = (len(self.cells), self.layout.parts, row.part_vectors, WIDTH)
+        strides = (self.cells.strides[0], row.parts_apart * size, row.apart * size, size)
+        return as_strided(self.cells[:, row.first :], shape, strides)
 
     def write(self, rows: Arrays) -> None:
         """Set rows now, from arrays that broadcast to (lane, 1, element)."""
@@ -181,7 +187,7 @@ class FusedEngine:
             rewound = np.column_stack([rewind.windows, rewind.offsets == 0]).astype(np.int64)
             request = request._replace(cells=cells, mode=REWIND, rewound=rewound)
         elif keep:
-            shape = (self.layout.tiles, windows, self._kept_rows[:, 2].sum() * WIDTH)
+            shape = (self.layout.tiles, windows, self._kept_rows[:, -1].sum() * WIDTH)
             self._kept = self._kept if self._kept.shape == shape else aligned(shape, self.cells.dtype)
             self._kept_step = self.step
             request = request._replace(mode=KEEP)

@@ -1,7 +1,8 @@
 """Where the fused engine keeps things.
 
 Lanes are dealt into tiles that fit the processor's first cache, and each tile runs on its own. In a
-tile, a group's elements go lane by lane, in vectors; each vector's rows (its variables) lie together.
+tile, a group's elements go lane by lane, in vectors; each vector's rows (its variables) lie together. But a
+row that routes visit lies in one piece, so that an element's number is its place there.
 With no connections a wide layer is folded: each piece of it acts as a lane of its own. A large connected lane
 is a tile of its own, and is cut into parts for threads to share: each has an equal share of every group.
 """
@@ -18,10 +19,10 @@ from ..noise import counter_rows
 from ..philox import SPAN
 from ..simd import WIDTH
 from .compiler.phases import can_be_split, reads_other_parts
-from .compiler.program import FLUSH_EVERY, Program, Route
+from .compiler.program import FLUSH_EVERY, Code, Program, Route
 from .routes import RoutePlace, Routing, inbox_room
 from .sorting import Split, delays_of
-from .storage import Shelf, rounded_up, stride
+from .storage import RowPlace, Shelf, rounded_up, stride
 
 TILE = 512  # neurons
 SYNAPSES = 8  # plastic ones that take the room of a neuron
@@ -30,13 +31,18 @@ MOST_CELLS = 2**32  # in a tile, since a route's tables have 32 bits
 PIECE = 256  # of a folded layer; a tile holds one
 LONGEST_STRETCH = 8  # steps, where spikes travel; more would push the inboxes out of the cache
 WORTH_A_PART = 2000  # neurons; with a long stretch, threads meet less often, and a quarter of them will do
+# A core fetches ahead of a loop, past its end. To take no lines from another part's core, it must find a gap.
+SPARE_VECTORS, SPARE_STEPS = 128, 64  # after a part's rows, and after its inboxes
 CROSSING = 3  # times as many, where parts read each other's neurons, which then move between the caches
 
 
 class GroupPlace(NamedTuple):
     """Sizes, and offsets into a tile's cells and counters, a part's scratch, and the layout's tables."""
 
-    cells: Any
+    cells: Any  # the unvisited rows
+    part_cells: Any
+    visited: Any  # and the others
+    row_cells: Any
     size: Any  # elements in a lane
     elements: Any
     vectors: Any
@@ -52,10 +58,18 @@ class GroupPlace(NamedTuple):
     flags: Any  # for each step of a stretch, a bit for each of the part's elements: whether it spiked
     inboxes: Any  # for each step of a stretch and each inbox, what spikes bring to each of those
     room: Any  # the elements that each of those two has room for
-    queue: Any  # a ring of recent steps, each with an entry for every part: a count, and who spiked
-    depth: Any
-    entry: Any
+    queue: Any = 0  # a ring of recent steps, each with an entry for every part: a count, and who spiked
+    depth: Any = 0
+    entry: Any = 0
     alike: Any = 0  # whether the first vector's fixed rows serve for all, which spares the cache
+
+    def row(self, code: Code, name: str) -> RowPlace:
+        counts = self.part_vectors, self.vectors
+        if name in code.visited:
+            first = self.visited + self.row_cells * code.visited.index(name)
+            return RowPlace(first, WIDTH, self.part_vectors * WIDTH, *counts)
+        first = self.cells + WIDTH * code.unvisited.index(name)
+        return RowPlace(first, stride(len(code.unvisited)), self.part_cells, *counts)
 
 
 def vectors_abreast(program: Program, ahead: bool) -> int:
@@ -87,6 +101,10 @@ class Layout:
         self._counters = [np.zeros((self.tiles, self.parts, 0), np.uint32)]
         self._numbers.add(lanes.model.numbers.table)
         self.groups = {group.name: self._place_group(group, shares[group.name]) for group in groups}
+        self.groups = {name: self._with_ring(name, place) for name, place in self.groups.items()}
+        if self.parts > 1:
+            inboxes = (len(program.groups[name].inboxes) * place.room for name, place in self.groups.items())
+            self._take_scratch(SPARE_STEPS * max(inboxes))
         routes = map(self._place_route, program.routes, self.routing.places)
         places: list[tuple] = [*self.groups.values(), *routes]
         columns = len(GroupPlace._fields)
@@ -158,15 +176,20 @@ class Layout:
         spans = self._counters[-1].shape[2] // 3 // SPAN if group.draws else 0
         plane = (spans + 1) * SPAN + WIDTH  # vectors may be read or written past the last element
         mixing = np.pad(model.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
-        longest = self.longest_delay(group.name)
-        depth, entry = longest + self.stretch if longest >= 0 else 0, rounded_up(share + 1, WIDTH)
+        part_vectors = rounded_up(share, together) // WIDTH
+        spare = SPARE_VECTORS if self.parts > 1 else 0
+        part_cells = (part_vectors + spare) * stride(len(code.unvisited)) if code.unvisited else 0
+        row_cells = stride(self.parts * part_vectors)
         return GroupPlace(
-            cells=self._take_cells(vectors * stride(len(code.rows))),
+            cells=self._take_cells(self.parts * part_cells),
+            part_cells=part_cells,
+            visited=self._take_cells(len(code.visited) * row_cells),
+            row_cells=row_cells,
             size=size,
             elements=elements,
             vectors=vectors,
             share=share,
-            part_vectors=rounded_up(share, together) // WIDTH,
+            part_vectors=part_vectors,
             lane_of=self._lane_of.add(lane_of),
             counters=first_counter,
             blocks=blocks,
@@ -174,13 +197,16 @@ class Layout:
             noise=self._take_scratch((len(group.draws) + (group.name in model.mixing)) * 4 * plane),
             plane=plane,
             mixing=self._numbers.add(mixing.ravel()),
-            flags=self._take_scratch(self.stretch * room // 32 + 1),
+            flags=self._take_scratch(self.stretch * room // 32 + 2 * WIDTH),  # they are read past their end
             inboxes=self._take_scratch(self.stretch * len(code.inboxes) * room),
             room=room,
-            queue=self._take_cells(depth * self.parts * entry),
-            depth=depth,
-            entry=entry,
         )
+
+    def _with_ring(self, group: str, place: GroupPlace) -> GroupPlace:
+        """Rings come last, so that a core which reads them fetches no part's rows ahead."""
+        longest, entry = self.longest_delay(group), rounded_up(place.share + 1, WIDTH)
+        depth = longest + self.stretch if longest >= 0 else 0
+        return place._replace(queue=self._take_cells(depth * self.parts * entry), depth=depth, entry=entry)
 
     def _noise_counters(self, group: Group, share: int, blocks: int) -> np.ndarray:
         """Over (tile, part, cell). Every part draws the common noise for itself."""
@@ -203,15 +229,15 @@ class Layout:
     def mark_alike(self, group: str, alike: bool) -> None:
         self.table[list(self.groups).index(group), -1] = alike
 
-    def row(self, key: Key) -> tuple[int, int, int]:
-        """A variable's first cell, the cells between its vectors, and their count."""
-        place, rows = self.groups[key[0]], self.program.groups[key[0]].rows
-        return place.cells + rows.index(key[1]) * WIDTH, stride(len(rows)), place.vectors
+    def row(self, key: Key) -> RowPlace:
+        group, name = key
+        return self.groups[group].row(self.program.groups[group], name)
 
-    def state_rows(self) -> list[tuple[int, int, int]]:
-        """All that a replay needs, in the form of `row`."""
+    def state_rows(self) -> list[RowPlace]:
+        """All that a replay needs. A ring counts as a row."""
         rows = [self.row(key) for key in self.program.state_keys]
         for name, place in self.groups.items():
             if self.longest_delay(name) > 0:
-                rows.append((place.queue, WIDTH, place.depth * self.parts * place.entry // WIDTH))
+                vectors = place.depth * place.entry // WIDTH
+                rows.append(RowPlace(place.queue, WIDTH, vectors * WIDTH, vectors, vectors * self.parts))
         return rows

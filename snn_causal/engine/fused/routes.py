@@ -6,7 +6,8 @@ sums in the same order:
 
 - Where it is dense and its synapses are alike, each list is a row of bits, with one for each target.
 - Where it is sparse, each list is padded to whole batches with synapses onto spare cells. One loop can then
-  take all the batches of a step, and the processor need not guess where each list ends.
+  take all the batches of a stretch, and the processor need not guess where each list ends. With several
+  delays, each entry has its own, and a spike takes in one go all its lists that arrive within the stretch.
 """
 
 from enum import IntEnum
@@ -19,14 +20,15 @@ from ..simd import WIDTH
 from .compiler.program import Program, Route
 from .quads import goes_in_quads, with_quads
 from .sorting import Lists, Split, delays_of, lists_of
-from .storage import Shelf, aligned, first_row, rounded_up
+from .storage import Shelf, aligned, rounded_up
 
 BATCH = 8  # synapses whose places are all looked up before the first is visited
 BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks
 WORTH_BITS = 0.06  # the share of bits set, from which they are about as fast as entries and as small
 TOO_DENSE_TO_PAD = 0.6  # and that from which quads do better than batches
 MOST_NARROW = 2**16  # elements that 16 bits tell apart
-DUE_WORDS = 4  # that note one list as due
+DUE_WORDS, BATCH_WORDS = 4, 2  # that note one list as due, and one batch
+ENOUGH_NOTES = 512  # of batches, from which they are taken before the stretch's others are noted
 
 
 class ListForm(IntEnum):
@@ -41,13 +43,14 @@ class RoutePlace(NamedTuple):
     form: Any
     delay_count: Any
     delays: Any
-    edges: Any  # for each list, where its quads begin and where its singles do; it ends where the next begins
+    edges: Any  # for each list, where its quads begin and where its singles or padding do; then the next list
     entries: Any  # how many there is room for
     constants: Any  # each constant's value for every entry, one constant after another
     distinct: Any  # whether no two synapses join the same neurons
-    words: Any  # the rows of bits; or for each entry its synapse's first cell, from the start of its group
+    words: Any  # the rows of bits; or for each entry the number of its synapse
     pre: Any = 0  # for each entry its element on this side, if the statements need it; see `Route.owner`
     post: Any = 0
+    delay: Any = 0  # and its delay, in a padded list with several
     shared: Any = 0  # in the layout's `numbers`: the constants that all synapses share
 
 
@@ -55,7 +58,7 @@ class _Tables(NamedTuple):
     """Some lists as the kernel reads them, for all the tile's lanes in turn. See `RoutePlace`."""
 
     counts: np.ndarray  # of entries, or of words in a row of bits
-    in_quads: np.ndarray
+    leading: np.ndarray  # of those entries, the ones in quads; in a padded list, the real ones
     words: np.ndarray
     ends: dict[str, np.ndarray]
     constants: dict[str, np.ndarray]
@@ -75,10 +78,10 @@ class Routing:
         self._ends_used = self._constants_used = 0
         self.due_words = DUE_WORDS  # that are enough to note all that one step's spikes reach by one route
         # These two are the large ones, so they are filled in place. Room that stays unused takes no memory.
-        ends = [(route, side, group) for route in program.routes for side, group in self._neurons(route)]
-        most = max((self._elements(*each) for each in ends), default=0)
+        ends = [(route, values) for route in program.routes for values in self._columns(route).values()]
+        most = max((values for _, values in ends), default=0)
         end_type = np.uint16 if most <= MOST_NARROW else np.uint32
-        self.ends = aligned((sum(self._most_entries(route) for route, _, _ in ends),), end_type, np.empty)
+        self.ends = aligned((sum(self._most_entries(route) for route, _ in ends),), end_type, np.empty)
         constants = sum(self._most_entries(route) * len(route.constants) for route in program.routes)
         self.constants = aligned((constants,), dtype, np.empty)
         self.places = [self._place(route) for route in program.routes]
@@ -86,15 +89,16 @@ class Routing:
         self.lists = self._lists.joined(np.int32)
         del self._model  # which holds this
 
-    def _neurons(self, route: Route) -> list[tuple[str, str]]:
-        """The sides, with their groups, that a route's entries name in `ends`."""
-        return [(side, group) for side, group in self._program.looked_up(route).items() if side != "synapse"]
-
-    def _elements(self, route: Route, side: str, group: str) -> int:
-        """How many an entry must tell apart."""
-        if side == route.owner:
-            return inbox_room(self._split.shares[group])
-        return self._split.lanes * self._model.sizes[group]
+    def _columns(self, route: Route) -> dict[str, int]:
+        """What a route's entries hold in `ends`, each with the count of values that it must tell apart."""
+        neurons = {side: group for side, group in self._program.looked_up(route).items() if side != "synapse"}
+        columns = {side: self._split.lanes * self._model.sizes[group] for side, group in neurons.items()}
+        if route.owner in neurons:
+            columns[route.owner] = inbox_room(self._split.shares[neurons[route.owner]])
+        delays = delays_of(self._model, route)
+        if len(delays) > 1 and self._form(route) == ListForm.PADDED:
+            columns["delay"] = delays[-1] + 1
+        return columns
 
     def _most_lists(self, route: Route) -> int:
         """Of a route that follows its sources' spikes, how many lists can hold synapses."""
@@ -115,17 +119,18 @@ class Routing:
             and synapses.targets_rise
         ):
             return ListForm.BITS
-        return ListForm.PLAIN if length > TOO_DENSE_TO_PAD * share else ListForm.PADDED
+        return ListForm.PLAIN if length > TOO_DENSE_TO_PAD * share or route.reads_time else ListForm.PADDED
 
     def _most_entries(self, route: Route) -> int:
         form, synapses = self._form(route), self._model.sizes[route.pathway.ends.synapse]
         if form == ListForm.PADDED:
-            return rounded_up(synapses + (BATCH - 1) * min(self._most_lists(route), synapses), WIDTH)
+            padded = self._most_lists(route) // len(delays_of(self._model, route))  # one for all delays
+            return rounded_up(synapses + (BATCH - 1) * min(padded, synapses), WIDTH)
         return 0 if form == ListForm.BITS else rounded_up(self._split.lanes * synapses, WIDTH)
 
     def _place(self, route: Route) -> RoutePlace:
         form, entries, delays = self._form(route), self._most_entries(route), delays_of(self._model, route)
-        sides = {side: self._ends_used + entries * n for n, (side, _) in enumerate(self._neurons(route))}
+        sides = {side: self._ends_used + entries * n for n, side in enumerate(self._columns(route))}
         constants = {name: self._constants_used + entries * n for n, name in enumerate(route.constants)}
         build = {ListForm.PLAIN: self._plain, ListForm.PADDED: self._padded, ListForm.BITS: self._bit_rows}[
             form
@@ -138,13 +143,13 @@ class Routing:
             for name, values in tables.constants.items():
                 self.constants[constants[name] + filled :][: len(values)] = values
             filled += tables.counts.sum()
-            pieces.append((tables.counts, tables.in_quads, tables.words))
-        counts, in_quads, words = zip(*pieces, strict=True)
+            pieces.append((tables.counts, tables.leading, tables.words))
+        counts, leading, words = zip(*pieces, strict=True)
         place = RoutePlace(
             form=form,
             delay_count=len(delays),
             delays=self._lists.add(delays),
-            edges=self._lists.add(_edges(np.concatenate(counts), np.concatenate(in_quads))),
+            edges=self._lists.add(_edges(np.concatenate(counts), np.concatenate(leading))),
             entries=entries,
             constants=self._constants_used,
             distinct=self._model.synapses[route.pathway.ends.synapse].targets_rise,
@@ -161,11 +166,11 @@ class Routing:
         if route.stage != "spikes":
             return
         if form == ListForm.PADDED:
-            words = sum(each.sum() for each in counts) // BATCH
+            words = (sum(each.sum() for each in counts) // BATCH + ENOUGH_NOTES) * BATCH_WORDS
         else:
             askers = self._model.sizes[route.pathway.trigger] if route.pathway.event == "rewarded" else 1
             words = sum(map(np.count_nonzero, counts)) * askers * DUE_WORDS
-        self.due_words = max(self.due_words, int(words) + 2 * WIDTH)
+        self.due_words = max(self.due_words, int(words) + 2 * WIDTH * BATCH_WORDS)
 
     def _constants(self, route: Route, lists: Lists) -> dict[str, np.ndarray]:
         projection, values = route.pathway.ends.synapse, self._model.numbers.values
@@ -180,16 +185,22 @@ class Routing:
         return _Tables(is_used * (width // 32), np.zeros_like(lists.counts), words, {}, {})
 
     def _padded(self, route: Route, lists: Lists) -> _Tables:
-        counts = rounded_up(lists.counts, BATCH)
-        padding = counts - lists.counts
-        entries = np.arange(len(lists.synapses)) + (padding.cumsum() - padding).repeat(lists.counts)
+        """A source's lists, one a delay, are padded as one. With several, a batch may start anywhere."""
+        delays = delays_of(self._model, route)
+        counts = lists.counts.reshape(-1, len(delays)).copy()
+        totals = counts.sum(axis=1)
+        padding = -totals % BATCH if len(delays) == 1 else (BATCH - 1) * (totals > 0)
+        counts[:, -1] += padding
+        entries = np.arange(len(lists.synapses)) + (padding.cumsum() - padding).repeat(totals)
         spare = inbox_room(self._split.shares[route.pathway.ends.post]) - WIDTH + np.arange(BATCH)
-        targets = np.tile(spare, counts.sum() // BATCH)
-        targets[entries] = lists.ends["post"]
-        constants = {name: np.zeros(len(targets)) for name in route.constants}
+        ends = {"post": np.resize(spare, counts.sum())}
+        ends["post"][entries] = lists.ends["post"]
+        if len(delays) > 1:
+            ends["delay"] = np.tile(delays, len(counts)).repeat(counts.ravel())
+        constants = {name: np.zeros(counts.sum()) for name in route.constants}
         for name, values in self._constants(route, lists).items():
             constants[name][entries] = values
-        return _Tables(counts, np.zeros_like(counts), np.zeros(0, np.int32), {"post": targets}, constants)
+        return _Tables(counts.ravel(), lists.counts, np.zeros(0, np.int32), ends, constants)
 
     def _plain(self, route: Route, lists: Lists) -> _Tables:
         projection, lanes = route.pathway.ends.synapse, self._split.lanes
@@ -201,20 +212,17 @@ class Routing:
         counts = np.tile(lists.counts, lanes)
         # Quads go first, which would change the order of two synapses between the same neurons.
         may_reorder = goes_in_quads(route.pathway) and self._model.synapses[projection].targets_rise
-        spaced = [each + each // WIDTH for each in elements.values() if may_reorder]  # no quad spans vectors
-        quads_first, in_quads = with_quads(counts, spaced)
+        quads_first, in_quads = with_quads(counts, list(elements.values()) if may_reorder else [])
         ends = {side: each[quads_first] for side, each in elements.items()}
-        cells = np.zeros(0)
-        if "synapse" in ends:
-            cells = first_row(ends.pop("synapse"), len(self._program.groups[projection].rows))
+        numbers = ends.pop("synapse", np.zeros(0))
         constants = {
             n: np.tile(each, lanes)[quads_first] for n, each in self._constants(route, lists).items()
         }
-        return _Tables(counts, in_quads, cells.astype(np.int32), ends, constants)
+        return _Tables(counts, in_quads, numbers.astype(np.int32), ends, constants)
 
 
-def _edges(counts: np.ndarray, in_quads: np.ndarray) -> np.ndarray:
+def _edges(counts: np.ndarray, leading: np.ndarray) -> np.ndarray:
     edges = np.zeros(2 * len(counts) + 1, np.int32)
     edges[2::2] = counts.cumsum()
-    edges[1::2] = edges[:-1:2] + in_quads
+    edges[1::2] = edges[:-1:2] + leading
     return edges

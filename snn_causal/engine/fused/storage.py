@@ -1,7 +1,7 @@
 """How values lie in the fused engine's arrays."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,14 +19,23 @@ def rounded_up(count: Any, unit: int) -> Any:
     return -(-count // unit) * unit
 
 
-def stride(rows: int) -> int:
-    """Cells from one vector to the next. An odd count of rows spreads each row over the cache's sets."""
-    return (rows | 1) * WIDTH
+def stride(vectors: int) -> int:
+    """The cells that so many vectors are given. An odd count spreads such blocks over the cache's sets."""
+    return (vectors | 1) * WIDTH
 
 
-def first_row(element: Any, rows: int) -> Any:
-    """The cell of an element's first row, from its group's start."""
-    return element // WIDTH * stride(rows) + (element & WIDTH - 1)
+class RowPlace(NamedTuple):
+    """Where a variable's vectors lie in a tile. The kernel gives it `Value`s, and Python numbers."""
+
+    first: Any  # cell
+    apart: Any  # cells from one vector to the next
+    parts_apart: Any  # and from one part's first vector to the next part's
+    part_vectors: Any
+    vectors: Any
+
+    def cell(self, part: Any, number: Any) -> Any:
+        """Where the part's vector with this `number` begins."""
+        return self.first + part * self.parts_apart + number * self.apart
 
 
 class Shelf:

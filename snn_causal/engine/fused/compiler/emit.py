@@ -3,16 +3,28 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
+from itertools import groupby
+from typing import NamedTuple
 
 from ....model.equations import Statement
-from ...simd import Register, Value, as_long_as, when
+from ...simd import I1, Register, Value, as_long_as, constant, when
 from ..routes import RoutePlace
-from .delivery import deliver, prefetch_spikes, queue
+from .delivery import deliver
 from .drawing import draw
+from .inboxes import fill_inboxes
 from .phases import Action, in_phases, of_ring, of_route, of_statements
 from .program import FLUSH_EVERY, Code, Route
+from .queueing import prefetch_spikes, queue, reclaim_entries
 from .scope import Scope
-from .sweeping import sweep
+from .sweeping import Update, sweep
+
+
+class _Pace(NamedTuple):
+    """What the actions of one stretch go by."""
+
+    stretch: Value
+    in_full: Value
+    overdue: Value | None  # whether the last step's `after` is yet to run, where it is ever put off
 
 
 def emit_steps(
@@ -21,30 +33,36 @@ def emit_steps(
     """Emit `count` steps within one window, in stretches of at most `longest` steps.
 
     `phase` emits its body for each part. Only `in_full` do the steps heed interventions and keep the time of
-    the drive's peak.
+    the drive's peak. Where spikes go step by step, what must wait for them is put off to the next step's
+    pass over the neurons. It has a pass of its own only before a break.
     """
+    goes_by_step = scope.program.is_connected and not scope.ahead
+    puts_off = goes_by_step and scope.program.can_put_off_after
     reached, end = Register(scope.step), scope.step + count
+    overdue = Register(constant(scope.builder, 0, I1))
     with as_long_as(reached, lambda step: step < end) as scope.step:
-        stretch = _stretch(scope, end, longest)
+        unbroken = _until_break(scope, end)
+        stretch = end.like(1) if goes_by_step else unbroken.at_most(longest) if scope.ahead else unbroken
         reached.set(scope.step + stretch)
-        for actions in in_phases(_actions(scope, stretch, in_full)):
+        pace = _Pace(stretch, in_full, overdue.get() if puts_off else None)
+        for actions in in_phases(_actions(scope, pace)):
             with phase():
-                for action in actions:
-                    action.emit()
+                _emit_all(actions)
+        if puts_off:
+            overdue.set(unbroken > 1)
+            with when(unbroken.equals(1)), phase():
+                _emit_all(_after_passes(scope))
 
 
-def _stretch(scope: Scope, end: Value, longest: Value) -> Value:
-    """One step, where spikes travel and can't be delivered ahead. Else it ends at the next noise or flush."""
-    if scope.program.is_connected and not scope.ahead:
-        return end.like(1)
+def _until_break(scope: Scope, end: Value) -> Value:
+    """The steps to the next draw of noise, the next flush or the `end`."""
     period = end.like(FLUSH_EVERY)
     for name, code in scope.program.groups.items():
         period = period.at_most(scope.places[name].blocks * 4) if code.group.draws else period
-    steps = ((scope.step | (period - 1)) + 1).at_most(end) - scope.step
-    return steps.at_most(longest) if scope.ahead else steps
+    return ((scope.step | (period - 1)) + 1).at_most(end) - scope.step
 
 
-def _actions(scope: Scope, stretch: Value, in_full: Value) -> Iterator[Action]:
+def _actions(scope: Scope, pace: _Pace) -> Iterator[Action]:
     """All that one stretch does, in order."""
     codes = list(scope.program.groups.values())
     yield from (Action(partial(draw, scope, code.group), []) for code in codes)
@@ -56,42 +74,61 @@ def _actions(scope: Scope, stretch: Value, in_full: Value) -> Iterator[Action]:
         passes = [_pass(scope, code, getattr(code, kind)) for code in codes]
         yield Action(partial(_emit_when, is_due, passes), [one for each in passes for one in each.accesses])
     if scope.ahead:  # the ring is long enough that no part queues spikes where another still reads
-        routes = [_route(scope, *each) for each in zip(scope.program.routes, scope.routes, strict=True)]
         accesses = [one for route in scope.program.routes for one in of_route(route)]
-        for trigger in dict.fromkeys(route.pathway.trigger for route in scope.program.routes):
-            yield Action(partial(prefetch_spikes, scope, trigger, stretch), [])
-        yield Action(partial(_emit_each_step, scope, stretch, routes), accesses)
-        yield from (_update(scope, code, [*code.before, *code.after], stretch, in_full) for code in codes)
+        yield Action(partial(_deliver_ahead, scope, pace.stretch), accesses)
+        yield from (_update(scope, code, pace) for code in codes)
         return
     yield from (_pass(scope, code, code.start) for code in codes)
     yield from _routes(scope, "start")
     for code in codes:
         yield from _routes(scope, f"before {code.group.name}")
-        yield _update(scope, code, [*code.before, *([] if code.waits else code.after)], stretch, in_full)
+        yield _update(scope, code, pace)
     yield from _routes(scope, "update")
     yield from _routes(scope, "spikes")
-    yield from (_pass(scope, code, code.after) for code in codes if code.waits)
+    if not pace.overdue:
+        yield from _after_passes(scope)
+
+
+def _emit_all(actions: list[Action]) -> None:
+    for action in actions:
+        action.emit()
 
 
 def _emit_when(condition: Value, actions: list[Action]) -> None:
     with when(condition):
-        for action in actions:
-            action.emit()
-
-
-def _emit_each_step(scope: Scope, stretch: Value, actions: list[Action]) -> None:
-    with scope.each_step(stretch):
-        for action in actions:
-            action.emit()
+        _emit_all(actions)
 
 
 def _pass(scope: Scope, code: Code, statements: list[Statement]) -> Action:
     return Action(partial(sweep, scope, code.group, statements), of_statements(code, statements))
 
 
+def _after_passes(scope: Scope) -> list[Action]:
+    return [_pass(scope, code, code.after) for code in scope.program.groups.values() if code.waits]
+
+
+def _deliver_ahead(scope: Scope, stretch: Value) -> None:
+    """Routes that only fill inboxes take the whole stretch in turn. The others must take it step by step."""
+    program = scope.program
+    for trigger in dict.fromkeys(route.pathway.trigger for route in program.routes):
+        prefetch_spikes(scope, trigger, stretch)
+    placed = zip(program.routes, scope.routes, strict=True)
+    for only_fill, alike in groupby(placed, lambda each: program.only_fills_inboxes(each[0])):
+        if only_fill:
+            for route, place in alike:
+                fill_inboxes(scope, route, place, stretch)
+        else:
+            with scope.each_step(stretch):
+                for route, place in alike:
+                    deliver(scope, route, place)
+
+
 def _route(scope: Scope, route: Route, place: RoutePlace) -> Action:
     ring = [of_ring(route.pathway.trigger, writes=False)] if route.stage == "spikes" else []
-    return Action(partial(deliver, scope, route, place), [*of_route(route), *ring])
+    emit = partial(deliver, scope, route, place)
+    if scope.program.only_fills_inboxes(route):
+        emit = partial(fill_inboxes, scope, route, place, scope.step.like(1))
+    return Action(emit, [*of_route(route), *ring])
 
 
 def _routes(scope: Scope, stage: str) -> Iterator[Action]:
@@ -102,22 +139,25 @@ def _routes(scope: Scope, stage: str) -> Iterator[Action]:
             yield _route(scope, route, place)
 
 
-def _update(scope: Scope, code: Code, statements: list[Statement], stretch: Value, in_full: Value) -> Action:
+def _update(scope: Scope, code: Code, pace: _Pace) -> Action:
     """A group's steps, at least up to their threshold, and the queueing of its spikes."""
-    group = code.group
+    group, waits = code.group, code.waits and not scope.ahead
     triggers = bool(scope.program.triggered_by(group.name))
-    update = partial(sweep, scope, group, statements, stretch, flagging=triggers or code.waits)
+    statements = code.before if waits else [*code.before, *code.after]
+    update = Update(pace.stretch, triggers or code.waits, pace.overdue if waits else None)
 
     def emit() -> None:
         if group.kind == "layer":
-            with when(in_full):
-                update()
-            with when(in_full ^ 1):
-                update(live=True)
+            with when(pace.in_full):
+                sweep(scope, group, statements, update)
+            with when(pace.in_full ^ 1):
+                sweep(scope, group, statements, update._replace(live=True))
         else:
-            update()
+            sweep(scope, group, statements, update)
         if triggers:
-            with scope.each_step(stretch):
+            reclaim_entries(scope, group.name, pace.stretch)
+            with scope.each_step(pace.stretch):
                 queue(scope, group.name)
 
-    return Action(emit, [*of_statements(code, statements), of_ring(group.name, writes=True)])
+    touched = [*statements, *(code.after if update.overdue else [])]
+    return Action(emit, [*of_statements(code, touched), of_ring(group.name, writes=True)])

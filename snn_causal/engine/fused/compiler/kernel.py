@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ....build.schedule import Schedule
 from ....support.native import Dense, Native
 from ...simd import WIDTH, Memory, Register, Value, emitted, loop, when
+from ..storage import RowPlace
 from .emit import emit_steps
 from .meeting import Crew, Loner
 from .program import Program, program
@@ -64,7 +65,7 @@ class Packed(NamedTuple):
     """Copies of some of the tiles' rows."""
 
     cells: Dense  # over (tile, window or span, cell)
-    rows: Dense  # for each: its first cell in a tile, the cells between its vectors, and their count
+    rows: Dense  # a `RowPlace` for each
 
 
 def _advance(
@@ -75,16 +76,17 @@ def _advance(
         _run_tile((tile, first, tiles, spans, (kept, fed, tapped)))
 
 
-def _exchange(cells: Memory, packed: Any, start: Memory, part: Value, parts: Value, inward: bool) -> None:
+def _exchange(cells: Memory, packed: Any, start: Memory, part: Value, inward: bool) -> None:
     """Emit the copy of a part's share of some rows into a tile's cells from `start` on, or back."""
     copied = Register(part.like(0))
-    with loop(packed.rows.shape[0]) as row:
-        offset, stride, vectors = (packed.rows.index(row * 3 + column) for column in range(3))
-        with loop(vectors * (part + 1) // parts, vectors * part // parts) as number:
-            own, copy = cells + (offset + number * stride), start + (copied.get() + number) * WIDTH
+    with loop(packed.rows.shape[0]) as index:
+        row = RowPlace._make(map(packed.rows.at(index).index, range(len(RowPlace._fields))))
+        before = part * row.part_vectors
+        with loop((row.vectors - before).at_most(row.part_vectors)) as number:
+            own, copy = cells + row.cell(part, number), start + (copied.get() + before + number) * WIDTH
             source, target = (copy, own) if inward else (own, copy)
             target.store(source.load(WIDTH))
-        copied.set(copied.get() + vectors)
+        copied.set(copied.get() + row.vectors)
 
 
 def _emit_tile(
@@ -98,7 +100,7 @@ def _emit_tile(
     start = Register(crew.first_step(reached.load()))
 
     def exchange(packed: Any, window: Value, part: Value, inward: bool) -> None:
-        _exchange(frame.cells, packed, packed.cells.at(tile, window), part, crew.parts, inward)
+        _exchange(frame.cells, packed, packed.cells.at(tile, window), part, inward)
 
     @contextmanager
     def phase() -> Iterator[None]:

@@ -32,10 +32,20 @@ class Code:
     before: list[Statement]  # up to the threshold, and what need not wait for the pathways
     after: list[Statement]  # once the pathways have delivered
     waits: bool  # whether `after` must really wait for them
+    visited: list[str]  # the rows that routes touch
 
     @property
     def rows(self) -> list[str]:
         return [*self.state, *self.fixed]
+
+    @property
+    def is_stepped(self) -> bool:
+        """Whether every step changes the state. Some synapses change only at spikes."""
+        return any(name in self.state for name, _ in (*self.start, *self.before, *self.after))
+
+    @cached_property
+    def unvisited(self) -> list[str]:
+        return [row for row in self.rows if row not in self.visited]
 
 
 class Route(NamedTuple):
@@ -50,6 +60,10 @@ class Route(NamedTuple):
     constants: tuple[str, ...]  # the synapse's own that it reads
     shared: tuple[str, ...]  # and those that have one value for all
     clears: Key | None = None  # the neurons' variable that it is the first to add up
+
+    @property
+    def reads_time(self) -> bool:
+        return any(names_in(value) & {"t", "window_step"} for _, value in self.pathway.statements)
 
     @property
     def owner(self) -> str:
@@ -98,13 +112,17 @@ class Program:
             (group, name)
             for group, code in self.groups.items()
             for name in code.state
-            if code.group.kind != "synapses"
-            or any(name in code.state for name, _ in (*code.before, *code.after))
+            if code.group.kind != "synapses" or code.is_stepped
         }
         return all(
             route.stage == "spikes" and stepped.isdisjoint(place[1:] for place in route.pathway.places)
             for route in self.routes
         )
+
+    @property
+    def can_put_off_after(self) -> bool:
+        """Whether some group waits for spikes, and nothing reads it again before its next update."""
+        return any(code.waits for code in self.groups.values()) and _all_come_late(self.routes)
 
     def only_fills_inboxes(self, route: Route) -> bool:
         """Whether a route changes only its targets' inboxes, and reads only its synapses' constants."""
@@ -136,6 +154,11 @@ def program(schedule: Schedule) -> Program:
         schedule.rest,
         any(group.ends for group in schedule.groups),
     )
+
+
+def _all_come_late(routes: list[Route]) -> bool:
+    """Whether no route runs before a group's update."""
+    return all(route.stage in ("update", "spikes") for route in routes)
 
 
 def _needs_neurons(group: Group, statements: Statements) -> bool:
@@ -188,7 +211,7 @@ def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
     held = [(_held(d.name), d.name) for d in (*group.draws, *group.common_draws) if _held(d.name) in visited]
     opening, resting, start, before, after = _phases(group, state, schedule.rest)
     start = [*held, *start]
-    if all(route.stage in ("update", "spikes") for route in routes):
+    if _all_come_late(routes):
         start, before = [], [*start, *before]
     waits = bool(exposed and group.threshold)
     if waits:
@@ -212,7 +235,9 @@ def _code(group: Group, schedule: Schedule, routes: list[Route]) -> Code:
     first = _counts_at_start(group, state)
     inboxes = [each.name for each in group.variables if each.role == "inbox"]
     state = [name for name in state if name not in inboxes]
-    return Code(group, state, inboxes, fixed, first, opening, resting, flush, start, before, after, waits)
+    steps = opening, resting, flush, start, before, after
+    visited_rows = [row for row in (*state, *fixed) if row in visited]
+    return Code(group, state, inboxes, fixed, first, *steps, waits, visited_rows)
 
 
 def _phases(group: Group, state: list[str], rest: bool) -> tuple[list[Statement], ...]:
@@ -301,5 +326,6 @@ def _hoisted(statements: list[Statement], hoister: Hoister) -> list[Statement]:
             known[name] = value
         else:
             known.pop(name, None)
-            result.append((name, hoister.rewrite(value)))
+            variable = name.removeprefix("_")  # Brian2 holds the next value of `v` in `_v`
+            result.append((name, hoister.rewrite_update(value, variable)))
     return result

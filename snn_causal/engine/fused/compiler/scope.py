@@ -84,11 +84,16 @@ class Scope:
     @contextmanager
     def each_step(self, stretch: Value) -> Iterator[None]:
         """Emit a loop over the steps of the stretch that starts at `step`."""
-        start = self.step
-        with loop(start + stretch, start) as self.step:
-            self.in_stretch = self.step - start if self.ahead else start.like(0)
+        with loop(stretch) as place, self.at_place(place):
             yield
-        self.step, self.in_stretch = start, start.like(0)
+
+    @contextmanager
+    def at_place(self, place: Value) -> Iterator[None]:
+        """Emit the body for the step that comes so many after the stretch's first."""
+        step, in_stretch = self.step, self.in_stretch
+        self.step, self.in_stretch = step - in_stretch + place, place if self.ahead else in_stretch
+        yield
+        self.step, self.in_stretch = step, in_stretch
 
     def first_element(self, group: str) -> Value:
         """The part's first."""

@@ -2,67 +2,85 @@
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 from ....build.schedule import COMMON, Group
 from ....model.equations import Statement
 from ....model.expressions import names_in
 from ...functions import truth
-from ...simd import I1, I16, WIDTH, Memory, Register, Value, constant, loop, vector
+from ...simd import I1, I16, WIDTH, Memory, Register, Value, constant, loop, vector, when
 from ..layout import vectors_abreast
-from ..storage import stride
 from .drawing import drawn
 from .scope import Names, Scope
 
 _IDLE = {"held_steps": -math.inf, "forced_step": math.nan}  # values that LLVM folds away
 
 
-def sweep(
-    scope: Scope,
-    group: Group,
-    statements: list[Statement],
-    stretch: Value | None = None,
-    flagging: bool = False,
-    live: bool = False,
-) -> None:
-    """Emit one pass over the part's vectors. Each stays in registers for a `stretch` of steps.
+class Update(NamedTuple):
+    """How a group's main pass differs from its others."""
 
-    With `flagging`, it notes the spikes. A `live` pass drops the work that only interventions and
-    the time of the peak need.
-    """
-    code, place, assigned = scope.program.groups[group.name], scope.places[group.name], dict(statements)
+    stretch: Value  # steps for which each vector stays in registers
+    flagging: bool  # whether it notes the spikes
+    overdue: Value | None = None  # whether it must first run the last step's `after`
+    live: bool = False  # whether it drops the work that only interventions and the time of the peak need
+
+
+def sweep(scope: Scope, group: Group, statements: list[Statement], update: Update | None = None) -> None:
+    """Emit one pass over the part's vectors: of a single step, unless it is the group's `update`."""
+    code, place = scope.program.groups[group.name], scope.places[group.name]
+    abreast = vectors_abreast(scope.program, scope.ahead) if update else 1
+    stretch, flagging, overdue, live = update or Update(scope.step.like(1), flagging=False)
+    assigned = dict([*statements, *(code.after if overdue else [])])
     written = [name for name in code.state if name in assigned and not (live and name == "peak_step")]
     if not written and not flagging:
         return
-    abreast = vectors_abreast(scope.program, scope.ahead) if stretch else 1
     count = (place.vectors - scope.part * place.part_vectors).at_most(place.part_vectors)
+    if group.kind != "synapses":  # other parts may have read these, and stores would take them back in turn
+        with when(scope.parts > 1), loop(count) as number:
+            for name in filter(code.visited.__contains__, written):
+                _row(scope, group, number, name).prefetch(writing=True)
     with loop(count, step=abreast) as first:
-        numbers = [first + member for member in range(abreast)]
-        states = [
-            {name: Register(_row(scope, group, number, name).load(WIDTH)) for name in written}
-            for number in numbers
-        ]
-        with scope.each_step(stretch or first.like(1)):
-            for number, state in zip(numbers, states, strict=True):
-                names = Names(partial(_load, scope, group, number, live))
-                names |= {name: variable.get() for name, variable in state.items()}
-                scope.run(statements, names, WIDTH)
-                for name, variable in state.items():
-                    variable.set(names[name].to(scope.real))
-                for name in filter(assigned.__contains__, code.inboxes):
-                    (scope.inbox(group.name, name) + number * WIDTH).store(names[name])
-                if flagging:
-                    (scope.flags(group.name) + number).store(truth(names["_spiked"]).bits(I16))
-        for number, state in zip(numbers, states, strict=True):
-            for name, variable in state.items():
-                _row(scope, group, number, name).store(variable.get())
+        vectors = [_Vector(scope, group, first + member, written, live) for member in range(abreast)]
+        if overdue:
+            with when(overdue), scope.at_place(first.like(-1)):
+                for each in vectors:
+                    each.run(code.after, flagging=False)
+        with scope.each_step(stretch):
+            for each in vectors:
+                each.run(statements, flagging)
+        for each in vectors:
+            each.store()
+
+
+class _Vector:
+    """The part's vector with this `number`, whose `written` rows are held in registers."""
+
+    def __init__(self, scope: Scope, group: Group, number: Value, written: list[str], live: bool) -> None:
+        self._scope, self._group, self._number, self._live = scope, group, number, live
+        self._state = {name: Register(_row(scope, group, number, name).load(WIDTH)) for name in written}
+
+    def run(self, statements: list[Statement], flagging: bool) -> None:
+        scope, group, number = self._scope, self._group, self._number
+        names = Names(partial(_load, scope, group, number, self._live))
+        names |= {name: variable.get() for name, variable in self._state.items()}
+        scope.run(statements, names, WIDTH)
+        for name, variable in self._state.items():
+            variable.set(names[name].to(scope.real))
+        for name in filter(dict(statements).__contains__, scope.program.groups[group.name].inboxes):
+            (scope.inbox(group.name, name) + number * WIDTH).store(names[name])
+        if flagging:
+            (scope.flags(group.name) + number).store(truth(names["_spiked"]).bits(I16))
+
+    def store(self) -> None:
+        for name, variable in self._state.items():
+            _row(self._scope, self._group, self._number, name).store(variable.get())
 
 
 def _row(scope: Scope, group: Group, number: Value, name: str) -> Memory:
     """Where a variable lies for the part's vector with this `number`."""
     code, place = scope.program.groups[group.name], scope.places[group.name]
     number = number * (1 - place.alike) if name in code.fixed else number
-    number += scope.part * place.part_vectors
-    return scope.frame.cells + (place.cells + number * stride(len(code.rows))) + code.rows.index(name) * WIDTH
+    return scope.frame.cells + place.row(code, name).cell(scope.part, number)
 
 
 def _load(scope: Scope, group: Group, number: Value, live: bool, name: str) -> Value:

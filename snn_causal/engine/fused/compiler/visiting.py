@@ -7,10 +7,9 @@ all looked up first, so that the processor can wait for their memory at once. Th
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ...simd import WIDTH, Memory, Value, loop, vector
+from ...simd import Memory, Value, loop, vector
 from ..quads import QUAD, goes_in_quads
 from ..routes import BATCH, RoutePlace
-from ..storage import first_row
 from .program import Route
 from .scope import Names, Scope
 
@@ -20,7 +19,10 @@ Places = dict[str, Value]  # for each side, what the route's tables say of one s
 
 
 class SynapseList(NamedTuple):
-    """A triggering element, and the entries of its synapses: from `begin` the quads, and then the singles."""
+    """A triggering element, and the entries of its synapses: from `begin` the quads, and then the singles.
+
+    A padded list has its synapses in place of the quads, and its padding in place of the singles.
+    """
 
     element: Value
     begin: Value
@@ -76,15 +78,16 @@ class Visitor:
             if pathway.event == "post" and "synapse" in self._sides:
                 later = entry + (end - begin).at_most(CELLS_AHEAD)
                 self._prefetch_synapses((later < end).choose(later, upcoming.next + (later - end)))
+            batch = [self._places(entry + offset) for offset in range(BATCH)]
             if gathers:
-                self._run_gathered(entry, [self._places(entry + offset) for offset in range(BATCH)])
+                self._run_gathered(entry, batch)
             else:
-                self.run_batch(entry)
+                self.run_batch(entry, batch)
         return stop
 
-    def run_batch(self, entry: Value) -> None:
+    def run_batch(self, entry: Value, batch: list[Places]) -> None:
         """At each synapse of a batch in turn."""
-        for offset, places in enumerate([self._places(entry + offset) for offset in range(BATCH)]):
+        for offset, places in enumerate(batch):
             self._run_side_by_side(entry + offset, places, 1)
 
     def prefetch_tables(self, entry: Value) -> None:
@@ -149,6 +152,4 @@ class Visitor:
         element = trigger - first if side == route.pathway.event else places[side]
         if variable in code.inboxes:
             return scope.inbox(group, variable) + element
-        rows = len(code.rows)
-        row = scope.places[group].cells + first_row(first, rows) + code.rows.index(variable) * WIDTH
-        return scope.frame.cells + row + (element if side == "synapse" else first_row(element, rows))
+        return scope.frame.cells + (scope.places[group].row(code, variable).first + first) + element

@@ -1,0 +1,163 @@
+"""Emitting routes that only fill inboxes. Their lists may take the faster forms of `routes.py`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ...simd import I1, I16, I32, I64, WIDTH, Memory, Register, Value, as_long_as, loop, vector, when
+from ..routes import BATCH, BIT_BLOCK, ENOUGH_NOTES, ListForm, RoutePlace
+from .delivery import delay_at, due_list, each_rank, list_of, note_due_lists
+from .program import Route
+from .queueing import each_spike
+from .scope import Names, Scope
+from .visiting import Visitor
+
+# Between what is at hand and what is fetched meanwhile: 16-bit words in a row of bits, and batches.
+BITS_AHEAD, BATCHES_AHEAD = 64, 24
+
+
+def fill_inboxes(scope: Scope, route: Route, place: RoutePlace, stretch: Value) -> None:
+    """Emit the route's work in a whole stretch, for the synapses that belong to the part."""
+    with when(place.form.equals(ListForm.PADDED)):
+        _Batches(scope, route, place, stretch).deliver()
+    with when(place.form.differs(ListForm.PADDED)), scope.each_step(stretch):
+        count = note_due_lists(scope, route, place)
+        if not route.constants:
+            with when(place.form.equals(ListForm.BITS) & (count > 0)):
+                _add_bit_rows(scope, route, place, count)
+        with when(place.form.equals(ListForm.PLAIN)), loop(count) as number:
+            synapses = due_list(scope, number)
+            Visitor(scope, route, place, synapses.element).visit(synapses)
+
+
+class _Arrival(NamedTuple):
+    """Spikes of one `age` arrive within the stretch by the delays from one rank to another."""
+
+    age: Value  # in steps, at the stretch's start
+    rank: Value
+    last_rank: Value
+
+
+class _Batches:
+    """Delivers by padded lists: it notes the batches that are due, and then takes many in one loop.
+
+    A note holds the entry at which its batch begins, and in its upper half the age of the spike.
+    """
+
+    def __init__(self, scope: Scope, route: Route, place: RoutePlace, stretch: Value) -> None:
+        self._scope, self._route, self._place, self._stretch = scope, route, place, stretch
+        zero = stretch.like(0)
+        self._visitor = Visitor(scope, route, place, zero)  # the statements read nothing of the source
+        self._notes, self._count = scope.own.scratch.of(I64), Register(zero)
+        self._shortest = delay_at(scope, place, zero)
+        self._targets = scope.frame.ends + place.post
+        post = route.pathway.ends.post
+        self._room = scope.places[post].room
+        self._step_cells = self._room * len(scope.program.groups[post].inboxes)
+
+    def deliver(self) -> None:
+        scope, route, place = self._scope, self._route, self._place
+        with self._each_arrival() as (age, rank, last_rank):
+            with each_spike(scope, route, age) as element:
+                _, begin, end, _ = list_of(scope, route, place, element, rank, last_rank)
+                self._note(begin, end, age)
+            is_youngest = age.equals(self._shortest - self._stretch + 1)
+            with when((self._count.get() >= ENOUGH_NOTES) | is_youngest):
+                with when(place.delay_count.equals(1)):
+                    self._take_with_one_delay()
+                with when(place.delay_count > 1):
+                    self._take_with_own_delays()
+                self._count.set(age.like(0))
+
+    @contextmanager
+    def _each_arrival(self) -> Iterator[_Arrival]:
+        """Emit a loop over the ages that arrive, the oldest first."""
+        scope, place, stretch = self._scope, self._place, self._stretch
+        last_rank = Register(place.delay_count - 1)
+        with each_rank(place) as rank:
+            delay, shorter = delay_at(scope, place, rank), delay_at(scope, place, rank - rank.at_most(1))
+            ages = rank.equals(0).choose(stretch, stretch.at_most(delay - shorter))  # that arrive first by it
+            with loop(ages) as younger:
+                age = delay - younger
+                with as_long_as(
+                    last_rank, lambda last: delay_at(scope, place, last) - age >= stretch
+                ) as last:
+                    last_rank.set(last - 1)
+                yield _Arrival(age, rank, last_rank.get())
+
+    def _note(self, begin: Value, end: Value, age: Value) -> None:
+        """A whole vector of notes is written, however few are needed. The next list's replace the rest."""
+        self._visitor.prefetch_tables(begin)
+        batches, first = (end - begin + (BATCH - 1)) // BATCH, begin + (age << 32)
+        offsets = vector([age.like(number * BATCH) for number in range(WIDTH)])
+        free = self._notes + self._count.get()
+        free.store(first.spread() + offsets)
+        with loop(batches, batches.like(WIDTH), WIDTH) as more:
+            (free + more).store((first + more * BATCH).spread() + offsets)
+        self._count.set(self._count.get() + batches)
+
+    @contextmanager
+    def _each_note(self, *tables: Memory) -> Iterator[tuple[Value, Value]]:
+        """Emit a loop that gives entries and ages. It fetches ahead in the visitor's tables, and in these."""
+        with loop(self._count.get()) as number:
+            later = self._notes.index(number + BATCHES_AHEAD).to(I32).to(I64)
+            self._visitor.prefetch_tables(later)
+            for table in tables:
+                (table + later).prefetch(writing=False)
+            note = self._notes.index(number)
+            yield note.to(I32).to(I64), note >> 32
+
+    def _take_with_one_delay(self) -> None:
+        with self._each_note() as (entry, age):
+            start = (self._shortest - age) * self._step_cells
+            self._run(entry, [start + self._targets.index(entry + offset) for offset in range(BATCH)])
+
+    def _take_with_own_delays(self) -> None:
+        """A batch may reach on into synapses whose spike arrives after the stretch. They get spare cells."""
+        delays = self._scope.frame.ends + self._place.delay
+        spare = vector([(self._room - WIDTH + offset).to(I32) for offset in range(BATCH)])
+        with self._each_note(delays) as (entry, age):
+            steps = (delays + entry).load(BATCH).to(I32) - _for_each_synapse(age)
+            cells = steps * _for_each_synapse(self._step_cells) + (self._targets + entry).load(BATCH).to(I32)
+            cells = (steps < _for_each_synapse(self._stretch)).choose(cells, spare)
+            self._run(entry, [cells.item(offset).to(I64) for offset in range(BATCH)])
+
+    def _run(self, entry: Value, cells: list[Value]) -> None:
+        """`cells` count from the inbox of the stretch's first step."""
+        self._visitor.run_batch(entry, [{"post": cell} for cell in cells])
+
+
+def _for_each_synapse(number: Value) -> Value:
+    return number.to(I32).spread(BATCH)
+
+
+def _add_bit_rows(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
+    """Deliver the due lists, where each is a row with a bit for every target.
+
+    A block of targets stays in registers while each row adds to those that it marks. Every target gets the
+    same sums in the same order as from a list.
+    """
+    pathway, vectors = route.pathway, BIT_BLOCK // WIDTH
+    inboxes = {name: scope.inbox(*pathway.ends.place(name)[1:]) for name in dict(pathway.statements)}
+    rows = scope.frame.lists + place.words
+
+    def load(name: str) -> Value:
+        return (scope.shared(route, place, name) if name in route.shared else scope.clock(name)).spread()
+
+    with loop(scope.places[pathway.ends.post].room // WIDTH - 1, step=vectors) as first:
+        cells = [{name: at + (first + n) * WIDTH for name, at in inboxes.items()} for n in range(vectors)]
+        sums = [{name: Register(cell.load(WIDTH)) for name, cell in each.items()} for each in cells]
+        constants = {name: load(name) for name in route.shared}
+        with loop(count) as number:
+            bits = (rows + due_list(scope, number).begin).of(I16) + first
+            (bits + BITS_AHEAD).prefetch(writing=False)
+            for offset, totals in enumerate(sums):
+                names = Names(load)
+                names |= constants | {name: total.get() for name, total in totals.items()}
+                scope.run(pathway.statements, names, WIDTH)
+                marked = (bits + offset).load().bits(I1)
+                for name, total in totals.items():
+                    total.set(marked.choose(names[name].to(scope.real), total.get()))
+        for each, totals in zip(cells, sums, strict=True):
+            for name, total in totals.items():
+                each[name].store(total.get())
