@@ -54,7 +54,7 @@ class Runaways:
         self._overflowed[self._models(batch)[lane], neuron] = True
 
     def overflows(self) -> np.ndarray:
-        return np.where(self._overflowed, BLEW_UP, "").astype(object)
+        return np.array(["", BLEW_UP], object)[self._overflowed.astype(int)]
 
     def problems(self, arrays: Summaries, threshold: np.ndarray) -> np.ndarray:
         """Once all windows are in `arrays`. The rule for an unstable neuron is that of `attach`."""

@@ -13,6 +13,13 @@ from .run import Run
 BYTES_A_SPIKE = 64  # while they are gathered and sorted
 
 
+def mark_spikes(counts: np.ndarray, window_steps: int, out: np.ndarray) -> np.ndarray:
+    """Where counts over (lane, step, neuron) rise. Each window counts from 0."""
+    np.greater(counts[:, 1:], counts[:, :-1], out=out[:, 1:])
+    np.greater(counts[:, ::window_steps], 0, out=out[:, ::window_steps])
+    return out
+
+
 def record_spike_times(run: Run, neurons: np.ndarray, count: int) -> xr.Dataset:
     """The `count` spikes of these neurons, over `event`, by replicate and then by time."""
     require_memory(count * BYTES_A_SPIKE, "the spike times", "lower the duration, or choose some neurons")
@@ -24,10 +31,7 @@ def record_spike_times(run: Run, neurons: np.ndarray, count: int) -> xr.Dataset:
             counts = np.empty((batch.lanes.count, len(windows) * model.steps, model.size), spike_dtype(model))
             feed = batch.stimulus_feed(windows)
             batch.engine.advance(len(windows), batch.by_layer("spike_count", counts), feed, each_step=True)
-            by_window = counts.reshape(batch.lanes.count, len(windows), model.steps, -1)
-            spiked = np.empty(by_window.shape, bool)
-            spiked[:, :, 0] = by_window[:, :, 0] > 0
-            np.greater(by_window[:, :, 1:], by_window[:, :, :-1], out=spiked[:, :, 1:])
+            spiked = mark_spikes(counts, model.steps, np.empty(counts.shape, bool))
             lane, step, neuron = np.unravel_index(np.flatnonzero(spiked), counts.shape)
             events = np.array([lane + batch.span.start, step + windows.start * model.steps, neuron])
             found.append(events[:, is_kept[neuron]])

@@ -1,11 +1,12 @@
 """Every step of a run. It is a second pass over the same noise, so recording changes nothing."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from ..build.schedule import SIGNALS
+from ..build.schedule import SIGNALS, Group, Schedule
 from ..model.expressions import names_in
 from ..model.expressions import run as run_statements
 from ..support.checks import choice
@@ -13,6 +14,15 @@ from ..trials.table import DIMENSIONS
 from .batch import Batch
 from .division import each_batch
 from .run import Run
+from .spike_times import mark_spikes
+
+
+class _Column(NamedTuple):
+    """An expression in one layer's variables, and the array over (lane, step, neuron) that gets it."""
+
+    layer: Group
+    text: str
+    out: np.ndarray
 
 
 def record_traces(run: Run, neurons: np.ndarray, named: list[str]) -> xr.Dataset:
@@ -32,10 +42,19 @@ def record_traces(run: Run, neurons: np.ndarray, named: list[str]) -> xr.Dataset
         for name in ("v", "u", "s", "spike", *named)
     }
 
+    keeps_all = np.array_equal(neurons, np.arange(run.model.size))
+
     def work(batch: Batch, chunks: list[range], report: Callable[[float], None]) -> None:
         for windows in chunks:
-            for name, values in _chunk(batch, windows, named).items():
-                arrays[name][batch.span, windows.start * steps : windows.stop * steps] = values[..., neurons]
+            span = batch.span, slice(windows.start * steps, windows.stop * steps)
+            parts = {name: array[span] for name, array in arrays.items()}
+            if keeps_all:
+                _fill(batch, windows, named, parts)
+            else:
+                whole = {n: np.empty((*p.shape[:2], run.model.size), p.dtype) for n, p in parts.items()}
+                _fill(batch, windows, named, whole)
+                for name, values in whole.items():
+                    parts[name][...] = values.take(neurons, axis=2)
             report(0)
 
     each_batch(run, work, each_step=True)
@@ -45,36 +64,40 @@ def record_traces(run: Run, neurons: np.ndarray, named: list[str]) -> xr.Dataset
     )
 
 
-def _chunk(batch: Batch, windows: range, named: list[str]) -> dict[str, np.ndarray]:
-    model, schedule = batch.model, batch.lanes.schedule
-    length = len(windows) * model.steps
-    made = {name: batch.blank("trace", length) for name in ("v", "u", "s", "spike")}
-    tap = batch.by_layer("spike_trace", made["s"]) | batch.by_layer("spike_count", made["spike"])
-    groups = [schedule.by_name[name] for name in model.slices]
-    for group in groups:
-        needed = names_in(group.drive.level) | names_in(group.drive.free_level)
-        if needed & {draw.name for draw in (*group.draws, *group.common_draws)}:
-            raise ValueError(f"{group.name} has a random threshold, so it has no trace v; drop traces=True")
-        for name in sorted(needed.union(named).intersection(schedule.state(group))):
-            tap[group.name, name] = np.empty(
-                (batch.lanes.count, length, batch.lanes.sizes[group.name]), batch.run.dtype
-            )
+def _fill(batch: Batch, windows: range, named: list[str], made: dict[str, np.ndarray]) -> None:
+    """Run the next windows, and write each step of all neurons into `made`."""
+    model, length = batch.model, len(windows) * batch.model.steps
+    counts = batch.blank("spikes", length)
+    tap = batch.by_layer("spike_count", counts)
+    columns = [
+        column
+        for layer, part in model.slices.items()
+        for column in _columns(batch.lanes.schedule, layer, named, {n: a[..., part] for n, a in made.items()})
+    ]
+    for layer, text, out in columns:
+        for name in sorted(names_in(text).intersection(batch.lanes.schedule.state(layer))):
+            is_itself = text in (name, f"plain({name})")  # then the engine can write the result
+            tap.setdefault((layer.name, name), out if is_itself else np.empty_like(out))
     feed = batch.stimulus_feed(windows)
     batch.engine.advance(len(windows), tap, feed, each_step=True)
+    mark_spikes(counts, model.steps, made["spike"])
     stepwise = tap | {key: values.repeat(model.steps, axis=1) for key, values in feed.items()}
-    for group in groups:
-        start = batch.lanes.starting_values(group)
-        names = {name: np.atleast_2d(value)[:, None] for name, value in start.items()}
-        names[SIGNALS] = start[SIGNALS]
-        names["t"] = (windows.start * model.steps + np.arange(length)[:, None]) * model.dt
-        names |= {name: values for (owner, name), values in stepwise.items() if owner == group.name}
-        levels = run_statements([("_v", group.drive.level), ("_u", group.drive.free_level)], names)
-        for name in "vu":
-            made[name][..., model.slices[group.name]] = levels[f"_{name}"]
-    counts = made["spike"].reshape(batch.lanes.count, len(windows), model.steps, -1)
-    made["spike"] = np.diff(counts, axis=2, prepend=0).reshape(made["spike"].shape) > 0
-    for name in named:  # NaN in layers that lack it
-        made[name] = np.full_like(made["s"], np.nan)
-        for layer, part in model.slices.items():
-            made[name][..., part] = tap.get((layer, name), np.nan)
-    return made
+    time = (windows.start * model.steps + np.arange(length)[:, None]) * model.dt
+    for layer, text, out in columns:
+        if not any(out is array for array in tap.values()):
+            start = batch.lanes.starting_values(layer)
+            names = {name: np.atleast_2d(value)[:, None] for name, value in start.items()}
+            names |= {SIGNALS: start[SIGNALS], "t": time}
+            names |= {name: values for (owner, name), values in stepwise.items() if owner == layer.name}
+            out[...] = run_statements([("_value", text)], names)["_value"]
+
+
+def _columns(schedule: Schedule, name: str, named: list[str], out: dict[str, np.ndarray]) -> list[_Column]:
+    """What is recorded of one layer, but for its spikes. A variable that it lacks is NaN."""
+    layer = schedule.by_name[name]
+    texts = {"v": layer.drive.level, "u": layer.drive.free_level, "s": "spike_trace"}
+    draws = {draw.name for draw in (*layer.draws, *layer.common_draws)}
+    if any(names_in(text) & draws for text in texts.values()):
+        raise ValueError(f"{name} has a random threshold, so it has no trace v; drop traces=True")
+    texts |= {each: each if each in schedule.state(layer) else "no_drive" for each in named}
+    return [_Column(layer, text, out[each]) for each, text in texts.items()]
