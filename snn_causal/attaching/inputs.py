@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
 from ..model.reward import evaluate_reward
 from ..support.checks import shown
@@ -21,6 +23,16 @@ def chosen_neurons(neurons: Any, size: int) -> np.ndarray:
     return chosen.astype(np.intp)
 
 
+def _in_time_order(given: Any) -> Any:
+    """Values that are labelled with distinct numbers or times go by those, however they were sorted since."""
+    if not isinstance(given, pd.Series | xr.DataArray) or given.ndim != 1:
+        return given
+    labels = given.index if isinstance(given, pd.Series) else given.get_index(given.dims[0])
+    if labels.dtype.kind not in "iufmM" or not labels.is_unique:
+        return given
+    return (given.iloc if isinstance(given, pd.Series) else given)[labels.argsort()]
+
+
 def reward_and_stimulus(
     recorded: dict[str, np.ndarray], reward: Any, stimulus: Any, lag: int, start: float, window: float
 ) -> dict[str, np.ndarray]:
@@ -28,7 +40,7 @@ def reward_and_stimulus(
     windows = recorded["drive"].shape[1]
 
     def row(field: str, given: Any) -> np.ndarray:
-        values = numbers(field, given)
+        values = numbers(field, _in_time_order(given))
         if values.shape != (windows,):
             raise ValueError(
                 f"{field} has shape {values.shape}; give one value for each of the {windows} whole windows"

@@ -147,7 +147,8 @@ class Recorder(BrianObject):
         Parameters
         ----------
         reward : array_like or function, optional
-            One value a window, or a function of `trace`, `spikes` and `stimulus`.
+            One value a window, or a function of `trace`, `spikes` and `stimulus`. A Series or DataArray that
+            is labelled with window numbers or times is taken in their order.
         stimulus : array_like, optional
             A whole-number label for each window.
         lag : int

@@ -1,5 +1,6 @@
 import brian2 as b2
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from brian2 import ms
@@ -125,6 +126,12 @@ def test_memory_follows_windows_not_steps():
         )
 
     assert stored(100) == stored(5)
+
+
+def test_labelled_rewards_go_by_their_labels(plain):
+    reward = pd.Series([5.0, 1, 4, 2, 3], index=0.02 * np.arange(5))
+    for given in (reward.sort_values(), reward.sort_values().to_xarray(), reward.set_axis(list("edcba"))):
+        np.testing.assert_array_equal(plain.trials(given).reward, [reward])
 
 
 def test_reward_stimulus_and_lag(plain, tmp_path):
