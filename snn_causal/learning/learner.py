@@ -49,13 +49,12 @@ class Learner:
         **running: Any,
     ) -> None:
         self.task, self.rule, self.runs = copy.copy(task), copy.deepcopy(rule), runs * len(networks)
-        width = sum(group.size for group in task.network.groups.values())
-        width += sum(len(task.network.synapses(p).weight) for p in task.network.projections)
         self._shape = (self.runs, whole("the task's batch", task.batch, 1))
         windows = Model(task.network).episode_windows
         if task.network.episode and task.batch > 1:
             raise ValueError(f"the task's batch is {task.batch}; with episodes, leave it at 1")
-        require_memory((160.0 + 40 * windows) * math.prod(self._shape) * width, "these runs", "lower runs")
+        elements = math.prod(self._shape) * _elements_of_a_lane(task)
+        require_memory((160.0 + 40 * windows) * elements, "these runs", "lower runs")
         self.weights = weights_from(task.weights, task.weights(networks, runs), self.runs, task.network.size)
         if start is not None:
             _start_from(start, self.weights)
@@ -195,6 +194,15 @@ def _open_window(
 def _column(runs: range, column: Dense, table: Read, clock: Dense, first: int) -> None:
     for run in runs:
         column[run, 0] = table[run, clock[run] - first]
+
+
+def _elements_of_a_lane(task: Task) -> int:
+    """Its neurons, and the synapses that may change. All lanes share the others."""
+    network = task.network
+    named = network.learning.weights if type(task).weights is Task.weights else None
+    changing = [p for p in network.projections if not named or p.name in named or p.plasticity or p.synapse]
+    synapses = sum(len(network.synapses(projection).weight) for projection in changing)
+    return sum(group.size for group in network.groups.values()) + synapses
 
 
 def _start_from(start: Any, weights: list[Weights]) -> None:

@@ -1,4 +1,5 @@
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -196,3 +197,13 @@ def test_ctrl_c_saves_a_checkpoint_that_resumes_exactly(tmp_path):
     resumed = sc.learn(task, duration=1, checkpoint=path)  # it does not pass window 7 again
     task.at = -1
     xr.testing.assert_identical(resumed, sc.learn(task, duration=1))
+
+
+def test_fixed_synapses_are_not_charged_to_each_run(monkeypatch):
+    layers = [sc.Layer("cells", 200, parameters={"w": 10})]
+    network = sc.Network(layers, "trace[0]", [sc.Projection("cells", "cells", 1e-4, "delta")])
+    monkeypatch.setattr("snn_causal.support.checks.free_memory", lambda: 5e7)
+    with pytest.raises(ValueError, match="lower runs"):
+        sc.learn(network, "observed", duration=0.1, runs=20, rate=0.01)
+    gains_alone = replace(network, learning=sc.Learning({"cells": (0, 20)}))
+    assert sc.learn(gains_alone, "observed", duration=0.1, runs=20, rate=0.01).sizes["run"] == 20
