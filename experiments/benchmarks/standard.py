@@ -117,26 +117,27 @@ def annarchy(case: str, duration: float, threads: int, stack: ExitStack) -> Cont
 
 def brian2(standard: Standard, duration: float, threads: int) -> Contender:
     """Brian2's C++ mode, in float32."""
-    plastic = standard.variant == "stdp"
-
-    def build() -> list:
-        b2.seed(1)
-        neurons = b2.NeuronGroup(
-            standard.size,
-            EQUATIONS[standard.name] + f"\ndx/dt = -x/({STDP_TAU}*ms) : 1" * plastic,
-            threshold=f"v > {standard.threshold}*mV",
-            reset=f"v = {standard.reset}*mV" + "; x += 1" * plastic,
-            refractory=standard.refractory * b2.ms,
-            method="euler",
-        )
-        neurons.v = standard.potentials() * b2.mV
-        synapses = [_brian2_synapses(standard, side, neurons) for side in range(2)]
-        return [neurons, *synapses, b2.SpikeMonitor(neurons, record=False)]
-
     b2.prefs.core.default_float_dtype = np.float32
-    program = rivals.compiled(build, duration, DT / 1000, threads)
+    program = rivals.compiled(partial(brian2_objects, standard), duration, DT / 1000, threads)
     b2.prefs.core.default_float_dtype = np.float64
     return lambda: (program.again(), program.records["count"].mean() / duration)
+
+
+def brian2_objects(standard: Standard) -> list:
+    """The network as a Brian2 script would make it."""
+    plastic = standard.variant == "stdp"
+    b2.seed(1)
+    neurons = b2.NeuronGroup(
+        standard.size,
+        EQUATIONS[standard.name] + f"\ndx/dt = -x/({STDP_TAU}*ms) : 1" * plastic,
+        threshold=f"v > {standard.threshold}*mV",
+        reset=f"v = {standard.reset}*mV" + "; x += 1" * plastic,
+        refractory=standard.refractory * b2.ms,
+        method="euler",
+    )
+    neurons.v = standard.potentials() * b2.mV
+    synapses = [_brian2_synapses(standard, side, neurons) for side in range(2)]
+    return [neurons, *synapses, b2.SpikeMonitor(neurons, record=False)]
 
 
 def _brian2_synapses(standard: Standard, side: int, neurons: b2.NeuronGroup) -> b2.Synapses:
