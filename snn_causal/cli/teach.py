@@ -8,8 +8,6 @@ from typing import Annotated
 
 import typer
 
-from ..support.checks import whole
-
 INSTALL = 'run  pip install ".[teach]"  in the folder of snn-causal\'s source, or  pip install marimo'
 
 
@@ -28,6 +26,9 @@ def teach(
         if port is not None or headless:
             raise ValueError("--copy serves nothing; leave out --port and --headless")
         return _copy(copy)
+
+    from ..support.checks import whole
+
     port = None if port is None else whole("port", port, 0, 65535)
     if find_spec("marimo") is None:
         sys.exit(f"error: the lessons need the teach extra; {INSTALL}")

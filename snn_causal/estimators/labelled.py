@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..support.checks import flag
 from ..support.provenance import versions
 from ..trials.categories import cluster_codes
 from ..trials.episodes import Episodes
@@ -15,7 +16,6 @@ from ..trials.table import arrays_of, labels_of, stimulus_labels
 from ..trials.units import in_drive_units
 from .arrays import OF_TARGETS, estimate_arrays
 from .methods import Options
-from .options import flag
 
 MOST_STIMULI = MOST_TIMES = 1000
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..support.checks import choice, shown, whole
+from ..support.checks import choice, flag, shown, whole
 from ..trials.horizons import checked_times
 from ..trials.units import in_drive_units
 
@@ -42,12 +42,6 @@ class FitOptions:
         object.__setattr__(self, "horizon", _times(self.horizon))
         if not isinstance(self.outcome, str):
             raise TypeError(f'outcome is {shown(self.outcome)}; give a name, such as "reward" or "spikes"')
-
-
-def flag(field: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{field} is {shown(value)}; give True or False")
-    return bool(value)
 
 
 def _times(horizon: Any) -> float | tuple[float, ...] | None:

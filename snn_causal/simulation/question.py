@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..build.model import Model
-from ..support.checks import choice, shown
+from ..support.checks import choice, flag
 from ..trials.horizons import horizons_of, times_of
 
 OUTCOMES = ("reward", "spikes", "trace")
@@ -26,14 +26,15 @@ class Question:
         by_time: bool | None = None,
     ) -> None:
         self._model, has_episodes = model, bool(model.phases)
-        self.outcome, self.per_spike = choice("outcome", outcome, OUTCOMES), _flag("per_spike", per_spike)
+        self.outcome, self.per_spike = choice("outcome", outcome, OUTCOMES), flag("per_spike", per_spike)
         self.targets = 1 if outcome == "reward" else model.size
         self.coordinates: dict[str, np.ndarray] = {}  # of the dimensions that come before `neuron`
-        if _flag("by_stimulus", by_stimulus, has_episodes and model.stimulus.count > 0):
+        by_stimulus = has_episodes and model.stimulus.count > 0 if by_stimulus is None else by_stimulus
+        if flag("by_stimulus", by_stimulus):
             if not model.stimulus.count:
                 raise ValueError("by_stimulus is True, but the network has no stimulus; drop it")
             self.coordinates["stimulus"] = np.arange(model.stimulus.count)
-        if _flag("by_time", by_time, has_episodes):
+        if flag("by_time", has_episodes if by_time is None else by_time):
             if not has_episodes:
                 raise ValueError("by_time is True, but the network has no episode; drop it")
             self.coordinates["time"] = times_of(np.arange(model.episode_windows), model.window)
@@ -48,9 +49,3 @@ class Question:
         """How many windows a replay runs, from these places in an episode."""
         left = self._model.episode_windows - position if self._model.phases else self.horizons.max()
         return np.minimum(np.full(len(position), self.horizons.max()), left)
-
-
-def _flag(field: str, value: Any, default: bool = False) -> bool:
-    if not isinstance(value, bool | np.bool_ | None):
-        raise TypeError(f"{field} is {shown(value)}; give True or False")
-    return default if value is None else bool(value)

@@ -7,6 +7,8 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from .limits import free_memory
 
 
@@ -34,6 +36,13 @@ def whole(field: str, value: Any, low: float = 0, high: float = math.inf) -> int
     if not number(field, value, low, high).is_integer():
         raise ValueError(f"{field} is {value}; give a whole number")
     return int(value)
+
+
+def flag(field: str, value: Any) -> bool:
+    """True or False, and nothing that merely counts as one."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{field} is {shown(value)}; give True or False")
+    return bool(value)
 
 
 def choice(field: str, value: Any, options: Iterable[str]) -> str:
