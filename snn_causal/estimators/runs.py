@@ -10,6 +10,7 @@ import numpy as np
 from .local import Sides, split
 from .loops import loop
 from .outcomes import Outcomes, Sums
+from .threshold import thresholds
 from .tiles import FEW
 
 BATCH = 2**17  # windows × neurons that a batch aims for
@@ -40,9 +41,9 @@ class Runs:
 
     @cached_property
     def threshold(self) -> np.ndarray:
-        """Over (run, neuron), rounded as the drive is, so that a tie stays a tie."""
-        rounded = np.asarray(self.arrays["threshold"], self.arrays["drive"].dtype)
-        return np.broadcast_to(rounded, self.shape[::2]).astype(np.float64, order="C")
+        """Over (run, neuron)."""
+        with np.errstate(invalid="ignore"):
+            return thresholds(self.arrays)
 
     @cached_property
     def own_spikes(self) -> Sums:

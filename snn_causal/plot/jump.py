@@ -72,8 +72,7 @@ def discontinuity(
             "effects must be one discontinuity estimate a neuron; use the default method, pooled"
         )
     found = picked(effects, at, neuron=label)
-    threshold = float(arrays_of(trials)["threshold"][place])
-    margin, sums = _windows_behind(trials, place, effects, found, options.get("outcome"))
+    threshold, margin, sums = _windows_behind(trials, place, effects, found, options.get("outcome"))
     sides = local.split(margin[None], np.full((1, 2), np.inf), np.zeros(1, np.int64))
     width = np.array([[found.bandwidth_below.item(), found.bandwidth_above.item()]])
     outcome = sums[sides.row]
@@ -108,8 +107,8 @@ def discontinuity(
 
 def _windows_behind(
     trials: xr.Dataset, place: int, effects: xr.Dataset, found: xr.Dataset, outcome: Any
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each window's margin and summed outcome, for the cell `found` of `effects`.
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The threshold, and each window's margin and summed outcome, for the cell `found` of `effects`.
 
     The margin is NaN in the windows that this estimate does not use. `outcome` is what `estimate` was given,
     or None if only its result is known.
@@ -132,7 +131,8 @@ def _windows_behind(
     if "time" in found.coords and runs.outcomes.episodes:
         used = used & (times_of(runs.outcomes.episodes.place.ravel(), window) == found.time.item())
     drive = runs.arrays["drive"][0, :, place]
-    margin = np.where(used, drive - drive.dtype.type(runs.threshold[0, place]), np.nan).astype(np.float64)
+    threshold = runs.threshold[0, place]
+    margin = np.where(used, drive - drive.dtype.type(threshold), np.nan).astype(np.float64)
 
     if targets is not None:
         values = values[..., targets.tolist().index(found.target.item())]
@@ -140,7 +140,7 @@ def _windows_behind(
         position(effects, found.horizon.item(), "horizon") if "horizon" in effects else 0
     ]
     column = np.nan_to_num(values.astype(np.float64)).reshape(1, -1, 1)
-    return margin, Sums(column, runs.outcomes.stops).at(np.arange(column.size), span)
+    return threshold, margin, Sums(column, runs.outcomes.stops).at(np.arange(column.size), span)
 
 
 def _summed_to(trials: xr.Dataset, found: xr.Dataset) -> str:

@@ -114,6 +114,16 @@ def test_a_blurred_or_displaced_jump_asks_for_spikes_and_is_right_with_them(reco
     assert missed(each_run(measured, reward, spikes=drive > 0), 2) <= 0.15
 
 
+@pytest.mark.parametrize(("offset", "dtype"), [(0.07, np.float64), (-0.03, np.float32), (2.5, np.float32)])
+def test_spikes_put_a_misplaced_threshold_right(offset, dtype):
+    random = np.random.default_rng(8)
+    drive, noise = random.normal(size=(2, 40, 12_000))
+    reward = 0.5 * (drive > 0) + 2 * abs(drive) + 0.2 * noise  # the kink biased a fuzzy fit
+    found = each_run((drive + offset).astype(dtype), reward, spikes=drive > 0)
+    assert (found.first_stage == 1).all()
+    assert abs(found.effect.mean() - 0.5) < 3 * found.se.mean() / np.sqrt(40)
+
+
 def width(found):
     return found.ci_high - found.ci_low
 
