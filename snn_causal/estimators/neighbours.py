@@ -19,10 +19,12 @@ from .candidates import ALL_PAIRS, candidates
 from .local import Sides, both
 from .loops import VECTORISED, loop
 from .runs import Runs, UnitBatch
+from .survey import FEWEST_WINDOWS
 
 SCALE_WINDOWS = 512  # that set each neuron's scale
 SCREEN_WINDOWS = 96  # on which the candidates are ranked; the first is then measured on more
 NOTABLE = 0.05  # a share
+FOLLOWS = 0.25  # of the variance of a neighbour's margin within the band, which the neuron's must explain
 
 _SCREEN = (
     "void(Array({}, 2, 'C', readonly=True), f8[::1], f8[::1], i8[::1], i8, i8[::1], f8[::1], f8, f8[::1])"
@@ -152,23 +154,42 @@ def _screen(
 
 
 @register_jitable(**VECTORISED)
-def _summed_leak(nearness: Any, now: Any, far: Any, sign: float, order: int) -> tuple[float, float]:
+def _summed_leak(nearness: Any, now: Any, far: Any, gain: float, order: int) -> tuple[float, float]:
     total = squares = 0.0
     for at in range(nearness.size):
-        leak = _share(sign * now[at] + nearness[at], order) - _share(sign * far[at] + nearness[at], order)
+        leak = _share(gain * now[at] + nearness[at], order) - _share(gain * far[at] + nearness[at], order)
         leak *= 1 - nearness[at]  # offsets are surest close to the threshold
         total += leak
         squares += leak * leak
     return total, squares
 
 
+@register_jitable(**VECTORISED)
+def _local_gain(nearness: Any, now: Any) -> float:
+    """What puts a neighbour that follows closely on the neuron's scale, and 1 for any other.
+
+    Median sizes give the wrong scale at the threshold where the two drives are skewed differently.
+    """
+    count = own = other = own_squares = other_squares = products = 0.0
+    for at in range(nearness.size):
+        known = now[at] == now[at]
+        x, y = (nearness[at], now[at]) if known else (0.0, 0.0)
+        count, own, other = count + known, own + x, other + y
+        own_squares, other_squares, products = own_squares + x * x, other_squares + y * y, products + x * y
+    own_scatter, other_scatter = own_squares - own * own / count, other_squares - other * other / count
+    shared = products - own * other / count
+    follows = count >= FEWEST_WINDOWS and shared * shared > FOLLOWS * own_scatter * other_scatter
+    return own_scatter / abs(shared) if follows else 1.0
+
+
 def _measure(nearness: Any, margin: Any, bounds: Any, found: Any) -> None:
     for unit in range(found.shape[1]):
         start, stop = bounds[2 * unit], bounds[2 * unit + 1]
         near, now, far = nearness[start:stop], margin[0, start:stop], margin[1, start:stop]
-        opposed = _summed_leak(near, now, far, -1.0, 0)[0] > _summed_leak(near, now, far, 1.0, 0)[0]
+        gain = _local_gain(near, now)
+        opposed = _summed_leak(near, now, far, -gain, 0)[0] > _summed_leak(near, now, far, gain, 0)[0]
         sign = -1.0 if opposed else 1.0
         for order in (1, 2):
-            total, squares = _summed_leak(near, now, far, sign, order)
+            total, squares = _summed_leak(near, now, far, sign * gain, order)
             if abs(total) >= abs(found[0, unit]):
                 found[0, unit], found[1, unit] = sign * total, np.sqrt(squares)

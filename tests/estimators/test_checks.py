@@ -196,6 +196,16 @@ def test_a_neighbour_that_crosses_either_way_is_found(recording, gain):
     assert (np.sign(found.co_crossing) == np.sign(gain)).all()
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_neighbour_is_found_whose_drive_is_skewed_the_other_way(sign):
+    random = np.random.default_rng(9)
+    shared, own, noise = random.normal(size=(3, 20, 20_000))
+    drive = np.exp(0.7 * shared) - np.exp(0.7 * 0.6)
+    other = sign * (np.exp(-0.7 * 0.6) - np.exp(-0.7 * (shared + 0.04 * own)))
+    found = each_run(np.stack([drive, other], axis=2), 1.0 * (drive > 0) + (other > 0) + 0.5 * noise)
+    assert share(found, "co-crossing") == 1
+
+
 def test_twins_are_found_among_too_many_neurons_to_try_all_pairs():
     random, neurons = np.random.default_rng(2), ALL_PAIRS + 76
     drive = random.normal(size=(1000, 1)) + random.normal(size=(1000, neurons))
