@@ -34,7 +34,8 @@ RULES = {
 }
 REFERENCES = ("fixed", "observed")  # each ratio is to the better of these
 CORRELATIONS = (0.0, 0.25, 0.5, 0.75, 0.9, 0.99)
-FACTORS = 2.0 ** np.arange(-3, 4)  # of each rule's default rate; two more are tried beside the best
+FACTORS = 2.0 ** np.arange(-3, 4)  # of each rule's default rate; `best_rate` goes on past either end
+MOST_EXTENSIONS = 3  # doublings or halvings past the grid
 TUNING_SEED, FLOOR_SEED = 1000, 2000
 FROZEN_RUNS, NUDGE = 20, 0.001
 
@@ -42,7 +43,7 @@ FROZEN_RUNS, NUDGE = 20, 0.001
 class Banana:
     """From a grid of starts, with the preset's falling rate. The error is the distance to the minimum."""
 
-    duration, tuning_runs = 500.0, 2 * len(STARTS)
+    duration, tuning_runs = 500.0, 4 * len(STARTS)
 
     def __init__(self, preset: str, correlation: float) -> None:
         self.network = getattr(sc.presets, preset)(correlation=correlation)
@@ -57,7 +58,7 @@ class Banana:
 class TargetRates:
     """The `poisson` preset. The error is the cost above the least that long learning reaches."""
 
-    duration, tuning_runs = 100.0, 16
+    duration, tuning_runs = 100.0, 48
 
     def __init__(self, leak: float, correlation: float) -> None:
         self.network = sc.presets.poisson(correlation, **{"reward.leak": leak})
@@ -112,7 +113,7 @@ def train(task: Problem, name: str, rate: float, runs: int, seed: int) -> xr.Dat
 
 
 def best_rate(task: Problem, name: str, seed: int) -> float:
-    """The rate with the least error over the run, of nine that are tried on the same noise."""
+    """The rate with the least error over the run, of nine or more that are tried on the same noise."""
 
     @cache
     def error(rate: float) -> float:
@@ -120,6 +121,8 @@ def best_rate(task: Problem, name: str, seed: int) -> float:
         return task.error(curves).mean().item() if (curves.problem == "").all() else np.inf
 
     rough = min(task.network.learning.rates[RULES[name][0]] * FACTORS, key=error)
+    for _ in range(MOST_EXTENSIONS):  # within the grid both neighbours are tried already, and are worse
+        rough = min(rough, rough / 2, rough * 2, key=error)
     return min(rough * 2.0 ** np.array([0, -0.5, 0.5]), key=error)
 
 
@@ -211,7 +214,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "--duration", type=float, help="by default 500 s on the bananas, and 100 s on poisson"
     )
-    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--overwrite", action="store_true", help="measure again, though rules.csv exists")
     options = parser.parse_args(arguments)

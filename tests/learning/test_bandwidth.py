@@ -24,11 +24,11 @@ def final_beta(rule, margin, advantage):
     return rule.credit(window).ravel()
 
 
-def windows(confounder, runs=RUNS):
+def windows(confounder, runs=RUNS, spread=SPREAD):
     """Normal margins, and an advantage of 1 for a spike, plus noise and a function of the margin."""
     random = np.random.default_rng(0)
     margin, noise = random.normal(size=(2, runs, WINDOWS))
-    margin *= SPREAD
+    margin *= spread
     return margin, (margin > 0) + 0.5 * noise + confounder(margin)
 
 
@@ -61,6 +61,24 @@ def test_it_removes_confounding_whose_sign_keeps_turning():
     seen = windows(lambda margin: 2 * margin * sign)
     automatic, observed = (final_beta(rule, *seen) for rule in (Discontinuity(), Observed()))
     assert abs(automatic.mean() - 1) < 0.1 * (observed.mean() - 1)
+
+
+def bias_left(bias, spread=SPREAD):
+    """The fraction of a slight bias that stays in β, and its standard error. Silent windows show none."""
+    slope = bias / (spread * np.sqrt(2 / np.pi))
+    seen = windows(lambda margin: slope * margin.clip(0), spread=spread)
+    beta = final_beta(Discontinuity(), *seen)
+    return (beta.mean() - 1) / bias, standard_error(beta) / abs(bias)
+
+
+def test_slight_bias_counts_more_where_it_drives_the_weights_than_where_it_slows_them():
+    (driving, driving_error), (slowing, slowing_error) = bias_left(0.15), bias_left(-0.15)
+    assert slowing - driving > 4 * np.hypot(driving_error, slowing_error)
+
+
+def test_a_neuron_that_is_seldom_near_its_threshold_needs_no_evidence_to_narrow():
+    left, error = bias_left(-0.15, spread=1.2)
+    assert abs(left) < 4 * error < 0.75
 
 
 def test_it_narrows_further_where_the_confounding_is_sharp():
