@@ -66,7 +66,7 @@ def test_it_removes_confounding_whose_sign_keeps_turning():
 def bias_left(bias, spread=SPREAD):
     """The fraction of a slight bias that stays in β, and its standard error. Silent windows show none."""
     slope = bias / (spread * np.sqrt(2 / np.pi))
-    seen = windows(lambda margin: slope * margin.clip(0), spread=spread)
+    seen = windows(lambda margin: slope * margin.clip(0), 5 * RUNS, spread)
     beta = final_beta(Discontinuity(), *seen)
     return (beta.mean() - 1) / bias, standard_error(beta) / abs(bias)
 
