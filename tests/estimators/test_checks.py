@@ -196,14 +196,14 @@ def test_a_neighbour_that_crosses_either_way_is_found(recording, gain):
     assert (np.sign(found.co_crossing) == np.sign(gain)).all()
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-def test_a_neighbour_is_found_whose_drive_is_skewed_the_other_way(sign):
-    random = np.random.default_rng(9)
-    shared, own, noise = random.normal(size=(3, 20, 20_000))
-    drive = np.exp(0.7 * shared) - np.exp(0.7 * 0.6)
-    other = sign * (np.exp(-0.7 * 0.6) - np.exp(-0.7 * (shared + 0.04 * own)))
-    found = each_run(np.stack([drive, other], axis=2), 1.0 * (drive > 0) + (other > 0) + 0.5 * noise)
-    assert share(found, "co-crossing") == 1
+def test_the_share_covers_what_really_leaks_from_a_neighbour_that_is_skewed_the_other_way():
+    """It is the larger of the shares in the estimate and in the interval's centre."""
+    shared, own, noise = np.random.default_rng(9).normal(size=(3, 40, 20_000))
+    drive = np.exp(0.7 * shared) - np.exp(0.7 * -0.4)
+    other = np.exp(-0.7 * -0.37) - np.exp(-0.7 * (shared + 0.04 * own))
+    drives, reward = np.stack([drive, other], axis=2), (other > 0) + 0.5 * noise
+    leak = each_run(drives, reward, check=False, bandwidth=0.15).effect.mean()
+    assert leak <= each_run(drives, reward, bandwidth=0.15).co_crossing.mean() < 1.5 * leak
 
 
 def test_twins_are_found_among_too_many_neurons_to_try_all_pairs():
