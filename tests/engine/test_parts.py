@@ -128,6 +128,23 @@ def test_padded_lists_deliver_any_set_of_delays_at_the_right_steps(delays):
     np.testing.assert_array_equal(*found)
 
 
+@pytest.mark.usefixtures("_always_shared")
+@pytest.mark.parametrize("count", [1, 3])
+def test_padded_lists_deliver_when_all_neurons_spike_at_once(count):
+    """More spikes and batches are then due than are noted at a time."""
+    size, steps = 1500, np.random.default_rng(1).integers(2, 6, (1500, 1500))
+    layer = sc.Layer("many", size, parameters={"w": 1e4}, correlation=0.3)
+    joined = sc.Projection("many", "many", 0.011, "delta", "v", steps * 0.001, 0.03)
+    described, found = sc.Network([layer], "sum(trace)", [joined]), []
+    for form in (routes.ListForm.PLAIN, routes.ListForm.PADDED):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Model, "keep", lambda self, name, make: make())
+            patch.setattr(routes.Routing, "_form", lambda self, route, form=form: form)
+            found.append(sc.simulate(described, 0.06, threads=count))
+    assert found[0].spikes.mean() > 4
+    np.testing.assert_array_equal(found[0].drive, found[1].drive)
+
+
 @pytest.mark.slow
 def test_a_delayed_synapse_reads_the_time_at_which_its_spike_arrives():
     timed = sc.Synapse(on_pre="v_post += w*t/second")

@@ -206,7 +206,8 @@ class Layout:
         """Rings come last, so that a core which reads them fetches no part's rows ahead."""
         longest, entry = self.longest_delay(group), rounded_up(place.share + 1, WIDTH)
         depth = longest + self.stretch if longest >= 0 else 0
-        return place._replace(queue=self._take_cells(depth * self.parts * entry), depth=depth, entry=entry)
+        queue = self._take_cells(depth and depth * self.parts * entry + WIDTH)  # it is read past its end
+        return place._replace(queue=queue, depth=depth, entry=entry)
 
     def _noise_counters(self, group: Group, share: int, blocks: int) -> np.ndarray:
         """Over (tile, part, cell). Every part draws the common noise for itself."""

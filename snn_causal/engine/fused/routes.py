@@ -27,8 +27,8 @@ BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits hol
 WORTH_BITS = 0.06  # the share of bits set, from which they are about as fast as entries and as small
 TOO_DENSE_TO_PAD = 0.6  # and that from which quads do better than batches
 MOST_NARROW = 2**16  # elements that 16 bits tell apart
-DUE_WORDS, BATCH_WORDS = 4, 2  # that note one list as due, and one batch
-ENOUGH_NOTES = 512  # of batches, from which they are taken before the stretch's others are noted
+DUE_WORDS, BATCH_WORDS = 4, 2  # that note one list as due, and one spike or batch
+ENOUGH_NOTES = 512  # of spikes or batches, from which they are taken before the stretch's others are noted
 
 
 class ListForm(IntEnum):
@@ -67,6 +67,11 @@ class _Tables(NamedTuple):
 def inbox_room(share: int) -> int:
     """The cells of a part's inbox: whole blocks for its elements, and then a vector of spare ones."""
     return rounded_up(share, BIT_BLOCK) + WIDTH
+
+
+def room_for(most: Any) -> Any:
+    """The records that a queue needs, if so many can be added at once just before it has `ENOUGH_NOTES`."""
+    return most + (ENOUGH_NOTES + WIDTH)
 
 
 class Routing:
@@ -166,7 +171,9 @@ class Routing:
         if route.stage != "spikes":
             return
         if form == ListForm.PADDED:
-            words = (sum(each.sum() for each in counts) // BATCH + ENOUGH_NOTES) * BATCH_WORDS
+            longest = max(each.max(initial=0) for each in counts) * len(delays_of(self._model, route))
+            spikes = self._model.sizes[route.pathway.trigger]
+            words = (room_for(spikes) + room_for(longest // BATCH + 1)) * BATCH_WORDS
         else:
             askers = self._model.sizes[route.pathway.trigger] if route.pathway.event == "rewarded" else 1
             words = sum(map(np.count_nonzero, counts)) * askers * DUE_WORDS

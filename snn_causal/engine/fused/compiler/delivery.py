@@ -17,18 +17,22 @@ def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
         _walk_lists(scope, route, place, note_due_lists(scope, route, place))
         return
     with loop(place.delay_count * scope.places[route.pathway.trigger].elements) as element:
-        Visitor(scope, route, place, element).visit(list_of(scope, route, place, element, 0, 0))
+        Visitor(scope, route, place, element).visit(_list_of(scope, route, place, element, element.like(0)))
 
 
-def list_of(
-    scope: Scope, route: Route, place: RoutePlace, element: Value, rank: Value | int, last_rank: Value | int
-) -> SynapseList:
-    """The part's synapses of one triggering element, with the delays from one rank to another."""
+def first_edge(scope: Scope, place: RoutePlace, element: Value, rank: Value) -> Value:
+    """Where in `lists` the edges begin of the part's list for an element, or for each of a vector."""
+    of_element_0 = place.edges + 2 * (scope.part * place.delay_count + rank)
+    apart = 2 * scope.parts * place.delay_count
+    return of_element_0.spread(element.width) + element * apart.spread(element.width)
+
+
+def _list_of(scope: Scope, route: Route, place: RoutePlace, element: Value, rank: Value) -> SynapseList:
+    """The part's synapses of one triggering element, with the delay of this rank."""
     is_shared = route.pathway.event == "rewarded"  # then all elements of a lane have the same lists
     holder = element // scope.places[route.pathway.trigger].size if is_shared else element
-    edges = scope.frame.lists + (place.edges + (holder * scope.parts + scope.part) * place.delay_count * 2)
-    last = edges + last_rank * 2
-    return SynapseList(element, edges.index(rank * 2), last.index(1), last.index(2))
+    edges = scope.frame.lists + first_edge(scope, place, holder, rank)
+    return SynapseList(element, *(edges.index(which) for which in range(3)))
 
 
 def delay_at(scope: Scope, place: RoutePlace, rank: Value) -> Value:
@@ -54,7 +58,7 @@ def note_due_lists(scope: Scope, route: Route, place: RoutePlace) -> Value:
     """Note the lists that are due, and count them."""
     count = Register(scope.step.like(0))
     with each_rank(place) as rank, each_spike(scope, route, delay_at(scope, place, rank)) as element:
-        synapses = list_of(scope, route, place, element, rank, rank)
+        synapses = _list_of(scope, route, place, element, rank)
         for field, value in enumerate(synapses):
             (_due_record(scope, count.get()) + field).store(value)
         count.set(count.get() + (synapses.begin < synapses.end).to(I64))  # the next replaces an empty one

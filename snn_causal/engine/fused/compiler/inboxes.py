@@ -1,19 +1,21 @@
 """Emitting routes that only fill inboxes. Their lists may take the faster forms of `routes.py`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from ...simd import I1, I16, I32, I64, WIDTH, Memory, Register, Value, as_long_as, loop, vector, when
-from ..routes import BATCH, BIT_BLOCK, ENOUGH_NOTES, ListForm, RoutePlace
-from .delivery import delay_at, due_list, each_rank, list_of, note_due_lists
+from ..layout import LONGEST_STRETCH
+from ..routes import BATCH, BIT_BLOCK, ENOUGH_NOTES, ListForm, RoutePlace, room_for
+from .delivery import delay_at, due_list, each_rank, first_edge, note_due_lists
 from .program import Route
-from .queueing import each_spike
+from .queueing import each_entry
 from .scope import Names, Scope
 from .visiting import Visitor
 
 # Between what is at hand and what is fetched meanwhile: 16-bit words in a row of bits, and batches.
 BITS_AHEAD, BATCHES_AHEAD = 64, 24
+RANK_BITS = (LONGEST_STRETCH - 1).bit_length()  # no more delays can bring a spike within one stretch
 
 
 def fill_inboxes(scope: Scope, route: Route, place: RoutePlace, stretch: Value) -> None:
@@ -39,16 +41,22 @@ class _Arrival(NamedTuple):
 
 
 class _Batches:
-    """Delivers by padded lists: it notes the batches that are due, and then takes many in one loop.
+    """Delivers by padded lists, in three loops that are long, so that the processor seldom misjudges an end.
 
-    A note holds the entry at which its batch begins, and in its upper half the age of the spike.
+    The first gathers the spikes that arrive, the second notes their batches, and the third takes those. Both
+    records are words, whose lower half is a place in a table:
+
+    - A spike has that of its first list's edge. Above it are how many more lists arrive, and then its age.
+    - A note has the entry at which its batch begins, and above it the spike's age.
     """
 
     def __init__(self, scope: Scope, route: Route, place: RoutePlace, stretch: Value) -> None:
         self._scope, self._route, self._place, self._stretch = scope, route, place, stretch
         zero = stretch.like(0)
         self._visitor = Visitor(scope, route, place, zero)  # the statements read nothing of the source
-        self._notes, self._count = scope.own.scratch.of(I64), Register(zero)
+        self._spikes, self._gathered = scope.own.scratch.of(I64), Register(zero)
+        self._notes = self._spikes + room_for(scope.places[route.pathway.trigger].elements)
+        self._count = Register(zero)
         self._shortest = delay_at(scope, place, zero)
         self._targets = scope.frame.ends + place.post
         post = route.pathway.ends.post
@@ -56,18 +64,36 @@ class _Batches:
         self._step_cells = self._room * len(scope.program.groups[post].inboxes)
 
     def deliver(self) -> None:
-        scope, route, place = self._scope, self._route, self._place
-        with self._each_arrival() as (age, rank, last_rank):
-            with each_spike(scope, route, age) as element:
-                _, begin, end, _ = list_of(scope, route, place, element, rank, last_rank)
-                self._note(begin, end, age)
-            is_youngest = age.equals(self._shortest - self._stretch + 1)
-            with when((self._count.get() >= ENOUGH_NOTES) | is_youngest):
+        with self._each_arrival() as arrival:
+            self._gather(arrival)
+            is_youngest = arrival.age.equals(self._shortest - self._stretch + 1)
+            with when((self._gathered.get() >= ENOUGH_NOTES) | is_youngest):
+                self._take_gathered()
+
+    def _gather(self, arrival: _Arrival) -> None:
+        age, rank, last_rank = arrival
+        label = (((age << RANK_BITS) + (last_rank - rank)) << 32).spread()
+        with each_entry(self._scope, self._route, age) as (elements, count):
+
+            def spikes(start: Value) -> Value:
+                sources = (elements + start).load(WIDTH).to(I64)
+                return label + first_edge(self._scope, self._place, sources, rank)
+
+            _append(self._spikes, self._gathered, count, spikes)
+
+    def _take_gathered(self) -> None:
+        place, count = self._place, self._gathered.get()
+        with loop(count) as number:
+            edge, label = _halves(self._spikes.index(number))
+            edges, more_lists = self._scope.frame.lists + edge, label & (2**RANK_BITS - 1)
+            self._note(edges.index(), edges.index(2 * more_lists + 1), label >> RANK_BITS)
+            with when((self._count.get() >= ENOUGH_NOTES) | number.equals(count - 1)):
                 with when(place.delay_count.equals(1)):
                     self._take_with_one_delay()
                 with when(place.delay_count > 1):
                     self._take_with_own_delays()
-                self._count.set(age.like(0))
+                self._count.set(count.like(0))
+        self._gathered.set(count.like(0))
 
     @contextmanager
     def _each_arrival(self) -> Iterator[_Arrival]:
@@ -86,26 +112,20 @@ class _Batches:
                 yield _Arrival(age, rank, last_rank.get())
 
     def _note(self, begin: Value, end: Value, age: Value) -> None:
-        """A whole vector of notes is written, however few are needed. The next list's replace the rest."""
         self._visitor.prefetch_tables(begin)
         batches, first = (end - begin + (BATCH - 1)) // BATCH, begin + (age << 32)
         offsets = vector([age.like(number * BATCH) for number in range(WIDTH)])
-        free = self._notes + self._count.get()
-        free.store(first.spread() + offsets)
-        with loop(batches, batches.like(WIDTH), WIDTH) as more:
-            (free + more).store((first + more * BATCH).spread() + offsets)
-        self._count.set(self._count.get() + batches)
+        _append(self._notes, self._count, batches, lambda start: (first + start * BATCH).spread() + offsets)
 
     @contextmanager
     def _each_note(self, *tables: Memory) -> Iterator[tuple[Value, Value]]:
         """Emit a loop that gives entries and ages. It fetches ahead in the visitor's tables, and in these."""
         with loop(self._count.get()) as number:
-            later = self._notes.index(number + BATCHES_AHEAD).to(I32).to(I64)
+            later, _ = _halves(self._notes.index(number + BATCHES_AHEAD))
             self._visitor.prefetch_tables(later)
             for table in tables:
                 (table + later).prefetch(writing=False)
-            note = self._notes.index(number)
-            yield note.to(I32).to(I64), note >> 32
+            yield _halves(self._notes.index(number))
 
     def _take_with_one_delay(self) -> None:
         with self._each_note() as (entry, age):
@@ -125,6 +145,24 @@ class _Batches:
     def _run(self, entry: Value, cells: list[Value]) -> None:
         """`cells` count from the inbox of the stretch's first step."""
         self._visitor.run_batch(entry, [{"post": cell} for cell in cells])
+
+
+def _append(items: Memory, length: Register, count: Value, made: Callable[[Value], Value]) -> None:
+    """Emit the addition of so many items, of which `made` gives a vector from a given one on.
+
+    A whole vector is written, however few are needed, so that the processor need not guess how many. The next
+    items replace the rest.
+    """
+    free = items + length.get()
+    free.store(made(count.like(0)))
+    with loop(count, count.like(WIDTH), WIDTH) as start:
+        (free + start).store(made(start))
+    length.set(length.get() + count)
+
+
+def _halves(word: Value) -> tuple[Value, Value]:
+    """The lower, and the upper."""
+    return word & (2**32 - 1), word >> 32
 
 
 def _for_each_synapse(number: Value) -> Value:

@@ -44,15 +44,21 @@ def _lowest(word: Value, bits: Value) -> Value:
 
 
 @contextmanager
-def each_spike(scope: Scope, route: Route, age: Value) -> Iterator[Value]:
-    """Emit a loop over the triggering elements that spiked so many steps ago. A rest forgets them."""
+def each_entry(scope: Scope, route: Route, age: Value) -> Iterator[tuple[Memory, Value]]:
+    """Emit a loop that gives each part's spikes of this age, and their count. A rest forgets them."""
     with loop(scope.parts) as part:
         entry = _spikes_of(scope, route.pathway.trigger, part, age)
-        spikes = entry.index()
+        count = entry.index()
         if scope.program.rest and route.pathway.event == "pre":
-            spikes = (age < scope.step_since_rest).choose(spikes, 0)
-        with loop(spikes) as spike:
-            yield entry.index(spike + 1)
+            count = (age < scope.step_since_rest).choose(count, 0)
+        yield entry + 1, count
+
+
+@contextmanager
+def each_spike(scope: Scope, route: Route, age: Value) -> Iterator[Value]:
+    """Emit a loop over the triggering elements in those entries."""
+    with each_entry(scope, route, age) as (elements, count), loop(count) as number:
+        yield elements.index(number)
 
 
 def prefetch_spikes(scope: Scope, group: str, stretch: Value) -> None:
