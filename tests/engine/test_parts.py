@@ -129,10 +129,11 @@ def test_padded_lists_deliver_any_set_of_delays_at_the_right_steps(delays):
 
 
 @pytest.mark.usefixtures("_always_shared")
-@pytest.mark.parametrize("count", [1, 3])
-def test_padded_lists_deliver_when_all_neurons_spike_at_once(count):
-    """More spikes and batches are then due than are noted at a time."""
-    size, steps = 1500, np.random.default_rng(1).integers(2, 6, (1500, 1500))
+@pytest.mark.parametrize(("count", "longest"), [(1, 2), (3, 2), (1, 5)])
+def test_padded_lists_deliver_when_all_neurons_spike_at_once(count, longest, monkeypatch):
+    """More spikes and batches are then due than are noted at a time. With one delay, lists go in pieces."""
+    monkeypatch.setattr(routes, "CACHED", 100)
+    size, steps = 1500, np.random.default_rng(1).integers(2, longest + 1, (1500, 1500))
     layer = sc.Layer("many", size, parameters={"w": 1e4}, correlation=0.3)
     joined = sc.Projection("many", "many", 0.011, "delta", "v", steps * 0.001, 0.03)
     described, found = sc.Network([layer], "sum(trace)", [joined]), []

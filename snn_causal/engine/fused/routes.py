@@ -26,9 +26,11 @@ BATCH = 8  # synapses whose places are all looked up before the first is visited
 BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks
 WORTH_BITS = 0.06  # the share of bits set, from which they are about as fast as entries and as small
 TOO_DENSE_TO_PAD = 0.6  # and that from which quads do better than batches
+CACHED = 8192  # cells of an inbox that fit the first cache
 MOST_NARROW = 2**16  # elements that 16 bits tell apart
+MOST_ENTRIES = 2**31  # of a route
 DUE_WORDS, BATCH_WORDS = 4, 2  # that note one list as due, and one spike or batch
-ENOUGH_NOTES = 512  # of spikes or batches, from which they are taken before the stretch's others are noted
+ENOUGH_NOTES = 1024  # of spikes or batches, from which they are taken before the stretch's others are noted
 
 
 class ListForm(IntEnum):
@@ -47,6 +49,7 @@ class RoutePlace(NamedTuple):
     entries: Any  # how many there is room for
     constants: Any  # each constant's value for every entry, one constant after another
     distinct: Any  # whether no two synapses join the same neurons
+    piece: Any  # the most entries that are taken of a padded list at a time
     words: Any  # the rows of bits; or for each entry the number of its synapse
     pre: Any = 0  # for each entry its element on this side, if the statements need it; see `Route.owner`
     post: Any = 0
@@ -126,6 +129,17 @@ class Routing:
             return ListForm.BITS
         return ListForm.PLAIN if length > TOO_DENSE_TO_PAD * share or route.reads_time else ListForm.PADDED
 
+    def _piece(self, route: Route) -> int:
+        """So many entries of each list in turn meet a stretch of a large inbox that stays in the cache.
+
+        That changes the order of the additions, so it is only for synapses that are alike.
+        """
+        share = self._split.shares[route.pathway.ends.post]
+        if route.constants or share <= 2 * CACHED or len(delays_of(self._model, route)) > 1:
+            return MOST_ENTRIES
+        length = self._model.sizes[route.pathway.ends.synapse] / self._most_lists(route)
+        return rounded_up(int(length * CACHED / share) + 1, BATCH)
+
     def _most_entries(self, route: Route) -> int:
         form, synapses = self._form(route), self._model.sizes[route.pathway.ends.synapse]
         if form == ListForm.PADDED:
@@ -158,6 +172,7 @@ class Routing:
             entries=entries,
             constants=self._constants_used,
             distinct=self._model.synapses[route.pathway.ends.synapse].targets_rise,
+            piece=self._piece(route) if form == ListForm.PADDED else 0,
             words=self._lists.add(*words),
             **sides,
         )
@@ -177,7 +192,7 @@ class Routing:
         else:
             askers = self._model.sizes[route.pathway.trigger] if route.pathway.event == "rewarded" else 1
             words = sum(map(np.count_nonzero, counts)) * askers * DUE_WORDS
-        self.due_words = max(self.due_words, int(words) + 2 * WIDTH * BATCH_WORDS)
+        self.due_words = max(self.due_words, int(words) + 3 * WIDTH * BATCH_WORDS)
 
     def _constants(self, route: Route, lists: Lists) -> dict[str, np.ndarray]:
         projection, values = route.pathway.ends.synapse, self._model.numbers.values

@@ -14,7 +14,7 @@ from .scope import Names, Scope
 from .visiting import Visitor
 
 # Between what is at hand and what is fetched meanwhile: 16-bit words in a row of bits, and batches.
-BITS_AHEAD, BATCHES_AHEAD = 64, 24
+BITS_AHEAD, BATCHES_AHEAD = 64, 32
 RANK_BITS = (LONGEST_STRETCH - 1).bit_length()  # no more delays can bring a spike within one stretch
 
 
@@ -82,18 +82,27 @@ class _Batches:
             _append(self._spikes, self._gathered, count, spikes)
 
     def _take_gathered(self) -> None:
+        """In rounds, each of which takes the next `piece` of every spike's entries."""
         place, count = self._place, self._gathered.get()
-        with loop(count) as number:
-            edge, label = _halves(self._spikes.index(number))
-            edges, more_lists = self._scope.frame.lists + edge, label & (2**RANK_BITS - 1)
-            self._note(edges.index(), edges.index(2 * more_lists + 1), label >> RANK_BITS)
-            with when((self._count.get() >= ENOUGH_NOTES) | number.equals(count - 1)):
-                with when(place.delay_count.equals(1)):
-                    self._take_with_one_delay()
-                with when(place.delay_count > 1):
-                    self._take_with_own_delays()
-                self._count.set(count.like(0))
+        longest, taken = Register(count.like(1)), Register(count.like(0))
+        with as_long_as(taken, lambda entries: entries < longest.get()) as start:
+            taken.set(start + place.piece)
+            with loop(count) as number:
+                edge, label = _halves(self._spikes.index(number))
+                edges, more_lists = self._scope.frame.lists + edge, label & (2**RANK_BITS - 1)
+                begin, end = edges.index(), edges.index(2 * more_lists + 1)
+                longest.set((end - begin > longest.get()).choose(end - begin, longest.get()))
+                self._note(end.at_most(begin + start), end.at_most(begin + taken.get()), label >> RANK_BITS)
+                with when((self._count.get() >= ENOUGH_NOTES) | number.equals(count - 1)):
+                    self._take_notes()
         self._gathered.set(count.like(0))
+
+    def _take_notes(self) -> None:
+        with when(self._place.delay_count.equals(1)):
+            self._take_with_one_delay()
+        with when(self._place.delay_count > 1):
+            self._take_with_own_delays()
+        self._count.set(self._stretch.like(0))
 
     @contextmanager
     def _each_arrival(self) -> Iterator[_Arrival]:
