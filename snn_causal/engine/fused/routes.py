@@ -2,7 +2,7 @@
 
 A route has a list of synapses for each triggering element, part and delay. An entry names its neurons in 16
 bits where they fit. A route that only adds to inboxes may take one of two faster forms, which give the same
-sums in the same order:
+sums to the bit:
 
 - Where it is dense and its synapses are alike, each list is a row of bits, with one for each target.
 - Where it is sparse, each list is padded to whole batches with synapses onto spare cells. One loop can then
