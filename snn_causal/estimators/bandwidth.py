@@ -56,6 +56,11 @@ def optimal_widths(
     return widths[-1], np.clip(widths[-2], widths[-1], WIDEST_PILOT * widths[-1]), exact
 
 
+def is_coarse(survey: Survey) -> np.ndarray:
+    """For each unit, whether its drive has too few values near the threshold for any fit to be local."""
+    return survey.varied.max(axis=1) > COARSE * survey.spread
+
+
 def closer_width(width: np.ndarray, survey: Survey) -> np.ndarray:
     """A narrower band for a second look at the jump, as far as the windows allow one."""
     return np.maximum(CLOSER * width, survey.finest[:, None])
@@ -91,7 +96,7 @@ def bend_z(
     cramped = narrower[:, 0] > 0.7 * width[:, 0]
     if cramped.any():
         z = np.where(cramped, move_z(fit(sides, outcome, width, order + 1, kernel)), z)
-    coarse = survey.varied.max(axis=1) > COARSE * survey.spread
+    coarse = is_coarse(survey)
     return np.where(coarse, np.maximum(z, move_z(found.main)), z) if coarse.any() else z
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .bandwidth import is_coarse
 from .checks import CHECKS
 from .covariates import Covariates
 from .design import Design
@@ -13,6 +14,8 @@ from .neighbours import Neighbours
 from .options import FitOptions
 from .runs import Runs, UnitBatch
 from .verdict import OF_NET_SPIKES, judged
+
+UNSEEN_BIAS = 2.0  # on a coarse grid, in multiples of the bias that the fits can show
 
 
 def discontinuity(runs: Runs, options: FitOptions) -> Callable[[UnitBatch], dict[str, np.ndarray]]:
@@ -50,12 +53,16 @@ def _interval(diagnostics: Diagnostics) -> dict[str, np.ndarray]:
     """The robust interval.
 
     With an automatic bandwidth it is stretched to hold the estimate itself, and the sizes that a blurred or
-    displaced jump could have.
+    displaced jump could have. On a coarse grid the fits span too much of the drive to show all their bias, so
+    it is stretched on in the direction of their correction.
     """
     effects, options = diagnostics.effects, diagnostics.design.options
     ends = [effects.centre - effects.reach, effects.centre + effects.reach]
     if not options.bandwidth:
         ends.append(effects.effect)
+        if options.check and (coarse := is_coarse(diagnostics.design.drive)).any():
+            further = UNSEEN_BIAS * (effects.centre - effects.effect) * coarse[:, None, None]
+            ends += [end + further for end in ends[:2]]
         if options.check and (blur := diagnostics.sharpness):
             ends += [np.where(np.isnan(size), effects.effect, size) for size in (blur.least, blur.greatest)]
     return {"ci_low": np.min(ends, axis=0), "ci_high": np.max(ends, axis=0)}

@@ -124,6 +124,17 @@ def test_spikes_put_a_misplaced_threshold_right(offset, dtype):
     assert abs(found.effect.mean() - 0.5) < 3 * found.se.mean() / np.sqrt(40)
 
 
+@pytest.mark.parametrize("step", [0.28, 0.34])
+def test_the_interval_allows_for_a_steep_reward_on_a_coarse_grid(step):
+    random = np.random.default_rng(10)
+    modes = 0.85 * random.choice([-1, 1], size=(100, 250))
+    drive = (0.4 + modes + 0.5 * random.normal(size=modes.shape)).repeat(3, axis=1)
+    reward = (drive > 0) + np.tanh(2 * drive) + 0.4 * random.normal(size=modes.shape).repeat(3, axis=1)
+    found = each_run(np.round(drive / step) * step, reward, spikes=drive > 0)
+    assert missed(found, 1) <= 0.15
+    assert (found.problem == "").mean() > 0.5
+
+
 def width(found):
     return found.ci_high - found.ci_low
 
