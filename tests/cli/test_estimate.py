@@ -5,7 +5,6 @@ import json
 import sys
 import tracemalloc
 import zipfile
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -232,7 +231,7 @@ def test_a_packed_file_past_the_limit_takes_no_memory(run, tmp_path, monkeypatch
     else:
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("z1.npy", zeros.tobytes())
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=zeros.nbytes // 2))
+    monkeypatch.setattr("snn_causal.support.checks.free_memory", lambda: zeros.nbytes // 2)
     assert "GB are free" in run(path, *COLUMNS)  # and everything is imported
     tracemalloc.start()
     run(path, *COLUMNS)

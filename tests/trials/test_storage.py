@@ -1,5 +1,4 @@
 import csv
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -51,7 +50,7 @@ def test_a_truncated_file_is_named(trials, tmp_path, share):
 
 def test_a_file_past_the_limit_is_refused(trials, tmp_path, monkeypatch):
     sc.save_trials(trials, tmp_path / "a.nc")
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10))
+    monkeypatch.setattr("snn_causal.support.checks.free_memory", lambda: 10)
     with pytest.raises(ValueError, match="GB are free"):
         sc.load_trials(tmp_path / "a.nc")
 
