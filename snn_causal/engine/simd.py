@@ -203,18 +203,18 @@ class Memory:
         arguments = [self.of(I8).pointer, I32(int(writing)), I32(2 if far else 3), I32(1)]
         call_named(self.builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
 
-    def _masked(self, verb: str, result: ir.Type, *arguments: Any) -> Any:
+    def _masked(self, verb: str, width: int, result: ir.Type, *arguments: Any) -> Any:
         element = f"{'f' if self.element in (F32, F64) else 'i'}{_size(self.element)}"
-        return call_named(self.builder, f"llvm.masked.{verb}.v{WIDTH}{element}.p0", result, arguments)
+        return call_named(self.builder, f"llvm.masked.{verb}.v{width}{element}.p0", result, arguments)
 
     def load_some(self, flags: Value, others: Value) -> Value:
         """A vector from the cells whose flags are set, and from `others` elsewhere."""
-        return flags.wrap(
-            self._masked("load", others.raw.type, self._as(WIDTH), I32(2), flags.raw, others.raw)
-        )
+        arguments = self._as(flags.width), I32(2), flags.raw, others.raw
+        return flags.wrap(self._masked("load", flags.width, others.raw.type, *arguments))
 
     def store_some(self, flags: Value, values: Value) -> None:
-        self._masked("store", ir.VoidType(), values.to(self.element).raw, self._as(WIDTH), I32(2), flags.raw)
+        arguments = values.to(self.element).raw, self._as(flags.width), I32(2), flags.raw
+        self._masked("store", flags.width, ir.VoidType(), *arguments)
 
     def index(self, offset: Any = 0) -> Value:
         """The whole number in one cell."""

@@ -3,21 +3,29 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ...simd import I32, I64, Memory, Register, Value, loop
-from ..routes import DUE_WORDS, RoutePlace
+from ...simd import I32, I64, Memory, Register, Value, loop, when
+from ..routes import DUE_WORDS, ListForm, RoutePlace, may_be_gathered, may_be_in_runs
+from .notes import Notes
 from .program import Route
 from .queueing import each_spike
 from .scope import Scope
-from .visiting import SynapseList, Upcoming, Visitor
+from .visiting import SynapseList, Visitor
+
+# Batches between the one at hand and those whose tables, and whose synapses' cells, are fetched meanwhile.
+TABLES_AHEAD, CELLS_AHEAD = 96, 48
 
 
 def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
     """Emit a route's work in this step, for the synapses that belong to the part."""
     if route.stage == "spikes":
-        _walk_lists(scope, route, place, note_due_lists(scope, route, place))
+        count = note_due_lists(scope, route, place)
+        visit_plain_lists(scope, route, place, count)
+        if may_be_gathered(route):
+            with when(place.form.equals(ListForm.PADDED)):
+                _take_padded_lists(scope, route, place, count)
         return
     with loop(place.delay_count * scope.places[route.pathway.trigger].elements) as element:
-        Visitor(scope, route, place, element).visit(_list_of(scope, route, place, element, element.like(0)))
+        Visitor(scope, route, place).visit(_list_of(scope, route, place, element, element.like(0)))
 
 
 def first_edge(scope: Scope, place: RoutePlace, element: Value, rank: Value) -> Value:
@@ -65,10 +73,35 @@ def note_due_lists(scope: Scope, route: Route, place: RoutePlace) -> Value:
     return count.get()
 
 
-def _walk_lists(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
+def visit_plain_lists(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
+    """Emit the work of so many due lists, if the route's are plain."""
+    with when(place.form.equals(ListForm.PLAIN)), loop(count) as number:
+        Visitor(scope, route, place).visit(due_list(scope, number))
+
+
+def _take_padded_lists(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
+    """Emit the work of so many due lists. Their batches' notes are labelled with the element that spiked."""
+    notes = Notes(_due_record(scope, count).of(I64))
     with loop(count) as number:
         synapses = due_list(scope, number)
-        upcoming = Upcoming._make(
-            due_list(scope, (number + ahead).at_most(count - 1)).begin for ahead in (1, 2)
-        )
-        Visitor(scope, route, place, synapses.element).visit(synapses, upcoming)
+        notes.add(synapses.begin, synapses.end, synapses.element)
+        with when(notes.are_enough | number.equals(count - 1)):
+            if may_be_in_runs(route, scope.program):
+                with when(place.in_runs.differs(0)):
+                    _take_notes(notes, Visitor(scope, route, place, in_runs=True))
+            with when(place.in_runs.equals(0)):
+                _take_notes(notes, Visitor(scope, route, place))
+            notes.clear()
+
+
+def _take_notes(notes: Notes, visitor: Visitor) -> None:
+    """Each batch waits for its tables and then for its cells, so both are fetched for many at once."""
+    fetches = {TABLES_AHEAD: visitor.prefetch_tables, CELLS_AHEAD: visitor.prefetch_synapses}
+    for ahead, fetch in fetches.items():
+        with loop(notes.count.at_most(ahead)) as number:
+            fetch(notes.at(number)[0])
+    with loop(notes.count) as number:
+        for ahead, fetch in fetches.items():
+            with when(number + ahead < notes.count):
+                fetch(notes.at(number + ahead)[0])
+        visitor.run_together(*notes.at(number))

@@ -1,13 +1,14 @@
 """Emitting routes that only fill inboxes. Their lists may take the faster forms of `routes.py`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from ...simd import I1, I16, I32, I64, WIDTH, Memory, Register, Value, as_long_as, loop, vector, when
 from ..layout import LONGEST_STRETCH
 from ..routes import BATCH, BIT_BLOCK, ENOUGH_NOTES, ListForm, RoutePlace, room_for
-from .delivery import delay_at, due_list, each_rank, first_edge, note_due_lists
+from .delivery import delay_at, due_list, each_rank, first_edge, note_due_lists, visit_plain_lists
+from .notes import Notes, append, halves
 from .program import Route
 from .queueing import each_entry
 from .scope import Names, Scope
@@ -27,9 +28,7 @@ def fill_inboxes(scope: Scope, route: Route, place: RoutePlace, stretch: Value) 
         if not route.constants:
             with when(place.form.equals(ListForm.BITS) & (count > 0)):
                 _add_bit_rows(scope, route, place, count)
-        with when(place.form.equals(ListForm.PLAIN)), loop(count) as number:
-            synapses = due_list(scope, number)
-            Visitor(scope, route, place, synapses.element).visit(synapses)
+        visit_plain_lists(scope, route, place, count)
 
 
 class _Arrival(NamedTuple):
@@ -43,20 +42,17 @@ class _Arrival(NamedTuple):
 class _Batches:
     """Delivers by padded lists, in three loops that are long, so that the processor seldom misjudges an end.
 
-    The first gathers the spikes that arrive, the second notes their batches, and the third takes those. Both
-    records are words, whose lower half is a place in a table:
-
-    - A spike has that of its first list's edge. Above it are how many more lists arrive, and then its age.
-    - A note has the entry at which its batch begins, and above it the spike's age.
+    The first gathers the spikes that arrive, the second notes their batches, and the third takes those. A
+    gathered spike is a word, whose lower half is the place of its first list's edge. Above that are how many
+    more lists arrive, and then its age. A note's label is that age.
     """
 
     def __init__(self, scope: Scope, route: Route, place: RoutePlace, stretch: Value) -> None:
         self._scope, self._route, self._place, self._stretch = scope, route, place, stretch
         zero = stretch.like(0)
-        self._visitor = Visitor(scope, route, place, zero)  # the statements read nothing of the source
+        self._visitor = Visitor(scope, route, place)
         self._spikes, self._gathered = scope.own.scratch.of(I64), Register(zero)
-        self._notes = self._spikes + room_for(scope.places[route.pathway.trigger].elements)
-        self._count = Register(zero)
+        self._notes = Notes(self._spikes + room_for(scope.places[route.pathway.trigger].elements))
         self._shortest = delay_at(scope, place, zero)
         self._targets = scope.frame.ends + place.post
         post = route.pathway.ends.post
@@ -79,7 +75,7 @@ class _Batches:
                 sources = (elements + start).load(WIDTH).to(I64)
                 return label + first_edge(self._scope, self._place, sources, rank)
 
-            _append(self._spikes, self._gathered, count, spikes)
+            append(self._spikes, self._gathered, count, spikes)
 
     def _take_gathered(self) -> None:
         """In rounds, each of which takes the next `piece` of every spike's entries."""
@@ -88,12 +84,14 @@ class _Batches:
         with as_long_as(taken, lambda entries: entries < longest.get()) as start:
             taken.set(start + place.piece)
             with loop(count) as number:
-                edge, label = _halves(self._spikes.index(number))
+                edge, label = halves(self._spikes.index(number))
                 edges, more_lists = self._scope.frame.lists + edge, label & (2**RANK_BITS - 1)
                 begin, end = edges.index(), edges.index(2 * more_lists + 1)
                 longest.set((end - begin > longest.get()).choose(end - begin, longest.get()))
-                self._note(end.at_most(begin + start), end.at_most(begin + taken.get()), label >> RANK_BITS)
-                with when((self._count.get() >= ENOUGH_NOTES) | number.equals(count - 1)):
+                begin, end = end.at_most(begin + start), end.at_most(begin + taken.get())
+                self._visitor.prefetch_tables(begin)
+                self._notes.add(begin, end, label >> RANK_BITS)
+                with when(self._notes.are_enough | number.equals(count - 1)):
                     self._take_notes()
         self._gathered.set(count.like(0))
 
@@ -102,7 +100,7 @@ class _Batches:
             self._take_with_one_delay()
         with when(self._place.delay_count > 1):
             self._take_with_own_delays()
-        self._count.set(self._stretch.like(0))
+        self._notes.clear()
 
     @contextmanager
     def _each_arrival(self) -> Iterator[_Arrival]:
@@ -120,21 +118,15 @@ class _Batches:
                     last_rank.set(last - 1)
                 yield _Arrival(age, rank, last_rank.get())
 
-    def _note(self, begin: Value, end: Value, age: Value) -> None:
-        self._visitor.prefetch_tables(begin)
-        batches, first = (end - begin + (BATCH - 1)) // BATCH, begin + (age << 32)
-        offsets = vector([age.like(number * BATCH) for number in range(WIDTH)])
-        _append(self._notes, self._count, batches, lambda start: (first + start * BATCH).spread() + offsets)
-
     @contextmanager
     def _each_note(self, *tables: Memory) -> Iterator[tuple[Value, Value]]:
         """Emit a loop that gives entries and ages. It fetches ahead in the visitor's tables, and in these."""
-        with loop(self._count.get()) as number:
-            later, _ = _halves(self._notes.index(number + BATCHES_AHEAD))
+        with loop(self._notes.count) as number:
+            later, _ = self._notes.at(number + BATCHES_AHEAD)
             self._visitor.prefetch_tables(later)
             for table in tables:
                 (table + later).prefetch(writing=False)
-            yield _halves(self._notes.index(number))
+            yield self._notes.at(number)
 
     def _take_with_one_delay(self) -> None:
         with self._each_note() as (entry, age):
@@ -153,25 +145,7 @@ class _Batches:
 
     def _run(self, entry: Value, cells: list[Value]) -> None:
         """`cells` count from the inbox of the stretch's first step."""
-        self._visitor.run_batch(entry, [{"post": cell} for cell in cells])
-
-
-def _append(items: Memory, length: Register, count: Value, made: Callable[[Value], Value]) -> None:
-    """Emit the addition of so many items, of which `made` gives a vector from a given one on.
-
-    A whole vector is written, however few are needed, so that the processor need not guess how many. The next
-    items replace the rest.
-    """
-    free = items + length.get()
-    free.store(made(count.like(0)))
-    with loop(count, count.like(WIDTH), WIDTH) as start:
-        (free + start).store(made(start))
-    length.set(length.get() + count)
-
-
-def _halves(word: Value) -> tuple[Value, Value]:
-    """The lower, and the upper."""
-    return word & (2**32 - 1), word >> 32
+        self._visitor.run_in_turn(entry, [{"post": cell} for cell in cells])
 
 
 def _for_each_synapse(number: Value) -> Value:

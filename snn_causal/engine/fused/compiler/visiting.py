@@ -1,21 +1,16 @@
-"""Emitting a route's statements at each synapse of one list.
-
-A list goes in up to three loops. Quads are short vectors. The next synapses go in batches, whose places are
-all looked up first, so that the processor can wait for their memory at once. The last few go one by one.
-"""
+"""Emitting a route's statements at its synapses: one by one, in quads, or in batches."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
-from ...simd import Memory, Value, loop, vector
+from ...simd import I32, Memory, Value, loop, vector
 from ..quads import QUAD, goes_in_quads
-from ..routes import BATCH, RoutePlace
+from ..routes import BATCH, RUN_WORDS, RoutePlace
 from .program import Route
 from .scope import Names, Scope
 
-FEW_STATEMENTS = 2  # more are worth gathering a batch's values into vectors
-CELLS_AHEAD = 10 * BATCH  # synapses between the one at hand and the one whose cells are fetched meanwhile
-Places = dict[str, Value]  # for each side, what the route's tables say of one synapse
+Places = dict[str, Value]  # for each side, one synapse's element there
 
 
 class SynapseList(NamedTuple):
@@ -30,22 +25,17 @@ class SynapseList(NamedTuple):
     end: Value
 
 
-class Upcoming(NamedTuple):
-    """The entries at which the next two lists begin."""
-
-    next: Value
-    after_next: Value
-
-
 class Visitor:
-    """Runs a route's statements at synapses of the element `trigger`."""
+    """Runs a route's statements at some of its entries. With `in_runs`, a batch's synapses lie side by side."""
 
-    def __init__(self, scope: Scope, route: Route, place: RoutePlace, trigger: Value) -> None:
-        self._scope, self._route, self._place, self._trigger = scope, route, place, trigger
+    def __init__(self, scope: Scope, route: Route, place: RoutePlace, in_runs: bool = False) -> None:
+        self._scope, self._route, self._in_runs = scope, route, in_runs
         frame = scope.frame
+        self._words = frame.lists + place.words
         self._sides = {
-            side: frame.lists + place.words if side == "synapse" else frame.ends + getattr(place, side)
+            side: self._words if side == "synapse" else frame.ends + getattr(place, side)
             for side in scope.program.looked_up(route)
+            if not (in_runs and side == "synapse")
         }
         self._constants = {
             name: frame.constants + (place.constants + place.entries * number)
@@ -53,58 +43,82 @@ class Visitor:
         }
         self._shared = {name: scope.shared(route, place, name) for name in route.shared}
 
-    def visit(self, synapses: SynapseList, upcoming: Upcoming | None = None) -> None:
-        """Emit the loops. Where it is known what lists are `upcoming`, they fetch those meanwhile."""
-        _, begin, singles, end = synapses
-        if upcoming:
-            self.prefetch_tables(upcoming.after_next)
+    def visit(self, synapses: SynapseList) -> None:
+        """Emit the loops over a plain list."""
+        element, begin, singles, end = synapses
         if goes_in_quads(self._route.pathway):
             with loop(singles, begin, QUAD) as entry:
-                self._run_side_by_side(entry, self._places(entry), QUAD)
-        with loop(end, self._batches(synapses, upcoming) if upcoming else singles) as entry:
-            self._run_side_by_side(entry, self._places(entry), 1)
+                self._run_side_by_side(entry, self._places(entry, element), QUAD)
+        with loop(end, singles) as entry:
+            self._run_side_by_side(entry, self._places(entry, element), 1)
 
-    def _batches(self, synapses: SynapseList, upcoming: Upcoming) -> Value:
-        """Emit the loop over whole batches, and give the entry at which they end."""
-        _, begin, singles, end = synapses
-        pathway, stop = self._route.pathway, end - (end - singles) % BATCH
-        gathers = len(pathway.statements) > FEW_STATEMENTS
-        if gathers and not goes_in_quads(pathway):
-            return singles
-        if gathers:  # two synapses onto one neuron would overwrite each other's results
-            stop = self._place.distinct.differs(0).choose(stop, singles)
-        with loop(stop, singles, BATCH) as entry:
-            self.prefetch_tables(upcoming.after_next + (entry - begin) + 2 * BATCH)
-            if pathway.event == "post" and "synapse" in self._sides:
-                later = entry + (end - begin).at_most(CELLS_AHEAD)
-                self._prefetch_synapses((later < end).choose(later, upcoming.next + (later - end)))
-            batch = [self._places(entry + offset) for offset in range(BATCH)]
-            if gathers:
-                self._run_gathered(entry, batch)
-            else:
-                self.run_batch(entry, batch)
-        return stop
-
-    def run_batch(self, entry: Value, batch: list[Places]) -> None:
-        """At each synapse of a batch in turn."""
+    def run_in_turn(self, entry: Value, batch: list[Places]) -> None:
+        """At each synapse of a batch, one after another."""
         for offset, places in enumerate(batch):
             self._run_side_by_side(entry + offset, places, 1)
+
+    def run_together(self, entry: Value, element: Value) -> None:
+        """At a batch of a triggering element's synapses, with their values gathered into vectors.
+
+        Padding repeats the last real entry. So the results are stored from the end, and that entry's stand.
+        """
+        pathway = self._route.pathway
+        batch = [self._places(entry + offset, element) for offset in range(BATCH)]
+        if self._in_runs:
+            batch[0]["synapse"], last = self._run_at(entry)
+            offsets = vector([last.like(offset).to(I32) for offset in range(BATCH)])
+            are_real = offsets <= (last - batch[0]["synapse"]).to(I32).spread(BATCH)
+
+        def is_run(name: str) -> bool:
+            return self._in_runs and pathway.ends.place(name).side == "synapse"
+
+        def cells(name: str) -> list[Memory]:
+            return [cell for places in batch if (cell := self._cell(name, places))]
+
+        def read(name: str, first: Memory) -> Value:
+            if is_run(name):
+                return first.load_some(are_real, first.load().spread(BATCH))
+            return vector([cell.load() for cell in cells(name)])
+
+        names = self._run(entry, BATCH, batch[0], read)
+        for name in dict(pathway.statements):
+            if not is_run(name):
+                for offset, cell in reversed(list(enumerate(cells(name)))):
+                    cell.store(names[name].item(offset))
+            elif first := self._cell(name, batch[0]):
+                first.store_some(are_real, names[name])
 
     def prefetch_tables(self, entry: Value) -> None:
         for table in (*self._sides.values(), *self._constants.values()):
             (table + entry).prefetch(writing=False)
+        if self._in_runs:
+            self._words_of_run(entry).prefetch(writing=False)
 
-    def _prefetch_synapses(self, entry: Value) -> None:
-        """Synapses lie in the order of their sources, so those of one target are far apart."""
-        pathway, first = self._route.pathway, entry.at_most(self._place.entries - BATCH)
-        for offset in range(BATCH):
-            places = self._places(first + offset)
-            for name in (each.variable for each in pathway.places if each.side == "synapse"):
-                if cell := self._cell(name, places):
-                    cell.prefetch(writing=False, far=True)
+    def prefetch_synapses(self, entry: Value) -> None:
+        """The cells of a batch's synapses. They lie in the order of their sources, so a target's are far apart."""
+        if self._in_runs:
+            numbers = list(self._run_at(entry))
+        else:
+            numbers = [self._words.index(entry + offset) for offset in range(BATCH) if "synapse" in self._sides]
+        names = [place.variable for place in self._route.pathway.places if place.side == "synapse"]
+        for number, name in product(numbers, names):
+            if cell := self._cell(name, {"synapse": number}):
+                cell.prefetch(writing=False, far=not self._in_runs)
 
-    def _places(self, entry: Value) -> Places:
-        return {side: table.index(entry) for side, table in self._sides.items()}
+    def _words_of_run(self, entry: Value) -> Memory:
+        return self._words + entry // BATCH * RUN_WORDS
+
+    def _run_at(self, entry: Value) -> tuple[Value, Value]:
+        """The first synapse of a batch, and its last."""
+        words = self._words_of_run(entry)
+        return words.index(0), words.index(1)
+
+    def _places(self, entry: Value, element: Value) -> Places:
+        """Of one entry of a triggering element. On the owner's side, they count from the part's first."""
+        route = self._route
+        event = route.pathway.event
+        first = self._scope.first_element(route.pathway.trigger) if event == route.owner else 0
+        return {event: element - first} | {side: table.index(entry) for side, table in self._sides.items()}
 
     def _run_side_by_side(self, entry: Value, places: Places, width: int) -> None:
         """At so many synapses, whose cells follow those of the first."""
@@ -112,17 +126,6 @@ class Visitor:
         for name in dict(self._route.pathway.statements):
             if cell := self._cell(name, places):
                 cell.store(names[name])
-
-    def _run_gathered(self, entry: Value, batch: list[Places]) -> None:
-        def cells(name: str) -> list[Memory]:
-            return [cell for places in batch if (cell := self._cell(name, places))]
-
-        names = self._run(
-            entry, len(batch), batch[0], lambda name, _: vector([c.load() for c in cells(name)])
-        )
-        for name in dict(self._route.pathway.statements):
-            for number, cell in enumerate(cells(name)):
-                cell.store(names[name].item(number))
 
     def _run(self, entry: Value, width: int, places: Places, read: Callable[[str, Memory], Value]) -> Names:
         """The names after the statements. `read` gives a variable's values, given its first cell."""
@@ -143,13 +146,12 @@ class Visitor:
 
     def _cell(self, name: str, places: Places) -> Memory | None:
         """Where a name's value lies, if it is a variable that a group holds."""
-        scope, route, trigger = self._scope, self._route, self._trigger
+        scope, route = self._scope, self._route
         side, group, variable = route.pathway.ends.place(name)
         code = scope.program.groups.get(group)
         if not code or variable not in (*code.rows, *code.inboxes):
             return None
-        first = scope.first_element(group) if side == route.owner else trigger.like(0)
-        element = trigger - first if side == route.pathway.event else places[side]
         if variable in code.inboxes:
-            return scope.inbox(group, variable) + element
-        return scope.frame.cells + (scope.places[group].row(code, variable).first + first) + element
+            return scope.inbox(group, variable) + places[side]
+        row = scope.frame.cells + scope.places[group].row(code, variable).first
+        return row + (scope.first_element(group) if side == route.owner else 0) + places[side]
