@@ -12,7 +12,7 @@ from ...support.native import REALS, Call
 from ...support.threads import in_company, in_parallel
 from ..lanes import Arrays, Lanes, Replays
 from ..simd import WIDTH
-from .compiler.kernel import KEEP, LIVE, REWIND, Manner, Packed, Spans, Tiles, kernel
+from .compiler.kernel import KEEP, LIVE, REWIND, Packed, Spans, Tiles, kernel
 from .compiler.meeting import FIRST_STEP, THREADS
 from .compiler.program import program
 from .layout import Layout
@@ -78,7 +78,7 @@ class FusedEngine:
         self.program = program(lanes.schedule)
         self.layout = Layout(lanes, self.program, threads)
         self.cells = aligned((self.layout.tiles, self.layout.cells), lanes.dtype)
-        self._kernel = kernel(lanes.schedule, Manner(self.layout.ahead, self.layout.parts > 1))
+        self._kernel = kernel(lanes.schedule, self.layout.manner)
         by_part = self.layout.tiles, self.layout.parts
         self._scratch = aligned((*by_part, self.layout.scratch), lanes.dtype)
         self._drawn = np.full((*by_part, len(self.layout.groups) + LINE), -1)

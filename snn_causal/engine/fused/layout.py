@@ -18,7 +18,7 @@ from ..lanes import Lanes
 from ..noise import counter_rows
 from ..philox import SPAN
 from ..simd import WIDTH
-from .compiler.phases import can_be_split, reads_other_parts
+from .compiler.phases import can_be_split, read_across_parts
 from .compiler.program import FLUSH_EVERY, Code, Program, Route
 from .routes import RoutePlace, Routing, inbox_room
 from .sorting import Split, delays_of
@@ -36,6 +36,17 @@ SPARE_VECTORS, SPARE_STEPS = 128, 64  # after a part's rows, and after its inbox
 CROSSING = 3  # times as many, where parts read each other's neurons, which then move between the caches
 
 
+class Manner(NamedTuple):
+    """All that a kernel depends on beside its schedule."""
+
+    ahead: bool  # whether spikes are delivered ahead, or step by step
+    in_parts: bool  # a small tile would be a tenth slower with the code for parts
+    prompt: bool  # whether a spike can reach another part within its own step
+
+
+SIMPLEST = Manner(ahead=False, in_parts=False, prompt=False)
+
+
 class GroupPlace(NamedTuple):
     """Sizes, and offsets into a tile's cells and counters, a part's scratch, and the layout's tables."""
 
@@ -43,6 +54,7 @@ class GroupPlace(NamedTuple):
     part_cells: Any
     visited: Any  # and the others
     row_cells: Any
+    copies_apart: Any  # from one part's copy of a mirrored row to the next part's
     size: Any  # elements in a lane
     elements: Any
     vectors: Any
@@ -67,7 +79,8 @@ class GroupPlace(NamedTuple):
         counts = self.part_vectors, self.vectors
         if name in code.visited:
             first = self.visited + self.row_cells * code.visited.index(name)
-            return RowPlace(first, WIDTH, self.part_vectors * WIDTH, *counts)
+            in_own_copy = self.copies_apart if name in code.mirror.rows else 0
+            return RowPlace(first, WIDTH, self.part_vectors * WIDTH + in_own_copy, *counts)
         first = self.cells + WIDTH * code.unvisited.index(name)
         return RowPlace(first, stride(len(code.unvisited)), self.part_cells, *counts)
 
@@ -92,6 +105,8 @@ class Layout:
         self.ahead = bool(program.can_deliver_ahead and shortest)
         self.stretch = int(min(shortest, LONGEST_STRETCH)) if self.ahead else 1
         self.parts = self._count_parts(groups, threads)
+        prompt = self.parts > 1 and any(map(self._reaches_others_at_once, program.routes))
+        self.manner = Manner(self.ahead, self.parts > 1, prompt)
         shares = {group.name: self._share(group) for group in groups}
         build = partial(Routing, lanes.model, program, Split(self.per_tile, self.parts, shares), lanes.dtype)
         self._check_size(groups)
@@ -130,9 +145,12 @@ class Layout:
         if self.per_tile > 1 or not program.is_connected or self.lanes.model.mixing:
             return 1
         neurons = sum(self.lanes.sizes[group.name] for group in groups if not group.ends)
-        crossing = any(reads_other_parts(route, program) for route in program.routes)
+        crossing = bool(read_across_parts(program))
         parts = min(threads, neurons * min(self.stretch, 4) // (WORTH_A_PART * (CROSSING if crossing else 1)))
-        return parts if parts > self.tiles and all(map(can_be_split, program.routes)) else 1
+        return parts if parts > self.tiles and all(can_be_split(r, program) for r in program.routes) else 1
+
+    def _reaches_others_at_once(self, route: Route) -> bool:
+        return route.stage == "spikes" and route.pathway.event != route.owner and 0 in self._delays(route)
 
     def _size(self, group: Group) -> int:
         return -(-self.lanes.sizes[group.name] // self.fold)
@@ -180,11 +198,14 @@ class Layout:
         spare = SPARE_VECTORS if self.parts > 1 else 0
         part_cells = (part_vectors + spare) * stride(len(code.unvisited)) if code.unvisited else 0
         row_cells = stride(self.parts * part_vectors)
+        visited_cells = len(code.visited) * row_cells
+        copies_apart = visited_cells + spare * WIDTH if code.mirror.rows and self.parts > 1 else 0
         return GroupPlace(
             cells=self._take_cells(self.parts * part_cells),
             part_cells=part_cells,
-            visited=self._take_cells(len(code.visited) * row_cells),
+            visited=self._take_cells(self.parts * copies_apart or visited_cells),
             row_cells=row_cells,
+            copies_apart=copies_apart,
             size=size,
             elements=elements,
             vectors=vectors,
@@ -205,6 +226,7 @@ class Layout:
     def _with_ring(self, group: str, place: GroupPlace) -> GroupPlace:
         """Rings come last, so that a core which reads them fetches no part's rows ahead."""
         longest, entry = self.longest_delay(group), rounded_up(place.share + 1, WIDTH)
+        longest = max(longest, 1) if place.copies_apart else longest  # mirrors hear of spikes a step later
         depth = longest + self.stretch if longest >= 0 else 0
         queue = self._take_cells(depth and depth * self.parts * entry + WIDTH)  # it is read past its end
         return place._replace(queue=queue, depth=depth, entry=entry)

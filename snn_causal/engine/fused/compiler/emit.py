@@ -12,6 +12,7 @@ from ..routes import RoutePlace
 from .delivery import deliver
 from .drawing import draw
 from .inboxes import fill_inboxes
+from .mirroring import hear_last_spikes, refresh, run_on_copies
 from .phases import Action, in_phases, of_ring, of_route, of_statements
 from .program import FLUSH_EVERY, Code, Route
 from .queueing import prefetch_spikes, queue, reclaim_entries
@@ -24,6 +25,7 @@ class _Pace(NamedTuple):
 
     stretch: Value
     in_full: Value
+    is_first: Value  # of the steps that `emit_steps` runs
     overdue: Value | None  # whether the last step's `after` is yet to run, where it is ever put off
 
 
@@ -36,15 +38,20 @@ def emit_steps(
     the drive's peak. Where spikes go step by step, what must wait for them is put off to the next step's
     pass over the neurons. It has a pass of its own only before a break.
     """
-    goes_by_step = scope.program.is_connected and not scope.ahead
+    goes_by_step = scope.program.is_connected and not scope.manner.ahead
     puts_off = goes_by_step and scope.program.can_put_off_after
-    reached, end = Register(scope.step), scope.step + count
+    first, end = scope.step, scope.step + count
+    reached = Register(first)
+    if mirrored := _mirrored(scope):
+        with phase():
+            for code in mirrored:
+                refresh(scope, code)
     overdue = Register(constant(scope.builder, 0, I1))
     with as_long_as(reached, lambda step: step < end) as scope.step:
         unbroken = _until_break(scope, end)
-        stretch = end.like(1) if goes_by_step else unbroken.at_most(longest) if scope.ahead else unbroken
+        stretch = end.like(1) if goes_by_step else unbroken.at_most(longest) if scope.manner.ahead else unbroken
         reached.set(scope.step + stretch)
-        pace = _Pace(stretch, in_full, overdue.get() if puts_off else None)
+        pace = _Pace(stretch, in_full, scope.step.equals(first), overdue.get() if puts_off else None)
         for actions in in_phases(_actions(scope, pace)):
             with phase():
                 _emit_all(actions)
@@ -52,6 +59,15 @@ def emit_steps(
             overdue.set(unbroken > 1)
             with when(unbroken.equals(1)), phase():
                 _emit_all(_after_passes(scope))
+
+
+def _mirrored(scope: Scope) -> list[Code]:
+    return [code for code in scope.program.groups.values() if code.mirror.rows and scope.manner.in_parts]
+
+
+def _on_copies(scope: Scope, kind: str) -> list[Action]:
+    """One phase of the mirrors. No part sees another's copies."""
+    return [Action(partial(run_on_copies, scope, c, getattr(c.mirror, kind)), []) for c in _mirrored(scope)]
 
 
 def _until_break(scope: Scope, end: Value) -> Value:
@@ -66,15 +82,17 @@ def _actions(scope: Scope, pace: _Pace) -> Iterator[Action]:
     """All that one stretch does, in order."""
     codes = list(scope.program.groups.values())
     yield from (Action(partial(draw, scope, code.group), []) for code in codes)
+    hearing = [Action(partial(hear_last_spikes, scope, code), []) for code in _mirrored(scope)]
+    yield Action(partial(_emit_when, pace.is_first ^ 1, hearing), [])
     for is_due, kind in (
         (scope.window_step.equals(1), "opening"),
         (scope.step_since_rest.equals(1), "resting"),
         ((scope.step % FLUSH_EVERY).equals(0), "flush"),
     ):
-        passes = [_pass(scope, code, getattr(code, kind)) for code in codes]
+        passes = [_pass(scope, code, getattr(code, kind)) for code in codes] + _on_copies(scope, kind)
         yield Action(partial(_emit_when, is_due, passes), [one for each in passes for one in each.accesses])
-    if scope.ahead:  # the ring is long enough that no part queues spikes where another still reads
-        accesses = [one for route in scope.program.routes for one in of_route(route)]
+    if scope.manner.ahead:  # the ring is long enough that no part queues spikes where another still reads
+        accesses = [one for route in scope.program.routes for one in of_route(route, scope.program)]
         yield Action(partial(_deliver_ahead, scope, pace.stretch), accesses)
         yield from (_update(scope, code, pace) for code in codes)
         return
@@ -83,6 +101,7 @@ def _actions(scope: Scope, pace: _Pace) -> Iterator[Action]:
     for code in codes:
         yield from _routes(scope, f"before {code.group.name}")
         yield _update(scope, code, pace)
+    yield from _on_copies(scope, "before")
     yield from _routes(scope, "update")
     yield from _routes(scope, "spikes")
     if not pace.overdue:
@@ -124,11 +143,12 @@ def _deliver_ahead(scope: Scope, stretch: Value) -> None:
 
 
 def _route(scope: Scope, route: Route, place: RoutePlace) -> Action:
-    ring = [of_ring(route.pathway.trigger, writes=False)] if route.stage == "spikes" else []
+    is_prompt = scope.manner.prompt and route.stage == "spikes" and route.pathway.event != route.owner
+    ring = [of_ring(route.pathway.trigger, writes=False)] if is_prompt else []
     emit = partial(deliver, scope, route, place)
     if scope.program.only_fills_inboxes(route):
         emit = partial(fill_inboxes, scope, route, place, scope.step.like(1))
-    return Action(emit, [*of_route(route), *ring])
+    return Action(emit, [*of_route(route, scope.program), *ring])
 
 
 def _routes(scope: Scope, stage: str) -> Iterator[Action]:
@@ -141,7 +161,7 @@ def _routes(scope: Scope, stage: str) -> Iterator[Action]:
 
 def _update(scope: Scope, code: Code, pace: _Pace) -> Action:
     """A group's steps, at least up to their threshold, and the queueing of its spikes."""
-    group, waits = code.group, code.waits and not scope.ahead
+    group, waits = code.group, code.waits and not scope.manner.ahead
     triggers = bool(scope.program.triggered_by(group.name))
     statements = code.before if waits else [*code.before, *code.after]
     update = Update(pace.stretch, triggers or code.waits, pace.overdue if waits else None)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ....build.schedule import Schedule
 from ....support.native import Dense, Native
 from ...simd import WIDTH, Memory, Register, Value, emitted, loop, when
+from ..layout import SIMPLEST, Manner
 from ..storage import RowPlace
 from .emit import emit_steps
 from .meeting import Crew, Loner
@@ -16,16 +17,6 @@ from .scope import Frame, PartMemory, Scope
 
 LIVE, KEEP, REWIND = range(3)  # run on; also keep each window's starting state; run kept windows again
 _run_tile: Any = None  # each compiled copy of `_advance` has its own
-
-
-class Manner(NamedTuple):
-    """All that a kernel depends on beside its schedule. `Layout` chooses both."""
-
-    ahead: bool  # whether spikes are delivered ahead, or step by step
-    in_parts: bool  # a small tile would be a tenth slower with the code for parts
-
-
-SIMPLEST = Manner(ahead=False, in_parts=False)
 
 
 class Tiles(NamedTuple):
@@ -120,7 +111,7 @@ def _emit_tile(
                 with when(wanted):
                     exchange(kept, (step - spans.first_kept) // tiles.window_steps, part, inward)
             exchange(fed, span * spans.steps // tiles.window_steps, part, inward=True)
-        scope = Scope(program, manner.ahead, frame, crew.parts, step)
+        scope = Scope(program, manner, frame, crew.parts, step)
         emit_steps(scope, phase, spans.steps, tiles.stretch, spans.in_full.differs(0))
         with crew.phase() as part:
             exchange(tapped, span, part, inward=False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ....build.schedule import Key
+from ....build.schedule import Key, Place
 from ....model.equations import Statement
 from ....model.expressions import names_in
 from .program import Code, Program, Route
@@ -40,25 +40,30 @@ def of_statements(code: Code, statements: list[Statement]) -> list[Access]:
     return [Access((code.group.name, name), OWN, name in written) for name in {*read, *written}]
 
 
-def of_route(route: Route) -> list[Access]:
-    elements = {route.owner: OWN, "synapse": route.owner}
+def of_route(route: Route, program: Program) -> list[Access]:
+    def elements(place: Place) -> str:
+        is_mirrored = place.group in program.groups and place.variable in program.groups[place.group].mirror.rows
+        return OWN if is_mirrored else {route.owner: OWN, "synapse": route.owner}.get(place.side, ANY)
+
     written = route.pathway.written
-    return [Access(p[1:], elements.get(p.side, ANY), p in written) for p in route.pathway.places]
+    return [Access(place[1:], elements(place), place in written) for place in route.pathway.places]
 
 
 def of_ring(group: str, writes: bool) -> Access:
-    """Each part queues its own spikes, and delivers those of all."""
+    """This step's spikes. Each part queues its own, and may deliver those of all."""
     return Access((group, "its spikes"), OWN if writes else ANY, writes)
 
 
-def can_be_split(route: Route) -> bool:
+def can_be_split(route: Route, program: Program) -> bool:
     """Whether parts can run a route side by side. One that changes the neurons at both ends can't be."""
-    accesses = of_route(route)
+    accesses = of_route(route, program)
     return not _clash(accesses, accesses)
 
 
-def reads_other_parts(route: Route, program: Program) -> bool:
-    return any(one.elements == ANY and one.key in program.state_keys for one in of_route(route))
+def read_across_parts(program: Program) -> set[Key]:
+    """The variables that a part changes and others read."""
+    accesses = (one for route in program.routes for one in of_route(route, program))
+    return {one.key for one in accesses if one.elements == ANY}.intersection(program.state_keys)
 
 
 def in_phases(actions: Iterable[Action]) -> list[list[Action]]:

@@ -1,7 +1,7 @@
 """The statements that the fused engine runs: a schedule, with what Brian2 leaves to its templates."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from ....build.schedule import Group, Key, Pathway, Place, Schedule, Statements
 from ....model.equations import Statement
 from ....model.expressions import names_in, substitute
 from .hoisting import Hoister
+from .slicing import NO_MIRROR, Mirror, mirror_of
 
 # The engine's own variables: the steps for which a neuron stays refractory, and 1 + those since its spike.
 WAIT, SINCE = "_wait", "_since"
@@ -33,6 +34,7 @@ class Code:
     after: list[Statement]  # once the pathways have delivered
     waits: bool  # whether `after` must really wait for them
     visited: list[str]  # the rows that routes touch
+    mirror: Mirror = NO_MIRROR  # of those, the ones that parts read of each other
 
     @property
     def rows(self) -> list[str]:
@@ -148,12 +150,29 @@ def program(schedule: Schedule) -> Program:
         routes.append(_route(pathway._replace(statements=statements), "spikes", schedule))
     codes = {group.name: _code(group, schedule, routes) for group in schedule.groups}
     return Program(
-        {name: code for name, code in codes.items() if code.state},
+        {name: replace(code, mirror=_mirror(code, schedule, routes)) for name, code in codes.items() if code.state},
         routes,
         dict(schedule.units),
         schedule.rest,
         any(group.ends for group in schedule.groups),
     )
+
+
+def _mirror(code: Code, schedule: Schedule, routes: list[Route]) -> Mirror:
+    name = code.group.name
+    read = {
+        place.variable
+        for route in routes
+        for place in route.pathway.places
+        if place.group == name and place.side not in (route.owner, "synapse")
+    }
+    written = {place.variable for route in routes for place in route.pathway.written if place.group == name}
+    is_queued = any(route.stage == "spikes" and route.pathway.trigger == name for route in routes)
+    if not (is_queued and code.waits and _all_come_late(routes)) or read & written:
+        return NO_MIRROR
+    phases = Mirror(code.state, code.opening, code.resting, code.flush, code.before, code.after)
+    known = {*code.fixed, *dict(schedule.units), "t", "dt", "window_step"}
+    return mirror_of([row for row in code.state if row in read], phases, known)
 
 
 def _all_come_late(routes: list[Route]) -> bool:

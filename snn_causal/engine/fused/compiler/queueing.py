@@ -1,14 +1,14 @@
 """Emitting the ring in which each group's spikes of recent steps wait."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from ...simd import F32, I16, I32, I64, WIDTH, Memory, Register, Value, each_bit, loop, when
 from .program import Route
 from .scope import Scope
 
 
-def _spikes_of(scope: Scope, group: str, part: Value, steps_ago: Value | int = 0) -> Memory:
+def spikes_of(scope: Scope, group: str, part: Value, steps_ago: Value | int = 0) -> Memory:
     """One part's entry in the ring: a count, and then so many elements."""
     place = scope.places[group]
     slot = scope.step % place.depth - steps_ago
@@ -23,7 +23,7 @@ def queue(scope: Scope, group: str) -> None:
     Flags go 64 to a word. The words that have any are first marked in a word of their own, so that the
     processor need not guess at each whether it is empty.
     """
-    entry, queued = _spikes_of(scope, group, scope.part), Register(scope.step.like(0))
+    entry, queued = spikes_of(scope, group, scope.part), Register(scope.step.like(0))
     first = scope.first_element(group)
     count = (scope.places[group].elements - first).at_most(scope.places[group].share)
     flags, words = scope.flags(group).of(I64), (count + 63).signed_shift(6)
@@ -46,8 +46,9 @@ def _lowest(word: Value, bits: Value) -> Value:
 @contextmanager
 def each_entry(scope: Scope, route: Route, age: Value) -> Iterator[tuple[Memory, Value]]:
     """Emit a loop that gives each part's spikes of this age, and their count. A rest forgets them."""
-    with loop(scope.parts) as part:
-        entry = _spikes_of(scope, route.pathway.trigger, part, age)
+    only_own = route.pathway.event == route.owner  # the other parts' neurons have no synapses here
+    with nullcontext(scope.part) if only_own else loop(scope.parts) as part:
+        entry = spikes_of(scope, route.pathway.trigger, part, age)
         count = entry.index()
         if scope.program.rest and route.pathway.event == "pre":
             count = (age < scope.step_since_rest).choose(count, 0)
@@ -64,10 +65,10 @@ def each_spike(scope: Scope, route: Route, age: Value) -> Iterator[Value]:
 def prefetch_spikes(scope: Scope, group: str, stretch: Value) -> None:
     """Start fetching the last steps' spikes, which lie in the caches of the threads that queued them."""
     with when(scope.parts > 1), loop(stretch) as oldest_first, loop(scope.parts) as part:
-        _spikes_of(scope, group, part, stretch - oldest_first).prefetch(writing=False)
+        spikes_of(scope, group, part, stretch - oldest_first).prefetch(writing=False)
 
 
 def reclaim_entries(scope: Scope, group: str, stretch: Value) -> None:
     """Start taking the stretch's entries back from the threads that read them. Stores would do so in turn."""
     with when(scope.parts > 1), scope.each_step(stretch):
-        _spikes_of(scope, group, scope.part).prefetch(writing=True)
+        spikes_of(scope, group, scope.part).prefetch(writing=True)

@@ -9,7 +9,7 @@ from ....model.equations import Statement
 from ....model.expressions import evaluate, tree
 from ...functions import functions
 from ...simd import F64, I16, WIDTH, Memory, Value, loop
-from ..layout import GroupPlace
+from ..layout import GroupPlace, Manner
 from ..routes import RoutePlace
 from .program import Program, Route
 
@@ -57,9 +57,10 @@ class Scope:
 
     part: Value
     own: PartMemory
+    _holder: Value | None = None
 
-    def __init__(self, program: Program, ahead: bool, frame: Frame, parts: Value, first: Value) -> None:
-        self.program, self.ahead, self.frame, self.parts = program, ahead, frame, parts
+    def __init__(self, program: Program, manner: Manner, frame: Frame, parts: Value, first: Value) -> None:
+        self.program, self.manner, self.frame, self.parts = program, manner, frame, parts
         self.in_stretch = first.like(0)
         self.builder, self.real = frame.cells.builder, frame.cells.element
         self.step, self._opened = first, first - first % frame.window_steps
@@ -91,9 +92,21 @@ class Scope:
     def at_place(self, place: Value) -> Iterator[None]:
         """Emit the body for the step that comes so many after the stretch's first."""
         step, in_stretch = self.step, self.in_stretch
-        self.step, self.in_stretch = step - in_stretch + place, place if self.ahead else in_stretch
+        self.step, self.in_stretch = step - in_stretch + place, place if self.manner.ahead else in_stretch
         yield
         self.step, self.in_stretch = step, in_stretch
+
+    @contextmanager
+    def mirroring(self, other: Value) -> Iterator[None]:
+        """Emit the body for another part's elements, in this part's copy of the mirrored rows."""
+        self._holder, self.part = self.part, other
+        yield
+        self.part, self._holder = self._holder, None
+
+    @property
+    def holder(self) -> Value:
+        """The part whose copy of the mirrored rows is at hand."""
+        return self._holder or self.part
 
     def first_element(self, group: str) -> Value:
         """The part's first."""

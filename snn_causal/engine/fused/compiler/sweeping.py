@@ -11,6 +11,7 @@ from ...functions import truth
 from ...simd import I1, I16, WIDTH, Memory, Register, Value, constant, loop, vector, when
 from ..layout import vectors_abreast
 from .drawing import drawn
+from .phases import read_across_parts
 from .scope import Names, Scope
 
 _IDLE = {"held_steps": -math.inf, "forced_step": math.nan}  # values that LLVM folds away
@@ -27,24 +28,25 @@ class Update(NamedTuple):
 
 def sweep(scope: Scope, group: Group, statements: list[Statement], update: Update | None = None) -> None:
     """Emit one pass over the part's vectors: of a single step, unless it is the group's `update`."""
-    code, place = scope.program.groups[group.name], scope.places[group.name]
-    abreast = vectors_abreast(scope.program, scope.ahead) if update else 1
+    code = scope.program.groups[group.name]
+    abreast = vectors_abreast(scope.program, scope.manner.ahead) if update else 1
     stretch, flagging, overdue, live = update or Update(scope.step.like(1), flagging=False)
     assigned = dict([*statements, *(code.after if overdue else [])])
     written = [name for name in code.state if name in assigned and not (live and name == "peak_step")]
     if not written and not flagging:
         return
-    count = (place.vectors - scope.part * place.part_vectors).at_most(place.part_vectors)
-    if group.kind != "synapses":  # other parts may have read these, and stores would take them back in turn
+    count = part_vectors(scope, group)
+    lent = [name for name in written if (group.name, name) in read_across_parts(scope.program)]
+    if lent:  # stores would take these back from the other cores in turn
         with when(scope.parts > 1), loop(count) as number:
-            for name in filter(code.visited.__contains__, written):
-                _row(scope, group, number, name).prefetch(writing=True)
+            for name in lent:
+                row_at(scope, group, number, name).prefetch(writing=True)
     with loop(count, step=abreast) as first:
-        vectors = [_Vector(scope, group, first + member, written, live) for member in range(abreast)]
+        vectors = [Vector(scope, group, first + member, written, live) for member in range(abreast)]
         if overdue:
             with when(overdue), scope.at_place(first.like(-1)):
                 for each in vectors:
-                    each.run(code.after, flagging=False)
+                    each.run(code.after)
         with scope.each_step(stretch):
             for each in vectors:
                 each.run(statements, flagging)
@@ -52,17 +54,23 @@ def sweep(scope: Scope, group: Group, statements: list[Statement], update: Updat
             each.store()
 
 
-class _Vector:
+def part_vectors(scope: Scope, group: Group) -> Value:
+    """How many the part has. The last parts may have fewer than the others, or none."""
+    place = scope.places[group.name]
+    return (place.vectors - scope.part * place.part_vectors).at_most(place.part_vectors)
+
+
+class Vector:
     """The part's vector with this `number`, whose `written` rows are held in registers."""
 
-    def __init__(self, scope: Scope, group: Group, number: Value, written: list[str], live: bool) -> None:
+    def __init__(self, scope: Scope, group: Group, number: Value, written: list[str], live: bool = False) -> None:
         self._scope, self._group, self._number, self._live = scope, group, number, live
-        self._state = {name: Register(_row(scope, group, number, name).load(WIDTH)) for name in written}
+        self._state = {name: Register(row_at(scope, group, number, name).load(WIDTH)) for name in written}
 
-    def run(self, statements: list[Statement], flagging: bool) -> None:
+    def run(self, statements: list[Statement], flagging: bool = False, given: dict[str, Value] | None = None) -> None:
         scope, group, number = self._scope, self._group, self._number
         names = Names(partial(_load, scope, group, number, self._live))
-        names |= {name: variable.get() for name, variable in self._state.items()}
+        names |= {name: variable.get() for name, variable in self._state.items()} | (given or {})
         scope.run(statements, names, WIDTH)
         for name, variable in self._state.items():
             variable.set(names[name].to(scope.real))
@@ -73,14 +81,15 @@ class _Vector:
 
     def store(self) -> None:
         for name, variable in self._state.items():
-            _row(self._scope, self._group, self._number, name).store(variable.get())
+            row_at(self._scope, self._group, self._number, name).store(variable.get())
 
 
-def _row(scope: Scope, group: Group, number: Value, name: str) -> Memory:
+def row_at(scope: Scope, group: Group, number: Value, name: str) -> Memory:
     """Where a variable lies for the part's vector with this `number`."""
     code, place = scope.program.groups[group.name], scope.places[group.name]
     number = number * (1 - place.alike) if name in code.fixed else number
-    return scope.frame.cells + place.row(code, name).cell(scope.part, number)
+    to_copy = (scope.holder - scope.part) * place.copies_apart if name in code.mirror.rows else 0
+    return scope.frame.cells + (place.row(code, name).cell(scope.part, number) + to_copy)
 
 
 def _load(scope: Scope, group: Group, number: Value, live: bool, name: str) -> Value:
@@ -96,7 +105,7 @@ def _load(scope: Scope, group: Group, number: Value, live: bool, name: str) -> V
     if name in code.inboxes:
         return (scope.inbox(group.name, name) + number * WIDTH).load(WIDTH)
     if name in code.rows:
-        return (_row(scope, group, number, name) + anchor).load(WIDTH)
+        return (row_at(scope, group, number, name) + anchor).load(WIDTH)
     if name in (own := drawn(scope, group)):
         return (own[name] + number * WIDTH).load(WIDTH)
     if name in [one.name for one in group.common_draws]:  # a vector spans few lanes

@@ -154,4 +154,5 @@ class Visitor:
         if variable in code.inboxes:
             return scope.inbox(group, variable) + places[side]
         row = scope.frame.cells + scope.places[group].row(code, variable).first
+        row += scope.part * scope.places[group].copies_apart if variable in code.mirror.rows else 0
         return row + (scope.first_element(group) if side == route.owner else 0) + places[side]

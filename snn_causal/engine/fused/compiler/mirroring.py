@@ -1,0 +1,51 @@
+"""Emitting each part's work on its copies of the other parts' traces.
+
+A route may read a trace of any neuron. Fetching those from other cores at every step takes far longer than
+stepping a copy of them, for which a part needs only the others' spikes.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ....model.equations import Statement
+from ...simd import I1, I16, WIDTH, loop, when
+from .program import Code
+from .queueing import spikes_of
+from .scope import Scope
+from .sweeping import Vector, part_vectors, row_at, sweep
+
+
+@contextmanager
+def _each_other_part(scope: Scope) -> Iterator[None]:
+    """Emit the body for every other part. Its mirrored rows are then this part's copies."""
+    with loop(scope.parts) as other, when(other.differs(scope.part)), scope.mirroring(other):
+        yield
+
+
+def refresh(scope: Scope, code: Code) -> None:
+    """Copy the rows afresh, so that the copies are no part of the state."""
+    with _each_other_part(scope), loop(part_vectors(scope, code.group)) as number:
+        original = scope.places[code.group.name]
+        for name in code.mirror.rows:
+            values = (scope.frame.cells + original.row(code, name).cell(scope.part, number)).load(WIDTH)
+            row_at(scope, code.group, number, name).store(values)
+
+
+def run_on_copies(scope: Scope, code: Code, statements: list[Statement]) -> None:
+    if statements:
+        with _each_other_part(scope):
+            sweep(scope, code.group, statements)
+
+
+def hear_last_spikes(scope: Scope, code: Code) -> None:
+    """Run `after` for each spike of the step before."""
+    statements = code.mirror.after
+    written = [name for name in code.mirror.rows if name in dict(statements)]
+    with _each_other_part(scope), scope.at_place(scope.step.like(-1)):
+        entry = spikes_of(scope, code.group.name, scope.part)
+        with loop(entry.index()) as number:
+            element = entry.index(number + 1) - scope.first_element(code.group.name)
+            spiked = (element.like(1) << element % WIDTH).to(I16).bits(I1)
+            vector = Vector(scope, code.group, element // WIDTH, written)
+            vector.run(statements, given={"_spiked": spiked})
+            vector.store()
