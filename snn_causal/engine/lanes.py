@@ -7,7 +7,7 @@ import numpy as np
 
 from ..build.model import Model
 from ..build.schedule import SIGNALS, Group, Key
-from ..model.expressions import run
+from ..model.expressions import needed_for, run
 
 Arrays = Mapping[Key, np.ndarray]
 
@@ -57,7 +57,8 @@ class Lanes:
         """The factor by which one step multiplies a small change of a variable, from the starting state."""
         state = self.starting_values(group) | changes
         nudge = 1e-6 * np.maximum(np.abs(state[name]), 1e-3)
-        low, high = (run(group.update, {**state, name: state[name] + step})[name] for step in (0, nudge))
+        update, _ = needed_for((name,), group.update)
+        low, high = (run(update, {**state, name: state[name] + step})[name] for step in (0, nudge))
         return np.real(high - low) / nudge
 
 

@@ -216,6 +216,19 @@ def evaluate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, A
 _in_numpy = lru_cache(maxsize=4096)(formula)
 
 
+@lru_cache(maxsize=4096)
+def needed_for(
+    results: tuple[str, ...], statements: tuple[tuple[str, str], ...]
+) -> tuple[tuple[tuple[str, str], ...], frozenset[str]]:
+    """The statements on which the last values of these names depend, and what those read at their start."""
+    needed, names = [], frozenset(results)
+    for name, value in reversed(statements):
+        if name in names:
+            needed.append((name, value))
+            names = names - {name} | names_in(value)
+    return tuple(reversed(needed)), names
+
+
 def run(statements: Iterable[tuple[str, str]], names: Mapping[str, Any]) -> dict[str, Any]:
     """The names after running the statements in NumPy."""
     names = dict(names)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from ...build.schedule import Key
 from ...support.native import REALS, Call
@@ -118,7 +118,7 @@ class FusedEngine:
         if keys not in self._ports:
             layout = self.layout
             rows = np.array([layout.row(key) for key in keys], np.int64).reshape(-1, len(RowPlace._fields))
-            ends = (rows[:, -1].cumsum() * WIDTH).tolist()
+            ends = list(accumulate(layout.row(key).vectors * WIDTH for key in keys))
             places = [
                 Placing(offset, layout.groups[group].size, layout.per_tile, layout.fold)
                 for offset, (group, _) in zip([0, *ends], keys, strict=False)
@@ -146,7 +146,7 @@ class FusedEngine:
         row, size = self.layout.row(key), self.cells.itemsize
         shape = (len(self.cells), self.layout.parts, row.part_vectors, WIDTH)
         strides = (self.cells.strides[0], row.parts_apart * size, row.apart * size, size)
-        return as_strided(self.cells[:, row.first :], shape, strides)
+        return np.ndarray(shape, self.cells.dtype, self.cells, row.first * size, strides)
 
     def write(self, rows: Arrays) -> None:
         """Set rows now, from arrays that broadcast to (lane, 1, element)."""
@@ -187,7 +187,7 @@ class FusedEngine:
             rewound = np.column_stack([rewind.windows, rewind.offsets == 0]).astype(np.int64)
             request = request._replace(cells=cells, mode=REWIND, rewound=rewound)
         elif keep:
-            shape = (self.layout.tiles, windows, self._kept_rows[:, -1].sum() * WIDTH)
+            shape = (self.layout.tiles, windows, sum(row.vectors for row in self.layout.state_rows()) * WIDTH)
             self._kept = self._kept if self._kept.shape == shape else aligned(shape, self.cells.dtype)
             self._kept_step = self.step
             request = request._replace(mode=KEEP)

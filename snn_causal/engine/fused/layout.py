@@ -147,7 +147,7 @@ class Layout:
         neurons = sum(self.lanes.sizes[group.name] for group in groups if not group.ends)
         crossing = bool(read_across_parts(program))
         parts = min(threads, neurons * min(self.stretch, 4) // (WORTH_A_PART * (CROSSING if crossing else 1)))
-        return parts if parts > self.tiles and all(can_be_split(r, program) for r in program.routes) else 1
+        return parts if parts > self.tiles and can_be_split(program) else 1
 
     def _reaches_others_at_once(self, route: Route) -> bool:
         return route.stage == "spikes" and route.pathway.event != route.owner and 0 in self._delays(route)

@@ -1,6 +1,7 @@
 """Where threads must meet within a step: before work that needs what another part has touched."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from ....build.schedule import Key, Place
@@ -54,12 +55,14 @@ def of_ring(group: str, writes: bool) -> Access:
     return Access((group, "its spikes"), OWN if writes else ANY, writes)
 
 
-def can_be_split(route: Route, program: Program) -> bool:
-    """Whether parts can run a route side by side. One that changes the neurons at both ends can't be."""
-    accesses = of_route(route, program)
-    return not _clash(accesses, accesses)
+@lru_cache(maxsize=256)
+def can_be_split(program: Program) -> bool:
+    """Whether parts can run each route side by side. One that changes the neurons at both ends can't be."""
+    by_route = [of_route(route, program) for route in program.routes]
+    return not any(_clash(accesses, accesses) for accesses in by_route)
 
 
+@lru_cache(maxsize=256)
 def read_across_parts(program: Program) -> set[Key]:
     """The variables that a part changes and others read."""
     accesses = (one for route in program.routes for one in of_route(route, program))

@@ -73,7 +73,7 @@ class Route(NamedTuple):
         return "pre" if any(place.side == "pre" for place in self.pathway.written) else "post"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Program:
     groups: dict[str, Code]  # synapses whose variables never change have none
     routes: list[Route]

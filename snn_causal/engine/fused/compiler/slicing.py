@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ....model.equations import Statement
-from ....model.expressions import names_in, tree
+from ....model.expressions import needed_for, tree
 
 
 class Mirror(NamedTuple):
@@ -27,24 +27,13 @@ NO_MIRROR = Mirror([], [], [], [], [], [])
 
 def mirror_of(rows: list[str], phases: Mirror, known: Collection[str]) -> Mirror:
     """The part of a group's `phases` that changes these rows, if it reads only them and what is `known`."""
-    slices = [_needed(statements, rows) for statements in phases[1:]]
+    slices = [needed_for(tuple(rows), tuple(statements)) for statements in phases[1:]]
     *steady, (after, read_after) = slices
     read = set().union(*(names for _, names in steady), read_after - {"_spiked"})
     only_at_spikes = all(_only_at_spikes(name, value) for name, value in after if name in rows)
     if not rows or not only_at_spikes or not read <= {*rows, *known}:
         return NO_MIRROR
-    return Mirror(rows, *(statements for statements, _ in slices))
-
-
-def _needed(statements: list[Statement], rows: list[str]) -> tuple[list[Statement], set[str]]:
-    """The statements on which the rows' last values depend, and the names that those need at their start."""
-    needed: list[Statement] = []
-    names = set(rows)
-    for name, value in reversed(statements):
-        if name in names:
-            needed.insert(0, (name, value))
-            names = names - {name} | names_in(value)
-    return needed, names
+    return Mirror(rows, *(list(statements) for statements, _ in slices))
 
 
 def _only_at_spikes(name: str, value: str) -> bool:
