@@ -13,7 +13,7 @@ from ...support.threads import in_company, in_parallel
 from ..lanes import Arrays, Lanes, Replays
 from ..simd import WIDTH
 from .compiler.kernel import KEEP, LIVE, REWIND, Packed, Spans, Tiles, kernel
-from .compiler.meeting import FIRST_STEP, THREADS
+from .compiler.meeting import BOARD_ROW, FIRST_STEP, THREADS
 from .compiler.program import program
 from .layout import Layout
 from .rings import Rings
@@ -82,7 +82,7 @@ class FusedEngine:
         by_part = self.layout.tiles, self.layout.parts
         self._scratch = aligned((*by_part, self.layout.scratch), lanes.dtype)
         self._drawn = np.full((*by_part, len(self.layout.groups) + LINE), -1)
-        self._board = aligned((self.layout.parts + 1, 2 * LINE), np.int64)
+        self._board = aligned((self.layout.parts + 1, BOARD_ROW), np.int64)
         self._reached = np.zeros((self.layout.tiles, LINE), np.int64)
         self._kept_rows = np.array(self.layout.state_rows(), np.int64)
         self._kept, self._kept_step = np.zeros((self.layout.tiles, 0, 0), lanes.dtype), 0
