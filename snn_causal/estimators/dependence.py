@@ -14,11 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..support.memory import aligned
 from . import blocks
 from .local import Sides
 from .loops import loop
 from .runs import Runs
-from .tiles import POWERS, OutcomeTile, aligned_zeros, tile_loop
+from .tiles import POWERS, OutcomeTile, tile_loop
 
 NOTABLE_Z = 2.0
 HORIZONS_A_BLOCK = 2  # at least
@@ -93,12 +94,12 @@ class Blocking:
         least = int(HORIZONS_A_BLOCK * overlap - 1).bit_length() if overlap > 1 or self.named else 0
         rule = self.length, self.largest, least, blocks.LIKELY_Z if expected else blocks.SURE_Z
         stretches = len(self.sides.bounds) - 1
-        curves = aligned_zeros(stretches * blocks.CURVES, tile.width).reshape(stretches, -1, tile.width)
+        curves = aligned((stretches, blocks.CURVES, tile.width), float)
         curves[:, : main.shape[1]] = main
         curves[:, POWERS - 1 :][:, : pilot.shape[1]] = pilot
         scores = (*tile, self.sides.distance, weights, curves.reshape(-1, tile.width))
         scratch = (
-            aligned_zeros(self.most_blocks * blocks.RECORD, tile.width),
+            aligned((self.most_blocks * blocks.RECORD, tile.width), float),
             np.empty((self.most_blocks, 2), np.int32),  # each block's number, and its count of windows
             np.empty((blocks.TOTALS, tile.width)),
         )

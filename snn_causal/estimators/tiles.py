@@ -11,12 +11,12 @@ import numpy as np
 from numba.extending import register_jitable
 
 from ..support.cache import compiled
+from ..support.memory import aligned
 from .local import Sides
 from .survey import FEWEST_EVENTS
 from .vectors import exceeds, load, store, zeros
 
 WIDE = 16
-LINE = 64  # bytes
 FEW = 4  # outcomes, which are quicker one at a time
 WIDTH = 1  # in a compiled loop, that of the tiles which it was compiled for
 POWERS = 4  # that a fit may have: the pilot's, for order 2
@@ -52,18 +52,11 @@ def column_slices(count: int) -> Iterator[slice]:
         yield slice(start, min(start + width, count))
 
 
-def aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """A table that starts on a cache line, so that no vector of a wide tile lies across two."""
-    room = np.zeros(rows * width + LINE // 8)
-    start = -room.ctypes.data % LINE // 8
-    return room[start : start + rows * width].reshape(rows, width)
-
-
 def padded(values: np.ndarray) -> np.ndarray:
     """Values over (row, outcome) as those of a tile, with columns of zeros up to its width."""
     if values.shape[1] == 1:
         return np.ascontiguousarray(values)
-    table = aligned_zeros(len(values), WIDE)
+    table = aligned((len(values), WIDE), float)  # so that no vector lies across two cache lines
     table[:, : values.shape[1]] = values
     return table
 

@@ -20,12 +20,13 @@ expressions = st.recursive(
 
 
 updates = st.builds("v + {}*({} - v) + {}".format, expressions, expressions, expressions)
+decays = st.builds("v - {}*v".format, expressions)
 
 
-@given(expressions | updates)
-def test_rewriting_keeps_the_value_and_hides_the_parameters(text):
+@given(expressions | updates | decays, st.booleans())
+def test_rewriting_keeps_the_value_and_hides_the_parameters(text, is_conductance):
     hoister = Hoister(["a", "b"])
-    rewritten = hoister.rewrite_update(text, "v")
+    rewritten = hoister.rewrite_update(text, "v", is_conductance)
     rows = [(row, fixed) for fixed, row in hoister.rows.items()]
     values = run(
         [*rows, ("before", text), ("after", rewritten)], {k: np.float64(v) for k, v in VALUES.items()}
@@ -37,6 +38,6 @@ def test_rewriting_keeps_the_value_and_hides_the_parameters(text):
 
 def test_conductances_are_gathered_into_one_slope_without_the_variable_itself():
     hoister = Hoister(["a", "b"])
-    rewritten = hoister.rewrite_update("v + 1e-9*(u*(a - v) + w*(b - v) - v)", "v")
+    rewritten = hoister.rewrite_update("v + 1e-9*(u*(a - v) + w*(b - v) - v)", "v", False)
     assert re.findall(r"\bv\b", rewritten) == ["v", "v"]
     assert rewritten.endswith("+ v")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...build.schedule import Key
+from ...support.memory import aligned
 from ...support.native import REALS, Call
 from ...support.threads import in_company, in_parallel
 from ..lanes import Arrays, Lanes, Replays
@@ -18,7 +19,7 @@ from .compiler.program import program
 from .layout import Layout
 from .rings import Rings
 from .rows import Rows
-from .storage import RowPlace, aligned, stride
+from .storage import RowPlace, stride
 from .transfer import Placing, Stretch, transfer
 
 BUFFER = 2**17  # cells on their way in or out, so that they stay in the cache

@@ -20,11 +20,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...build.model import Model
+from ...support.memory import aligned
 from ..simd import WIDTH
 from .compiler.program import Program, Route
 from .quads import goes_in_quads, with_quads
 from .sorting import Lists, Split, delays_of, lists_of
-from .storage import Shelf, aligned, rounded_up
+from .storage import Shelf, rounded_up
 
 BATCH = 8  # synapses whose places are all looked up before the first is visited
 BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks

@@ -1,18 +1,11 @@
 """How values lie in the fused engine's arrays."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...support.memory import aligned
 from ..simd import WIDTH
-
-
-def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.zeros) -> np.ndarray:
-    """An array that starts on a cache line."""
-    size = math.prod(shape)
-    room = make(size + 64, dtype)
-    return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(shape)
 
 
 def rounded_up(count: Any, unit: int) -> Any:

@@ -69,18 +69,33 @@ class Hoister:
     def rewrite(self, node: ast.expr | str) -> str:
         return self._sum(self._terms(tree(node) if isinstance(node, str) else node))
 
-    def rewrite_update(self, text: str, variable: str) -> str:
+    def _added_slopes(self, text: str, variable: str) -> list[Term]:
+        """The terms that multiply a variable in what its update adds to it, if the update has that form."""
+        slopes, itself = self._terms(_line(tree(text), variable)[1]), Term()
+        if itself not in slopes:
+            return []
+        slopes.remove(itself)  # added to the slope, this 1 would round a slow leak away
+        return slopes
+
+    def conductances(self, text: str, variable: str) -> set[str]:
+        """The other variables that multiply this one in its update."""
+        slopes = self._added_slopes(text, variable)
+        return {name for term in slopes if term.varying for name in names_in(term.varying)}
+
+    def rewrite_update(self, text: str, variable: str, is_conductance: bool) -> str:
         """Like `rewrite`, for a variable's next value.
 
         Where other variables multiply it, as conductances do a potential, their terms are gathered into one
-        slope. That takes fewer products, and a neuron and its reset-free copy share all but the last.
+        slope. That takes fewer products, and a neuron and its reset-free copy share all but the last. A
+        conductance decays in one instruction. Other decays take two, on which the presets' numbers depend.
         """
-        rest, slope = _line(tree(text), variable)
-        slopes, itself = self._terms(slope), Term()
-        if itself not in slopes or not any(term.varying for term in slopes):
-            return self.rewrite(text)
-        slopes.remove(itself)  # added to the slope, this 1 would round a slow leak away
-        return f"fma({self._sum(slopes)}, {variable}, {self.rewrite(rest)}) + {variable}"
+        rest, _ = _line(tree(text), variable)
+        slopes = self._added_slopes(text, variable)
+        if any(term.varying for term in slopes):
+            return f"fma({self._sum(slopes)}, {variable}, {self.rewrite(rest)}) + {variable}"
+        if slopes and is_conductance and not self._terms(rest):
+            return f"fma({self._sum(slopes)}, {variable}, {variable})"
+        return self.rewrite(text)
 
     def _sum(self, terms: list[Term]) -> str:
         """Products fuse with sums only here, within one expression, so equal expressions round alike."""

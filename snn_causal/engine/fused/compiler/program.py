@@ -339,12 +339,14 @@ def _hoisted(statements: list[Statement], hoister: Hoister) -> list[Statement]:
     """A temporary whose value is fixed is written out, so that it can join a coefficient."""
     known: dict[str, str] = {}
     result = []
+    # Brian2 holds the next value of `v` in `_v`.
+    conductances = set().union(*(hoister.conductances(text, n.removeprefix("_")) for n, text in statements))
     for name, text in statements:
         value = substitute(text, known)
         if name.startswith("_") and name not in (WAIT, SINCE, "_spiked") and hoister.is_fixed(value):
             known[name] = value
         else:
             known.pop(name, None)
-            variable = name.removeprefix("_")  # Brian2 holds the next value of `v` in `_v`
-            result.append((name, hoister.rewrite_update(value, variable)))
+            variable = name.removeprefix("_")
+            result.append((name, hoister.rewrite_update(value, variable, variable in conductances)))
     return result
