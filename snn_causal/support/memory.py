@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 CACHE_LINE, LARGE_PAGE = 64, 2**21  # bytes
-WORTH_LARGE_PAGES = 2**19  # bytes
+WORTH_LARGE_PAGES = 3 * LARGE_PAGE // 4  # bytes
 
 
 def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.zeros) -> np.ndarray:
@@ -16,6 +16,6 @@ def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.zeros) -> np.ndar
     """
     size = math.prod(shape) * np.dtype(dtype).itemsize
     unit = LARGE_PAGE if size >= WORTH_LARGE_PAGES else CACHE_LINE
-    room = make(size + -size % unit + 2 * unit, np.uint8)
-    start = unit - room.ctypes.data % unit
+    room = make(size + -size % unit + unit, np.uint8)
+    start = -room.ctypes.data % unit
     return room[start : start + size].view(dtype).reshape(shape)

@@ -1,8 +1,9 @@
 """Where the fused engine keeps things.
 
 Lanes are dealt into tiles that fit the processor's first cache, and each tile runs on its own. In a
-tile, a group's elements go lane by lane, in vectors; each vector's rows (its variables) lie together. But a
-row that routes visit lies in one piece, so that an element's number is its place there.
+tile, a group's elements go lane by lane, in vectors; each vector's state lies together, and so do its fixed
+rows, which often go unread. But a row that routes visit lies in one piece, so that an element's number is its
+place there.
 With no connections a wide layer is folded: each piece of it acts as a lane of its own. A large connected lane
 is a tile of its own, and is cut into parts for threads to share: each has an equal share of every group.
 """
@@ -51,6 +52,7 @@ class GroupPlace(NamedTuple):
     """Sizes, and offsets into a tile's cells and counters, a part's scratch, and the layout's tables."""
 
     cells: Any  # the unvisited rows
+    to_fixed: Any  # from a part's unvisited state to its fixed rows
     part_cells: Any
     visited: Any  # and the others
     row_cells: Any
@@ -81,8 +83,11 @@ class GroupPlace(NamedTuple):
             first = self.visited + self.row_cells * code.visited.index(name)
             in_own_copy = self.copies_apart if name in code.mirror.rows else 0
             return RowPlace(first, WIDTH, self.part_vectors * WIDTH + in_own_copy, *counts)
-        first = self.cells + WIDTH * code.unvisited.index(name)
-        return RowPlace(first, stride(len(code.unvisited)), self.part_cells, *counts)
+        if name in code.fixed:
+            start, together = self.cells + self.to_fixed, code.unvisited_fixed
+        else:
+            start, together = self.cells, code.unvisited_state
+        return RowPlace(start + WIDTH * together.index(name), stride(len(together)), self.part_cells, *counts)
 
 
 def vectors_abreast(program: Program, ahead: bool) -> int:
@@ -196,12 +201,17 @@ class Layout:
         mixing = np.pad(model.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
         part_vectors = rounded_up(share, together) // WIDTH
         spare = SPARE_VECTORS if self.parts > 1 else 0
-        part_cells = (part_vectors + spare) * stride(len(code.unvisited)) if code.unvisited else 0
+        state_cells, fixed_cells = (
+            part_vectors * stride(len(rows)) if rows else 0
+            for rows in (code.unvisited_state, code.unvisited_fixed)
+        )
+        part_cells = state_cells + fixed_cells + spare * stride(len(code.rows))
         row_cells = stride(self.parts * part_vectors)
         visited_cells = len(code.visited) * row_cells
         copies_apart = visited_cells + spare * WIDTH if code.mirror.rows and self.parts > 1 else 0
         return GroupPlace(
             cells=self._take_cells(self.parts * part_cells),
+            to_fixed=state_cells,
             part_cells=part_cells,
             visited=self._take_cells(self.parts * copies_apart or visited_cells),
             row_cells=row_cells,

@@ -31,7 +31,7 @@ BATCH = 8  # synapses whose places are all looked up before the first is visited
 BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks
 WORTH_BITS = 0.06  # the share of bits set, from which they are about as fast as entries and as small
 TOO_DENSE_TO_PAD = 0.6  # and that from which quads do better than batches
-WORTH_PADDING = 4  # synapses in a mean list that changes more than inboxes
+WORTH_PADDING = 6  # synapses in a mean list that changes more than inboxes
 CACHED = 8192  # cells of an inbox that fit the first cache
 MOST_NARROW = 2**16  # elements that 16 bits tell apart
 MOST_ENTRIES = 2**31  # of a route
@@ -156,7 +156,7 @@ class Routing:
             self._split.shares[route.pathway.ends.post],
             len(synapses.target) / self._most_lists(route),
         )
-        is_dense = route.pathway.event == "pre" and length > TOO_DENSE_TO_PAD * share
+        is_dense = route.pathway.event == "pre" and length > TOO_DENSE_TO_PAD * share / self._split.lanes
         if not self._program.only_fills_inboxes(route):
             is_worth = may_be_gathered(route) and length >= WORTH_PADDING and not is_dense
             return ListForm.PADDED if is_worth and synapses.targets_rise else ListForm.PLAIN

@@ -14,8 +14,8 @@ from .queueing import each_entry
 from .scope import Names, Scope
 from .visiting import Visitor
 
-# Between what is at hand and what is fetched meanwhile: 16-bit words in a row of bits, and batches.
-BITS_AHEAD, BATCHES_AHEAD = 64, 32
+# Between what is at hand and what is fetched meanwhile: 16-bit words in a row of bits, batches and spikes.
+BITS_AHEAD, BATCHES_AHEAD, SPIKES_AHEAD = 64, 32, 12
 RANK_BITS = (LONGEST_STRETCH - 1).bit_length()  # no more delays can bring a spike within one stretch
 
 
@@ -84,6 +84,8 @@ class _Batches:
         with as_long_as(taken, lambda entries: entries < longest.get()) as start:
             taken.set(start + place.piece)
             with loop(count) as number:
+                later_edge, _ = halves(self._spikes.index(number + SPIKES_AHEAD))
+                (self._scope.frame.lists + later_edge).prefetch(writing=False)
                 edge, label = halves(self._spikes.index(number))
                 edges, more_lists = self._scope.frame.lists + edge, label & (2**RANK_BITS - 1)
                 begin, end = edges.index(), edges.index(2 * more_lists + 1)

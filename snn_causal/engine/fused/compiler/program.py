@@ -46,8 +46,12 @@ class Code:
         return any(name in self.state for name, _ in (*self.start, *self.before, *self.after))
 
     @cached_property
-    def unvisited(self) -> list[str]:
-        return [row for row in self.rows if row not in self.visited]
+    def unvisited_state(self) -> list[str]:
+        return [row for row in self.state if row not in self.visited]
+
+    @cached_property
+    def unvisited_fixed(self) -> list[str]:
+        return [row for row in self.fixed if row not in self.visited]
 
 
 class Route(NamedTuple):
