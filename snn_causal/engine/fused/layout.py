@@ -110,7 +110,7 @@ class Layout:
         self.ahead = bool(program.can_deliver_ahead and shortest)
         self.stretch = int(min(shortest, LONGEST_STRETCH)) if self.ahead else 1
         self.parts = self._count_parts(groups, threads)
-        prompt = self.parts > 1 and any(map(self._reaches_others_at_once, program.routes))
+        prompt = self.parts > 1 and any(r.hears_other_parts and 0 in self._delays(r) for r in program.routes)
         self.manner = Manner(self.ahead, self.parts > 1, prompt)
         shares = {group.name: self._share(group) for group in groups}
         build = partial(Routing, lanes.model, program, Split(self.per_tile, self.parts, shares), lanes.dtype)
@@ -153,9 +153,6 @@ class Layout:
         crossing = bool(read_across_parts(program))
         parts = min(threads, neurons * min(self.stretch, 4) // (WORTH_A_PART * (CROSSING if crossing else 1)))
         return parts if parts > self.tiles and can_be_split(program) else 1
-
-    def _reaches_others_at_once(self, route: Route) -> bool:
-        return route.stage == "spikes" and route.pathway.event != route.owner and 0 in self._delays(route)
 
     def _size(self, group: Group) -> int:
         return -(-self.lanes.sizes[group.name] // self.fold)
@@ -236,8 +233,9 @@ class Layout:
     def _with_ring(self, group: str, place: GroupPlace) -> GroupPlace:
         """Rings come last, so that a core which reads them fetches no part's rows ahead."""
         longest, entry = self.longest_delay(group), rounded_up(place.share + 1, WIDTH)
-        longest = max(longest, 1) if place.copies_apart else longest  # mirrors hear of spikes a step later
-        depth = longest + self.stretch if longest >= 0 else 0
+        # Step by step, a part may queue a step before another has read the last; mirrors read a step later.
+        reach = max(longest, 1) + 1 if self.parts > 1 and not self.ahead else longest
+        depth = reach + self.stretch if longest >= 0 else 0
         queue = self._take_cells(depth and depth * self.parts * entry + WIDTH)  # it is read past its end
         return place._replace(queue=queue, depth=depth, entry=entry)
 

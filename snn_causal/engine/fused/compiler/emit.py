@@ -12,8 +12,8 @@ from ..routes import RoutePlace
 from .delivery import deliver
 from .drawing import draw
 from .inboxes import fill_inboxes
-from .mirroring import hear_last_spikes, refresh, run_on_copies
-from .phases import Action, in_phases, of_ring, of_route, of_statements
+from .mirroring import refresh, step_copies
+from .phases import Action, in_phases, of_earlier_spikes, of_ring, of_route, of_statements
 from .program import FLUSH_EVERY, Code, Route
 from .queueing import prefetch_spikes, queue, reclaim_entries
 from .scope import Scope
@@ -30,11 +30,16 @@ class _Pace(NamedTuple):
 
 
 def emit_steps(
-    scope: Scope, phase: Callable[[], AbstractContextManager], count: Value, longest: Value, in_full: Value
+    scope: Scope,
+    phase: Callable[[], AbstractContextManager],
+    meet: Callable[[], None],
+    count: Value,
+    longest: Value,
+    in_full: Value,
 ) -> None:
     """Emit `count` steps within one window, in stretches of at most `longest` steps.
 
-    `phase` emits its body for each part. Only `in_full` do the steps heed interventions and keep the time of
+    `phase` emits its body for each part, and `meet` a wait for the earlier phases. Only `in_full` do the steps heed interventions and keep the time of
     the drive's peak. Where spikes go step by step, what must wait for them is put off to the next step's
     pass over the neurons. It has a pass of its own only before a break.
     """
@@ -46,18 +51,22 @@ def emit_steps(
         with phase():
             for code in mirrored:
                 refresh(scope, code)
+        meet()
     overdue = Register(constant(scope.builder, 0, I1))
     with as_long_as(reached, lambda step: step < end) as scope.step:
         unbroken = _until_break(scope, end)
-        stretch = end.like(1) if goes_by_step else unbroken.at_most(longest) if scope.manner.ahead else unbroken
+        stretch = (
+            end.like(1) if goes_by_step else unbroken.at_most(longest) if scope.manner.ahead else unbroken
+        )
         reached.set(scope.step + stretch)
         pace = _Pace(stretch, in_full, scope.step.equals(first), overdue.get() if puts_off else None)
-        for actions in in_phases(_actions(scope, pace)):
+        for actions in in_phases(list(_actions(scope, pace)), meet):
             with phase():
                 _emit_all(actions)
         if puts_off:
             overdue.set(unbroken > 1)
             with when(unbroken.equals(1)), phase():
+                meet()
                 _emit_all(_after_passes(scope))
 
 
@@ -65,9 +74,13 @@ def _mirrored(scope: Scope) -> list[Code]:
     return [code for code in scope.program.groups.values() if code.mirror.rows and scope.manner.in_parts]
 
 
-def _on_copies(scope: Scope, kind: str) -> list[Action]:
-    """One phase of the mirrors. No part sees another's copies."""
-    return [Action(partial(run_on_copies, scope, c, getattr(c.mirror, kind)), []) for c in _mirrored(scope)]
+def _occasions(scope: Scope) -> dict[str, Value]:
+    """The phases of a `Code` that open only some steps, each with whether it opens this one."""
+    return {
+        "opening": scope.window_step.equals(1),
+        "resting": scope.step_since_rest.equals(1),
+        "flush": (scope.step % FLUSH_EVERY).equals(0),
+    }
 
 
 def _until_break(scope: Scope, end: Value) -> Value:
@@ -82,17 +95,12 @@ def _actions(scope: Scope, pace: _Pace) -> Iterator[Action]:
     """All that one stretch does, in order."""
     codes = list(scope.program.groups.values())
     yield from (Action(partial(draw, scope, code.group), []) for code in codes)
-    hearing = [Action(partial(hear_last_spikes, scope, code), []) for code in _mirrored(scope)]
-    yield Action(partial(_emit_when, pace.is_first ^ 1, hearing), [])
-    for is_due, kind in (
-        (scope.window_step.equals(1), "opening"),
-        (scope.step_since_rest.equals(1), "resting"),
-        ((scope.step % FLUSH_EVERY).equals(0), "flush"),
-    ):
-        passes = [_pass(scope, code, getattr(code, kind)) for code in codes] + _on_copies(scope, kind)
+    for kind, is_due in _occasions(scope).items():
+        passes = [_pass(scope, code, getattr(code, kind)) for code in codes]
         yield Action(partial(_emit_when, is_due, passes), [one for each in passes for one in each.accesses])
     if scope.manner.ahead:  # the ring is long enough that no part queues spikes where another still reads
         accesses = [one for route in scope.program.routes for one in of_route(route, scope.program)]
+        accesses += [of_earlier_spikes(route.pathway.trigger) for route in scope.program.routes]
         yield Action(partial(_deliver_ahead, scope, pace.stretch), accesses)
         yield from (_update(scope, code, pace) for code in codes)
         return
@@ -101,7 +109,9 @@ def _actions(scope: Scope, pace: _Pace) -> Iterator[Action]:
     for code in codes:
         yield from _routes(scope, f"before {code.group.name}")
         yield _update(scope, code, pace)
-    yield from _on_copies(scope, "before")
+    for code in _mirrored(scope):
+        stepping = partial(step_copies, scope, code, pace.is_first, _occasions(scope))
+        yield Action(stepping, [of_earlier_spikes(code.group.name)])
     yield from _routes(scope, "update")
     yield from _routes(scope, "spikes")
     if not pace.overdue:
@@ -143,8 +153,9 @@ def _deliver_ahead(scope: Scope, stretch: Value) -> None:
 
 
 def _route(scope: Scope, route: Route, place: RoutePlace) -> Action:
-    is_prompt = scope.manner.prompt and route.stage == "spikes" and route.pathway.event != route.owner
-    ring = [of_ring(route.pathway.trigger, writes=False)] if is_prompt else []
+    trigger = route.pathway.trigger
+    ring = [of_earlier_spikes(trigger)] if route.hears_other_parts else []
+    ring += [of_ring(trigger, writes=False)] if route.hears_other_parts and scope.manner.prompt else []
     emit = partial(deliver, scope, route, place)
     if scope.program.only_fills_inboxes(route):
         emit = partial(fill_inboxes, scope, route, place, scope.step.like(1))

@@ -111,10 +111,13 @@ def _emit_tile(
                 with when(wanted):
                     exchange(kept, (step - spans.first_kept) // tiles.window_steps, part, inward)
             exchange(fed, span * spans.steps // tiles.window_steps, part, inward=True)
+        crew.meet()
         scope = Scope(program, manner, frame, crew.parts, step)
-        emit_steps(scope, phase, spans.steps, tiles.stretch, spans.in_full.differs(0))
+        emit_steps(scope, phase, crew.meet, spans.steps, tiles.stretch, spans.in_full.differs(0))
+        crew.meet()
         with crew.phase() as part:
             exchange(tapped, span, part, inward=False)
+        crew.meet()
         start.set(step + spans.steps)
     with when(rewinding ^ 1):
         reached.store(start.get())

@@ -7,8 +7,7 @@ stepping a copy of them, for which a part needs only the others' spikes.
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ....model.equations import Statement
-from ...simd import I1, I16, WIDTH, loop, when
+from ...simd import I1, I16, WIDTH, Value, loop, when
 from .program import Code
 from .queueing import spikes_of
 from .scope import Scope
@@ -31,21 +30,25 @@ def refresh(scope: Scope, code: Code) -> None:
             row_at(scope, code.group, number, name).store(values)
 
 
-def run_on_copies(scope: Scope, code: Code, statements: list[Statement]) -> None:
-    if statements:
-        with _each_other_part(scope):
-            sweep(scope, code.group, statements)
+def step_copies(scope: Scope, code: Code, is_first: Value, occasions: dict[str, Value]) -> None:
+    """Bring them to where routes read them in this step. `occasions` says which phases open it."""
+    with _each_other_part(scope):
+        with when(is_first ^ 1), scope.at_place(scope.step.like(-1)):  # the first step's copies are fresh
+            _hear_spikes(scope, code)
+        for kind, is_due in occasions.items():
+            with when(is_due):
+                sweep(scope, code.group, getattr(code.mirror, kind))
+        sweep(scope, code.group, code.mirror.before)
 
 
-def hear_last_spikes(scope: Scope, code: Code) -> None:
-    """Run `after` for each spike of the step before."""
+def _hear_spikes(scope: Scope, code: Code) -> None:
+    """Run `after` for each of the part's spikes in a step."""
     statements = code.mirror.after
     written = [name for name in code.mirror.rows if name in dict(statements)]
-    with _each_other_part(scope), scope.at_place(scope.step.like(-1)):
-        entry = spikes_of(scope, code.group.name, scope.part)
-        with loop(entry.index()) as number:
-            element = entry.index(number + 1) - scope.first_element(code.group.name)
-            spiked = (element.like(1) << element % WIDTH).to(I16).bits(I1)
-            vector = Vector(scope, code.group, element // WIDTH, written)
-            vector.run(statements, given={"_spiked": spiked})
-            vector.store()
+    entry = spikes_of(scope, code.group.name, scope.part)
+    with loop(entry.index()) as number:
+        element = entry.index(number + 1) - scope.first_element(code.group.name)
+        spiked = (element.like(1) << element % WIDTH).to(I16).bits(I1)
+        vector = Vector(scope, code.group, element // WIDTH, written)
+        vector.run(statements, given={"_spiked": spiked})
+        vector.store()

@@ -1,7 +1,8 @@
 """Where threads must meet within a step: before work that needs what another part has touched."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from ....build.schedule import Key, Place
@@ -43,7 +44,9 @@ def of_statements(code: Code, statements: list[Statement]) -> list[Access]:
 
 def of_route(route: Route, program: Program) -> list[Access]:
     def elements(place: Place) -> str:
-        is_mirrored = place.group in program.groups and place.variable in program.groups[place.group].mirror.rows
+        is_mirrored = (
+            place.group in program.groups and place.variable in program.groups[place.group].mirror.rows
+        )
         return OWN if is_mirrored else {route.owner: OWN, "synapse": route.owner}.get(place.side, ANY)
 
     written = route.pathway.written
@@ -53,6 +56,11 @@ def of_route(route: Route, program: Program) -> list[Access]:
 def of_ring(group: str, writes: bool) -> Access:
     """This step's spikes. Each part queues its own, and may deliver those of all."""
     return Access((group, "its spikes"), OWN if writes else ANY, writes)
+
+
+def of_earlier_spikes(group: str) -> Access:
+    """Those that all parts queued before this step."""
+    return Access((group, "its earlier spikes"), ANY, writes=False)
 
 
 @lru_cache(maxsize=256)
@@ -69,13 +77,23 @@ def read_across_parts(program: Program) -> set[Key]:
     return {one.key for one in accesses if one.elements == ANY}.intersection(program.state_keys)
 
 
-def in_phases(actions: Iterable[Action]) -> list[list[Action]]:
-    """The actions in their order, cut wherever one clashes with an earlier one of its phase."""
+def in_phases(actions: list[Action], meet: Callable[[], None]) -> list[list[Action]]:
+    """The actions in their order, cut wherever one clashes with an earlier one of its phase.
+
+    Each phase has a meeting, as late as can be. A part that is ahead then goes on with its own work meanwhile.
+    """
     phases: list[list[Action]] = [[]]
     for action in actions:
         if any(_clash(action.accesses, earlier.accesses) for earlier in phases[-1]):
             phases.append([])
         phases[-1].append(action)
+    accesses = [one for action in actions for one in action.accesses]
+
+    def is_private(action: Action) -> bool:
+        return all(one.elements != ANY for one in action.accesses) and not _clash(action.accesses, accesses)
+
+    for phase in phases:
+        phase.insert(len(list(takewhile(is_private, phase))), Action(meet, []))
     return phases
 
 

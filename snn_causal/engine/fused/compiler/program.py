@@ -76,6 +76,11 @@ class Route(NamedTuple):
         """The side whose neurons it changes. A synapse belongs to the part that has its neuron there."""
         return "pre" if any(place.side == "pre" for place in self.pathway.written) else "post"
 
+    @property
+    def hears_other_parts(self) -> bool:
+        """Whether the spikes of one part can set it off in another."""
+        return self.stage == "spikes" and self.pathway.event != self.owner
+
 
 @dataclass(frozen=True, eq=False)
 class Program:
@@ -154,7 +159,11 @@ def program(schedule: Schedule) -> Program:
         routes.append(_route(pathway._replace(statements=statements), "spikes", schedule))
     codes = {group.name: _code(group, schedule, routes) for group in schedule.groups}
     return Program(
-        {name: replace(code, mirror=_mirror(code, schedule, routes)) for name, code in codes.items() if code.state},
+        {
+            name: replace(code, mirror=_mirror(code, schedule, routes))
+            for name, code in codes.items()
+            if code.state
+        },
         routes,
         dict(schedule.units),
         schedule.rest,

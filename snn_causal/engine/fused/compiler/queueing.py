@@ -46,8 +46,7 @@ def _lowest(word: Value, bits: Value) -> Value:
 @contextmanager
 def each_entry(scope: Scope, route: Route, age: Value) -> Iterator[tuple[Memory, Value]]:
     """Emit a loop that gives each part's spikes of this age, and their count. A rest forgets them."""
-    only_own = route.pathway.event == route.owner  # the other parts' neurons have no synapses here
-    with nullcontext(scope.part) if only_own else loop(scope.parts) as part:
+    with loop(scope.parts) if route.hears_other_parts else nullcontext(scope.part) as part:
         entry = spikes_of(scope, route.pathway.trigger, part, age)
         count = entry.index()
         if scope.program.rest and route.pathway.event == "pre":

@@ -63,11 +63,15 @@ def part_vectors(scope: Scope, group: Group) -> Value:
 class Vector:
     """The part's vector with this `number`, whose `written` rows are held in registers."""
 
-    def __init__(self, scope: Scope, group: Group, number: Value, written: list[str], live: bool = False) -> None:
+    def __init__(
+        self, scope: Scope, group: Group, number: Value, written: list[str], live: bool = False
+    ) -> None:
         self._scope, self._group, self._number, self._live = scope, group, number, live
         self._state = {name: Register(row_at(scope, group, number, name).load(WIDTH)) for name in written}
 
-    def run(self, statements: list[Statement], flagging: bool = False, given: dict[str, Value] | None = None) -> None:
+    def run(
+        self, statements: list[Statement], flagging: bool = False, given: dict[str, Value] | None = None
+    ) -> None:
         scope, group, number = self._scope, self._group, self._number
         names = Names(partial(_load, scope, group, number, self._live))
         names |= {name: variable.get() for name, variable in self._state.items()} | (given or {})

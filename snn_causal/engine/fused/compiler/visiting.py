@@ -99,7 +99,9 @@ class Visitor:
         if self._in_runs:
             numbers = list(self._run_at(entry))
         else:
-            numbers = [self._words.index(entry + offset) for offset in range(BATCH) if "synapse" in self._sides]
+            numbers = [
+                self._words.index(entry + offset) for offset in range(BATCH) if "synapse" in self._sides
+            ]
         names = [place.variable for place in self._route.pathway.places if place.side == "synapse"]
         for number, name in product(numbers, names):
             if cell := self._cell(name, {"synapse": number}):
