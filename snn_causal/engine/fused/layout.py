@@ -21,7 +21,8 @@ from ..philox import SPAN
 from ..simd import WIDTH
 from .compiler.phases import can_be_split, read_across_parts
 from .compiler.program import FLUSH_EVERY, Code, Program, Route
-from .routes import RoutePlace, Routing, inbox_room
+from .forms import inbox_room
+from .routes import RoutePlace, Routing
 from .sorting import Split, delays_of
 from .storage import RowPlace, Shelf, rounded_up, stride
 

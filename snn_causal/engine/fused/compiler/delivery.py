@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...simd import I32, I64, Memory, Register, Value, loop, when
-from ..routes import DUE_WORDS, ListForm, RoutePlace, may_be_gathered, may_be_in_runs
+from ..forms import ListForm, may_be_gathered, may_be_in_runs
+from ..routes import DUE_WORDS, RoutePlace
 from .notes import Notes
 from .program import Route
 from .queueing import each_spike
@@ -21,8 +22,8 @@ def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
         count = note_due_lists(scope, route, place)
         visit_plain_lists(scope, route, place, count)
         if may_be_gathered(route):
-            with when(place.form.equals(ListForm.PADDED)):
-                _take_padded_lists(scope, route, place, count)
+            with when(place.form.differs(ListForm.PLAIN)):
+                _gather_lists(scope, route, place, count)
         return
     with loop(place.delay_count * scope.places[route.pathway.trigger].elements) as element:
         Visitor(scope, route, place).visit(_list_of(scope, route, place, element, element.like(0)))
@@ -79,7 +80,7 @@ def visit_plain_lists(scope: Scope, route: Route, place: RoutePlace, count: Valu
         Visitor(scope, route, place).visit(due_list(scope, number))
 
 
-def _take_padded_lists(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
+def _gather_lists(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
     """Emit the work of so many due lists. Their batches' notes are labelled with the element that spiked."""
     notes = Notes(_due_record(scope, count).of(I64))
     with loop(count) as number:
@@ -87,9 +88,9 @@ def _take_padded_lists(scope: Scope, route: Route, place: RoutePlace, count: Val
         notes.add(synapses.begin, synapses.end, synapses.element)
         with when(notes.are_enough | number.equals(count - 1)):
             if may_be_in_runs(route, scope.program):
-                with when(place.in_runs.differs(0)):
+                with when(place.form.equals(ListForm.RUNS)):
                     _take_notes(notes, Visitor(scope, route, place, in_runs=True))
-            with when(place.in_runs.equals(0)):
+            with when(place.form.equals(ListForm.GATHERED)):
                 _take_notes(notes, Visitor(scope, route, place))
             notes.clear()
 

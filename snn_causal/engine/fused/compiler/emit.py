@@ -39,9 +39,10 @@ def emit_steps(
 ) -> None:
     """Emit `count` steps within one window, in stretches of at most `longest` steps.
 
-    `phase` emits its body for each part, and `meet` a wait for the earlier phases. Only `in_full` do the steps heed interventions and keep the time of
-    the drive's peak. Where spikes go step by step, what must wait for them is put off to the next step's
-    pass over the neurons. It has a pass of its own only before a break.
+    `phase` emits its body for each part, and `meet` a wait for the earlier phases. Only `in_full` do the
+    steps heed interventions and keep the time of the drive's peak. Where spikes go step by step, what must
+    wait for them is put off to the next step's pass over the neurons. It has a pass of its own only before
+    a break.
     """
     goes_by_step = scope.program.is_connected and not scope.manner.ahead
     puts_off = goes_by_step and scope.program.can_put_off_after

@@ -1,12 +1,13 @@
-"""Emitting routes that only fill inboxes. Their lists may take the faster forms of `routes.py`."""
+"""Emitting routes that only fill inboxes. Their lists may take the faster forms of `forms.py`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from ...simd import I1, I16, I32, I64, WIDTH, Memory, Register, Value, as_long_as, loop, vector, when
+from ..forms import BATCH, BIT_BLOCK, ListForm
 from ..layout import LONGEST_STRETCH
-from ..routes import BATCH, BIT_BLOCK, ENOUGH_NOTES, ListForm, RoutePlace, room_for
+from ..routes import ENOUGH_NOTES, RoutePlace, room_for
 from .delivery import delay_at, due_list, each_rank, first_edge, note_due_lists, visit_plain_lists
 from .notes import Notes, append, halves
 from .program import Route

@@ -1,9 +1,9 @@
 """Emitting the way in which threads share one tile.
 
-Each group's elements are cut into parts. A phase is work that the parts can do side by side, and a meeting is a
-wait until all have done the phases so far. All threads run the same code. In each phase a thread claims its own
-part, and then any that are still free, for as long as it finds some. So one thread can finish alone, and one
-that comes late skips what is already done.
+Each group's elements are cut into parts. A phase is work that the parts can do side by side, and a meeting is
+a wait until all have done the phases so far. All threads run the same code. In each phase a thread claims its
+own part, and then any that are still free, for as long as it finds some. So one thread can finish alone, and
+one that comes late skips what is already done.
 """
 
 import sys
@@ -43,7 +43,7 @@ class Crew:
 
     @contextmanager
     def phase(self) -> Iterator[Value]:
-        """Emit the body for each part that this thread can claim. Other parts may still be in earlier phases."""
+        """Emit the body for each part that this thread can claim. Others may still be in earlier phases."""
         past, tried = self._phases.get(), self._helps.get().choose(self.parts, 1)
         self._helps.set(constant(past.builder, 0, I1))
         with loop(self._own_part + tried, self._own_part) as count:
@@ -61,7 +61,7 @@ class Crew:
         self._phases.set(past + 1)
 
     def meet(self) -> None:
-        """Emit a wait for every part to do the phases that are past. Within a phase, those are the earlier ones."""
+        """Emit a wait for every part to do the phases that have ended. It may stand within a later one."""
         with when(self.has_company), loop(self.parts) as part:
             _wait_for(self._board.at(part + 1), self._phases.get())
 

@@ -1,9 +1,10 @@
-"""Emitting the queue of batches that padded lists are cut into."""
+"""Emitting the queue of batches that lists are cut into."""
 
 from collections.abc import Callable
 
 from ...simd import WIDTH, Memory, Register, Value, constant, loop, vector
-from ..routes import BATCH, ENOUGH_NOTES
+from ..forms import BATCH
+from ..routes import ENOUGH_NOTES
 
 
 class Notes:

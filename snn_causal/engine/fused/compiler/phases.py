@@ -80,7 +80,7 @@ def read_across_parts(program: Program) -> set[Key]:
 def in_phases(actions: list[Action], meet: Callable[[], None]) -> list[list[Action]]:
     """The actions in their order, cut wherever one clashes with an earlier one of its phase.
 
-    Each phase has a meeting, as late as can be. A part that is ahead then goes on with its own work meanwhile.
+    Each phase has a meeting, as late as can be. So a part that is ahead can go on with its own work.
     """
     phases: list[list[Action]] = [[]]
     for action in actions:

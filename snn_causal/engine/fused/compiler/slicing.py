@@ -31,7 +31,8 @@ def mirror_of(rows: list[str], phases: Mirror, known: Collection[str]) -> Mirror
     *steady, (after, read_after) = slices
     read = set().union(*(names for _, names in steady), read_after - {"_spiked"})
     only_at_spikes = all(_only_at_spikes(name, value) for name, value in after if name in rows)
-    if not rows or not only_at_spikes or not read <= {*rows, *known}:
+    finds_spikes = any("_spiked" in dict(statements) for statements, _ in steady)
+    if not rows or finds_spikes or not only_at_spikes or not read <= {*rows, *known}:
         return NO_MIRROR
     return Mirror(rows, *(list(statements) for statements, _ in slices))
 

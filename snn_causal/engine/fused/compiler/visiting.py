@@ -5,8 +5,10 @@ from itertools import product
 from typing import NamedTuple
 
 from ...simd import I32, Memory, Value, loop, vector
+from ..forms import BATCH
 from ..quads import QUAD, goes_in_quads
-from ..routes import BATCH, RUN_WORDS, RoutePlace
+from ..routes import RoutePlace
+from ..tables import RUN_WORDS
 from .program import Route
 from .scope import Names, Scope
 
@@ -16,7 +18,7 @@ Places = dict[str, Value]  # for each side, one synapse's element there
 class SynapseList(NamedTuple):
     """A triggering element, and the entries of its synapses: from `begin` the quads, and then the singles.
 
-    A padded list has its synapses in place of the quads, and its padding in place of the singles.
+    A list of batches has its synapses in place of the quads, and its filling in place of the singles.
     """
 
     element: Value
@@ -26,7 +28,7 @@ class SynapseList(NamedTuple):
 
 
 class Visitor:
-    """Runs a route's statements at some of its entries. With `in_runs`, a batch's synapses lie side by side."""
+    """Runs a route's statements at some of its entries. `in_runs` says that its lists have that form."""
 
     def __init__(self, scope: Scope, route: Route, place: RoutePlace, in_runs: bool = False) -> None:
         self._scope, self._route, self._in_runs = scope, route, in_runs
@@ -60,7 +62,7 @@ class Visitor:
     def run_together(self, entry: Value, element: Value) -> None:
         """At a batch of a triggering element's synapses, with their values gathered into vectors.
 
-        Padding repeats the last real entry. So the results are stored from the end, and that entry's stand.
+        A list is filled up with its last entry. Results are stored from the end, so the real one's stand.
         """
         pathway = self._route.pathway
         batch = [self._places(entry + offset, element) for offset in range(BATCH)]
@@ -95,7 +97,7 @@ class Visitor:
             self._words_of_run(entry).prefetch(writing=False)
 
     def prefetch_synapses(self, entry: Value) -> None:
-        """The cells of a batch's synapses. They lie in the order of their sources, so a target's are far apart."""
+        """The cells of a batch's synapses. They lie by source, so those of one target are far apart."""
         if self._in_runs:
             numbers = list(self._run_at(entry))
         else:
