@@ -31,11 +31,19 @@ COUPLED = sc.Plasticity(  # one trace feeds another, and both ends have them
 DRIVEN = sc.Plasticity(  # no other part could keep a copy of this trace
     source="dlevel/dt = (v - level)/(20*ms) : 1", on_post="weight += 1e-4*level_pre"
 )
+WAVERING = sc.Neuron(  # nor of this one, whose update sets a variable that the reset reads
+    """dv/dt = (1.1 - v)/(10*ms) + 0.1*xi/sqrt(10*ms) : 1
+    dlevel/dt = (wave - level)/(20*ms) : 1
+    wave = 0.5*sin(t/ms) : 1 (constant over dt)""",
+    "v > 1",
+    "v = wave; level += 1",
+)
 
 
-def network(delay=0.003, **options):
+def network(delay=0.003, neuron=None, **options):
     """Noisy layers whose sizes cut the vectors anywhere. A list of delays is steps to draw from."""
-    layers = [sc.Layer(name, size, parameters={"w": 25}, correlation=0.3) for name, size in SIZES.items()]
+    model = {"neuron": neuron} if neuron else {"parameters": {"w": 25}}
+    layers = [sc.Layer(name, size, correlation=0.3, **model) for name, size in SIZES.items()]
 
     def delays(source, target):
         if not isinstance(delay, list):
@@ -61,6 +69,7 @@ NETWORKS = {
     "plastic with rests": network(plasticity=PAIRING).set(episode=0.06),
     "coupled traces": network(plasticity=COUPLED),
     "a trace of the potential": network(plasticity=DRIVEN),
+    "a trace of a held value": network(neuron=WAVERING, plasticity=sc.Plasticity(on_post=DRIVEN.on_post)),
 }
 
 

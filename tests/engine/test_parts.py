@@ -63,7 +63,12 @@ def test_shared_networks_agree_with_brian2(name):
 
 @pytest.mark.parametrize(
     ("name", "rows"),
-    [("plastic", ["pairing"]), ("coupled traces", ["fast", "slow"]), ("a trace of the potential", [])],
+    [
+        ("plastic", ["pairing"]),
+        ("coupled traces", ["fast", "slow"]),
+        ("a trace of the potential", []),
+        ("a trace of a held value", []),
+    ],
 )
 def test_parts_mirror_the_traces_that_follow_from_spikes_alone(name, rows):
     assert sorted(program(Model(NETWORKS[name]).schedule).groups["many"].mirror.rows) == rows

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...build.schedule import Key
-from ...support.memory import aligned
+from ...support.memory import aligned, in_large_pages
 from ...support.native import REALS, Call
 from ...support.threads import in_company, in_parallel
 from ..lanes import Arrays, Lanes, Replays
@@ -265,7 +265,7 @@ class FusedEngine:
         length = min(room, len(windows))
         height = min(room // length, len(tiles))
         fed = aligned((height, length, feeds.cells), self.lanes.dtype)
-        tapped = aligned((height, length * spans, taps.cells), self.lanes.dtype, np.empty)
+        tapped = in_large_pages((height, length * spans, taps.cells), self.lanes.dtype, np.empty)
         for tile in tiles[::height]:
             own = slice(tile, min(tile + height, tiles.stop))
             memory, kept = self._memory(request.cells, own), Packed(self._kept[own], self._kept_rows)

@@ -1,8 +1,8 @@
 """The form that a route's lists take, and how large they can be.
 
 A route has a list of synapses for each triggering element, part and delay. All forms give the same results to
-the bit. Three of them fill each list up to whole batches. One loop can then take all the batches that are
-due, and the processor need not guess where each list ends.
+the bit. `PADDED`, `GATHERED` and `RUNS` fill each list up to whole batches. One loop can then take all the
+batches that are due, and the processor need not guess where each list ends.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from .quads import goes_in_quads
 from .sorting import Split, delays_of
 from .storage import rounded_up
 
-BATCH = 8  # synapses whose places are all looked up before the first is visited
+BATCH = 8  # synapses whose places are all looked up at once; a gathered vector is this wide
 BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks
 WORTH_BITS = 0.06  # the share of bits set, from which they are about as fast as entries and as small
 TOO_DENSE_FOR_BATCHES = 0.6  # and that from which quads do better than batches

@@ -43,10 +43,10 @@ class Manner(NamedTuple):
 
     ahead: bool  # whether spikes are delivered ahead, or step by step
     in_parts: bool  # a small tile would be a tenth slower with the code for parts
-    prompt: bool  # whether a spike can reach another part within its own step
+    same_step: bool  # whether a spike can reach another part within its own step
 
 
-SIMPLEST = Manner(ahead=False, in_parts=False, prompt=False)
+SIMPLEST = Manner(ahead=False, in_parts=False, same_step=False)
 
 
 class GroupPlace(NamedTuple):
@@ -111,8 +111,10 @@ class Layout:
         self.ahead = bool(program.can_deliver_ahead and shortest)
         self.stretch = int(min(shortest, LONGEST_STRETCH)) if self.ahead else 1
         self.parts = self._count_parts(groups, threads)
-        prompt = self.parts > 1 and any(r.hears_other_parts and 0 in self._delays(r) for r in program.routes)
-        self.manner = Manner(self.ahead, self.parts > 1, prompt)
+        same_step = self.parts > 1 and any(
+            r.hears_other_parts and 0 in self._delays(r) for r in program.routes
+        )
+        self.manner = Manner(self.ahead, self.parts > 1, same_step)
         shares = {group.name: self._share(group) for group in groups}
         build = partial(Routing, lanes.model, program, Split(self.per_tile, self.parts, shares), lanes.dtype)
         self._check_size(groups)
@@ -234,9 +236,9 @@ class Layout:
     def _with_ring(self, group: str, place: GroupPlace) -> GroupPlace:
         """Rings come last, so that a core which reads them fetches no part's rows ahead."""
         longest, entry = self.longest_delay(group), rounded_up(place.share + 1, WIDTH)
-        # Step by step, a part may queue a step before another has read the last; mirrors read a step later.
-        reach = max(longest, 1) + 1 if self.parts > 1 and not self.ahead else longest
-        depth = reach + self.stretch if longest >= 0 else 0
+        oldest_read = max(longest, 1) if place.copies_apart else longest  # a mirror reads the last step's
+        lead = int(self.parts > 1 and not self.ahead)  # steps by which one part may be ahead of another
+        depth = oldest_read + lead + self.stretch if longest >= 0 else 0
         queue = self._take_cells(depth and depth * self.parts * entry + WIDTH)  # it is read past its end
         return place._replace(queue=queue, depth=depth, entry=entry)
 

@@ -76,7 +76,7 @@ def _mirrored(scope: Scope) -> list[Code]:
 
 
 def _occasions(scope: Scope) -> dict[str, Value]:
-    """The phases of a `Code` that open only some steps, each with whether it opens this one."""
+    """The lists of a `Code` that open only some steps, each with whether it opens this one."""
     return {
         "opening": scope.window_step.equals(1),
         "resting": scope.step_since_rest.equals(1),
@@ -156,7 +156,7 @@ def _deliver_ahead(scope: Scope, stretch: Value) -> None:
 def _route(scope: Scope, route: Route, place: RoutePlace) -> Action:
     trigger = route.pathway.trigger
     ring = [of_earlier_spikes(trigger)] if route.hears_other_parts else []
-    ring += [of_ring(trigger, writes=False)] if route.hears_other_parts and scope.manner.prompt else []
+    ring += [of_ring(trigger, writes=False)] if route.hears_other_parts and scope.manner.same_step else []
     emit = partial(deliver, scope, route, place)
     if scope.program.only_fills_inboxes(route):
         emit = partial(fill_inboxes, scope, route, place, scope.step.like(1))

@@ -30,7 +30,7 @@ class Crew:
         threads = board.index(THREADS)
         self.has_company = threads > 1
         self._phases = Register(threads.like(0))  # that this thread has passed
-        # Whoever did a part's last phase tries its next, so none is ever left out.
+        # Whether it took another's part in the last phase. It then tries all again, so none is ever left out.
         self._helps = Register(constant(board.builder, 1, I1))
         own_part = Register(threads.like(0))
         with when(self.has_company):

@@ -31,19 +31,19 @@ def refresh(scope: Scope, code: Code) -> None:
 
 
 def step_copies(scope: Scope, code: Code, is_first: Value, occasions: dict[str, Value]) -> None:
-    """Bring them to where routes read them in this step. `occasions` says which phases open it."""
+    """Bring them to where routes read them in this step. `occasions` says what else opens it."""
     with _each_other_part(scope):
         with when(is_first ^ 1), scope.at_place(scope.step.like(-1)):  # the first step's copies are fresh
             _hear_spikes(scope, code)
         for kind, is_due in occasions.items():
             with when(is_due):
-                sweep(scope, code.group, getattr(code.mirror, kind))
-        sweep(scope, code.group, code.mirror.before)
+                sweep(scope, code.group, code.mirror.statements[kind])
+        sweep(scope, code.group, code.mirror.statements["before"])
 
 
 def _hear_spikes(scope: Scope, code: Code) -> None:
     """Run `after` for each of the part's spikes in a step."""
-    statements = code.mirror.after
+    statements = code.mirror.statements["after"]
     written = [name for name in code.mirror.rows if name in dict(statements)]
     entry = spikes_of(scope, code.group.name, scope.part)
     with loop(entry.index()) as number:

@@ -1,4 +1,4 @@
-"""Emitting the queue of batches that lists are cut into."""
+"""Emitting the notes of the batches that lists are cut into."""
 
 from collections.abc import Callable
 

@@ -9,7 +9,7 @@ from ....build.schedule import Group, Key, Pathway, Place, Schedule, Statements
 from ....model.equations import Statement
 from ....model.expressions import names_in, substitute
 from .hoisting import Hoister
-from .slicing import NO_MIRROR, Mirror, mirror_of
+from .mirrors import NO_MIRROR, Mirror, mirror_of
 
 # The engine's own variables: the steps for which a neuron stays refractory, and 1 + those since its spike.
 WAIT, SINCE = "_wait", "_since"
@@ -172,6 +172,7 @@ def program(schedule: Schedule) -> Program:
 
 
 def _mirror(code: Code, schedule: Schedule, routes: list[Route]) -> Mirror:
+    """Of what routes read of a group's neurons in any part, if no route changes it."""
     name = code.group.name
     read = {
         place.variable
@@ -183,9 +184,10 @@ def _mirror(code: Code, schedule: Schedule, routes: list[Route]) -> Mirror:
     is_queued = any(route.stage == "spikes" and route.pathway.trigger == name for route in routes)
     if not (is_queued and code.waits and _all_come_late(routes)) or read & written:
         return NO_MIRROR
-    phases = Mirror(code.state, code.opening, code.resting, code.flush, code.before, code.after)
+    statements = {kind: getattr(code, kind) for kind in ("opening", "resting", "flush", "before", "after")}
+    held = {*code.state, *code.inboxes, "_spiked"}
     known = {*code.fixed, *dict(schedule.units), "t", "dt", "window_step"}
-    return mirror_of([row for row in code.state if row in read], phases, known)
+    return mirror_of([row for row in code.state if row in read], statements, held, known)
 
 
 def _all_come_late(routes: list[Route]) -> bool:

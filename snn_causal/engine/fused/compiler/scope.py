@@ -98,7 +98,10 @@ class Scope:
 
     @contextmanager
     def mirroring(self, other: Value) -> Iterator[None]:
-        """Emit the body for another part's elements, in this part's copy of the mirrored rows."""
+        """Emit the body for another part's elements, in this part's copy of the mirrored rows.
+
+        Meanwhile `part` is that other one. So every row but those is its own, and must not be written.
+        """
         self._holder, self.part = self.part, other
         yield
         self.part, self._holder = self._holder, None
