@@ -96,9 +96,9 @@ def _one_sided(found: Diagnostics) -> Finding:
 
 def _few_values(found: Diagnostics) -> Finding:
     drive = found.design.drive
-    reach = np.minimum(
-        found.design.width, np.where(drive.mass_points > 0.5, COARSEST * drive.spread, np.inf)[:, None]
-    )
+    spread = found.design.whole_drive.spread  # leaving out the ties of a coarse grid would widen it
+    on_a_grid = np.where(drive.mass_points > 0.5, COARSEST * spread, np.inf)
+    reach = np.minimum(found.design.width, on_a_grid[:, None])
     return (
         np.any(drive.varied >= reach, axis=1),
         lambda _: (

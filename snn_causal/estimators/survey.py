@@ -97,8 +97,9 @@ def _walk(ordered: Any, below: Any, count: Any, band: Any, found: Any) -> None:
                     found[5, unit, side] = distance
                 if rank + 1 == FEWEST_CLOSE:
                     close = distance
-                inside += distance < band[unit]
-                repeats += (distance < band[unit]) & (distance == previous)
+                is_near = distance < band[unit] or rank <= AMPLE_WINDOWS  # a grid's step may exceed the band
+                inside += is_near
+                repeats += is_near & (distance == previous)
                 previous = distance
             found[0, unit, side], found[1, unit, side], found[2, unit, side] = ample, varied, close
             found[3, unit, side], found[4, unit, side] = inside, repeats

@@ -135,6 +135,14 @@ def test_the_interval_allows_for_a_steep_reward_on_a_coarse_grid(step):
     assert (found.problem == "").mean() > 0.5
 
 
+@pytest.mark.parametrize(("windows", "phase"), [(8000, 0.2), (30_000, 0.2), (400_000, 0.5)])
+def test_a_grid_too_coarse_to_tell_a_jump_from_a_slope_is_withheld_at_any_length(windows, phase):
+    random = np.random.default_rng(12)
+    drive, noise = random.normal(size=(2, 3, windows))
+    rounded = (np.round((drive - 0.6) / 0.45 - phase) + phase) * 0.45
+    assert share(each_run(rounded, np.tanh(3 * (drive - 0.6)) + 0.5 * noise), "mass points") == 1
+
+
 def width(found):
     return found.ci_high - found.ci_low
 
