@@ -8,6 +8,7 @@ interpreter that has ANNarchy, if it is not this one.
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -32,7 +33,8 @@ from .standard_networks import (
 )
 from .timing import timed
 
-ROUNDS = 3
+FEWEST_ROUNDS, RACE = 3, 40  # seconds for which short cases go on, since a shared machine's speed drifts
+OURS = "snn_causal"
 FAR_BEHIND = 1.5  # times as slow
 FASTEST = {"plain": "ANNarchy", "varied": "Brian2", "stdp": "ANNarchy"}
 DURATIONS = {  # seconds
@@ -168,7 +170,7 @@ def _contenders(case: str, duration: float, stack: ExitStack) -> dict[tuple[str,
     found: dict[tuple[str, int], Contender] = {}
     for threads in dict.fromkeys([1, rivals.CORES]):
         ours(described, described.window, threads)
-        found["snn_causal", threads] = partial(ours, described, duration, threads)
+        found[OURS, threads] = partial(ours, described, duration, threads)
         if "ANNarchy" in tools:
             found["ANNarchy", threads] = annarchy(case, duration, threads, stack)
         if "Brian2" in tools:
@@ -176,25 +178,43 @@ def _contenders(case: str, duration: float, stack: ExitStack) -> dict[tuple[str,
     return dict(sorted(found.items()))
 
 
+def _race(contenders: dict[tuple[str, int], Contender]) -> list[dict[tuple[str, int], tuple[float, float]]]:
+    """Each round's results. A rival that is far behind another after the fewest rounds gets no more."""
+    rounds, deadline = [], time.monotonic() + RACE
+    while len(rounds) < FEWEST_ROUNDS or time.monotonic() < deadline:
+        # We run twice, since the rivals have just emptied the caches.
+        rounds.append(
+            {key: min(run(), run()) if key[0] == OURS else run() for key, run in contenders.items()}
+        )
+        if len(rounds) == FEWEST_ROUNDS:
+            best = {key: min(each[key][0] for each in rounds) for key in contenders if key[0] != OURS}
+            behind = [key for key in best if best[key] > FAR_BEHIND * min(best.values())]
+            contenders = {key: run for key, run in contenders.items() if key not in behind}
+    return rounds
+
+
+def _lead(results: dict[tuple[str, int], tuple[float, float]]) -> float:
+    """The fastest rival's time over ours."""
+    own = min(seconds for (tool, _), (seconds, _) in results.items() if tool == OURS)
+    return min(seconds for (tool, _), (seconds, _) in results.items() if tool != OURS) / own
+
+
 def compare(case: str) -> None:
-    """The contenders take turns. A rival that is far behind another after one turn gets no more."""
+    """The contenders take turns."""
     duration = DURATIONS[case]
     with ExitStack() as stack:
-        contenders = _contenders(case, duration, stack)
-        best = {key: run() for key, run in contenders.items()}
-        others = [key for key in best if key[0] != "snn_causal"]
-        for _ in range(ROUNDS - 1):
-            for key, run in contenders.items():
-                if key not in others:
-                    best[key] = min(best[key], run(), run())  # the rivals have just emptied the caches
-                elif best[key][0] < FAR_BEHIND * min(best[other][0] for other in others):
-                    best[key] = min(best[key], run())
+        rounds = _race(_contenders(case, duration, stack))
+    best = {key: min(each[key] for each in rounds if key in each) for key in rounds[0]}
     print(f"{case}, {duration:g} s:")
     for (tool, threads), (seconds, rate) in best.items():
         print(f"  {tool} on {threads}: {seconds / duration:.4f}, {rate:.1f} Hz")
-    if others:
-        own = min(best[key][0] for key in best if key not in others)
-        print(f"  {min(best[key][0] for key in others) / own:.1f} times the fastest rival", flush=True)
+    if any(tool != OURS for tool, _ in best):
+        low, median, high = np.percentile([_lead(each) for each in rounds], [0, 50, 100])
+        print(
+            f"  {_lead(best):.1f} times the fastest rival;"
+            f" in {len(rounds)} rounds {low:.1f} to {high:.1f}, with the median {median:.1f}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

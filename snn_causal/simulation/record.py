@@ -11,7 +11,7 @@ from ..build.model import Model
 from ..model.network import Network
 from ..model.plasticity import eligibility
 from ..support.checks import require_memory
-from ..support.memory import aligned
+from ..support.memory import in_large_pages
 from ..support.progress import progress_bar
 from ..trials.table import assemble
 from .batch import Batch, Summaries, spike_dtype, window_summaries
@@ -139,7 +139,7 @@ def _allocate(run: Run, neurons: int, with_bystanders: bool) -> Summaries:
     size = neurons * sum(kind.itemsize for kind in by_neuron.values())
     size += sum(kind.itemsize for kind in by_window.values())
     require_memory(size * run.lanes * run.windows, "the trials", _REMEDY)
-    arrays = {name: aligned((*shape, neurons), kind) for name, kind in by_neuron.items()}
+    arrays = {name: in_large_pages((*shape, neurons), kind) for name, kind in by_neuron.items()}
     return arrays | {name: np.zeros(shape, kind) for name, kind in by_window.items()}
 
 
