@@ -28,6 +28,7 @@ COUPLED = sc.Plasticity(  # one trace feeds another, and both ends have them
     source_reset="fast += 1 - 0.5*fast + t/second",
     target_reset="late += 1",
 )
+NOISY = sc.Plasticity(on_pre="weight += 1e-3*randn()")
 DRIVEN = sc.Plasticity(  # no other part could keep a copy of this trace
     source="dlevel/dt = (v - level)/(20*ms) : 1", on_post="weight += 1e-4*level_pre"
 )
@@ -67,6 +68,7 @@ NETWORKS = {
     "delayed and plastic": network(plasticity=PAIRING),
     "plastic with varied delays": network([1, 4], plasticity=PAIRING),
     "plastic with rests": network(plasticity=PAIRING).set(episode=0.06),
+    "noisy synapses": network(plasticity=NOISY),
     "coupled traces": network(plasticity=COUPLED),
     "a trace of the potential": network(plasticity=DRIVEN),
     "a trace of a held value": network(neuron=WAVERING, plasticity=sc.Plasticity(on_post=DRIVEN.on_post)),

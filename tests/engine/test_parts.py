@@ -61,6 +61,23 @@ def test_shared_networks_agree_with_brian2(name):
     np.testing.assert_allclose(fused.v, brian2.v, rtol=1e-8, atol=1e-10)
 
 
+@pytest.mark.usefixtures("_always_shared")
+def test_synapses_that_lie_by_part_are_fed_and_tapped_by_their_numbers():
+    key, found = ("many_to_many", "weight"), []
+    for count in (1, 3):
+        running = started(NETWORKS["plastic"], count)
+        assert (key[0] in running.layout.routing.orders) == (count > 1)
+        shape = (1, 4, running.lanes.sizes[key[0]])
+        fed, tapped = np.random.default_rng(0).uniform(0, 0.02, shape), np.zeros(shape, np.float32)
+        running.advance(4, {key: tapped}, {key: fed})
+        np.testing.assert_array_equal(running.read(key), tapped[:, -1])
+        running.write({key: fed[:, :1]})
+        np.testing.assert_array_equal(running.read(key), fed[:, 0].astype(np.float32))
+        found.append(tapped)
+    assert np.corrcoef(fed.ravel(), tapped.ravel())[0, 1] > 0.9
+    np.testing.assert_array_equal(*found)
+
+
 @pytest.mark.parametrize(
     ("name", "rows"),
     [

@@ -149,6 +149,10 @@ class FusedEngine:
         strides = (self.cells.strides[0], row.parts_apart * size, row.apart * size, size)
         return np.ndarray(shape, self.cells.dtype, self.cells, row.first * size, strides)
 
+    def _order(self, key: Key) -> np.ndarray | slice:
+        """Which element lies at each place of a variable."""
+        return self.layout.routing.orders.get(key[0], slice(None))
+
     def write(self, rows: Arrays) -> None:
         """Set rows now, from arrays that broadcast to (lane, 1, element)."""
         for key, row in rows.items():
@@ -159,13 +163,15 @@ class FusedEngine:
                 packed = np.zeros((len(cells), 1, cells[0].size), cells.dtype)
                 spread = self._spread({key: row.astype(cells.dtype)}, 1)
                 next(self._transfers(packed, spread, Stretch(0, 1, 0), inward=True)).run()
-                row = packed.reshape(cells.shape)
+                row = packed[..., self._order(key)].reshape(cells.shape)
             cells[...] = row
 
     def read(self, key: Key) -> np.ndarray:
         """A variable now, over (lane, element)."""
         values = np.empty((self.lanes.count, 1, self.lanes.sizes[key[0]]), self.lanes.dtype)
-        packed = self._in_cells(key).copy().reshape(len(self.cells), 1, -1)
+        as_they_lie = self._in_cells(key).reshape(len(self.cells), 1, -1)
+        packed = np.empty(as_they_lie.shape, as_they_lie.dtype)
+        packed[..., self._order(key)] = as_they_lie
         next(self._transfers(packed, {key: values}, Stretch(0, 1, 0), inward=False)).run()
         return values[:, 0]
 

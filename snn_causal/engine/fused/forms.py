@@ -63,6 +63,7 @@ class SizedRoute:
     model: Model
     program: Program
     split: Split
+    places: np.ndarray | None  # of each synapse in its rows, if that is not its number
 
     @property
     def synapses(self) -> Any:

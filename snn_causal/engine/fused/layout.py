@@ -24,7 +24,7 @@ from .compiler.program import FLUSH_EVERY, Code, Program, Route
 from .forms import inbox_room
 from .routes import RoutePlace, Routing
 from .sorting import Split, delays_of
-from .storage import RowPlace, Shelf, rounded_up, stride
+from .storage import AS_NUMBERED, RowPlace, Shelf, rounded_up, stride
 
 TILE = 512  # neurons
 SYNAPSES = 8  # plastic ones that take the room of a neuron
@@ -249,6 +249,8 @@ class Layout:
         tile, part = np.divmod(np.arange(self.tiles * self.parts)[:, None], self.parts)
         if self.parts > 1:
             source, lane = element + part * (0 if group.name == COMMON else share), tile
+            if group.name in self.routing.orders:
+                source = self.routing.orders[group.name][source]
         else:
             lane, piece = np.divmod(tile * self.per_tile + element // size, self.fold)
             source = np.minimum(piece * size + element % size, lanes.sizes[group.name] - 1)
@@ -265,11 +267,12 @@ class Layout:
 
     def row(self, key: Key) -> RowPlace:
         group, name = key
-        return self.groups[group].row(self.program.groups[group], name)
+        row = self.groups[group].row(self.program.groups[group], name)
+        return row._replace(order=self.routing.order_starts.get(group, AS_NUMBERED))
 
     def state_rows(self) -> list[RowPlace]:
-        """All that a replay needs. A ring counts as a row."""
-        rows = [self.row(key) for key in self.program.state_keys]
+        """All that a replay needs. Rows are copied as they lie, and a ring counts as one."""
+        rows = [self.row(key)._replace(order=AS_NUMBERED) for key in self.program.state_keys]
         for name, place in self.groups.items():
             if self.longest_delay(name) > 0:
                 vectors = place.depth * place.entry // WIDTH

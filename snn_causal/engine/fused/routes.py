@@ -9,7 +9,7 @@ from ...support.memory import aligned
 from ..simd import WIDTH
 from .compiler.program import Program
 from .forms import BATCH, ListForm, SizedRoute
-from .sorting import Split, lists_of
+from .sorting import Split, lists_of, orders_by_part
 from .storage import Shelf
 from .tables import tables_of
 
@@ -28,7 +28,7 @@ class RoutePlace(NamedTuple):
     entries: Any  # how many there is room for
     constants: Any  # each constant's value for every entry, one constant after another
     piece: Any  # the most entries that are taken of a padded list at a time
-    words: Any  # the rows of bits; or for each entry the number of its synapse; or `RUN_WORDS` a batch
+    words: Any  # the rows of bits; or for each entry the place of its synapse; or `RUN_WORDS` a batch
     pre: Any = 0  # for each entry its element on this side, if the statements need it; see `Route.owner`
     post: Any = 0
     delay: Any = 0  # and its delay, in a padded list with several
@@ -43,11 +43,16 @@ def room_for(most: Any) -> Any:
 class Routing:
     """All routes' tables for one tile.
 
-    `ends` holds the entries' neurons, in 16 bits where they fit, and `lists` all other indices.
+    `ends` holds the entries' neurons, in 16 bits where they fit, and `lists` all other indices. Those
+    include the `orders` of synapses that lie by part.
     """
 
     def __init__(self, model: Model, program: Program, split: Split, dtype: Any) -> None:
-        routes = [SizedRoute(route, model, program, split) for route in program.routes]
+        self.orders = orders_by_part(model, program, split)
+        places = {name: order.argsort() for name, order in self.orders.items()}
+        routes = [
+            SizedRoute(r, model, program, split, places.get(r.pathway.ends.synapse)) for r in program.routes
+        ]
         self._lists = Shelf()
         self._ends_used = self._constants_used = 0
         self.due_words = DUE_WORDS  # that are enough to note all that one step's spikes reach by one route
@@ -58,6 +63,7 @@ class Routing:
         constants = sum(sized.most_entries * len(sized.route.constants) for sized in routes)
         self.constants = aligned((constants,), dtype, np.empty)
         self.places = [self._place(sized) for sized in routes]
+        self.order_starts = {name: self._lists.add(order) for name, order in self.orders.items()}
         self._lists.add(np.zeros(WIDTH, np.int32))  # to fetch ahead, the kernel reads as far as there is room
         self.lists = self._lists.joined(np.int32)
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...build.model import Model
-from .compiler.program import Route
+from .compiler.program import Program, Route
+
+SHORT_LIST = 128  # synapses of one source in one part
 
 
 class Split(NamedTuple):
@@ -35,6 +37,25 @@ def delays_of(model: Model, route: Route) -> np.ndarray:
         return np.flatnonzero(np.bincount(steps if steps.strides[0] else steps[:1]))
 
     return model.keep(("delays", route), find)
+
+
+def orders_by_part(model: Model, program: Program, split: Split) -> dict[str, np.ndarray]:
+    """For some projections that change, which synapse lies at each place of their rows: part after part.
+
+    The others lie by source. Where lists are short, most cache lines would then hold synapses of several
+    parts, and would pass to and fro between the cores.
+    """
+    orders = {}
+    for name, code in program.groups.items():
+        if not (ends := code.group.ends) or split.parts == 1:
+            continue
+        owners = {route.owner for route in program.routes if route.pathway.ends.synapse == name}
+        lists = model.sizes[ends.pre] * split.parts
+        if owners == {"post"} and 0 < model.sizes[name] < SHORT_LIST * lists:
+            parts = model.synapses[name].target // split.shares[ends.post]
+            spare = np.arange(model.sizes[name], split.parts * split.shares[name])
+            orders[name] = np.concatenate([parts.argsort(kind="stable"), spare], dtype=np.int32)
+    return orders
 
 
 def lists_of(model: Model, route: Route, split: Split) -> Iterator[Lists]:

@@ -7,6 +7,8 @@ import numpy as np
 from ...support.memory import aligned
 from ..simd import WIDTH
 
+AS_NUMBERED = -1
+
 
 def rounded_up(count: Any, unit: int) -> Any:
     return -(-count // unit) * unit
@@ -25,6 +27,7 @@ class RowPlace(NamedTuple):
     parts_apart: Any  # and from one part's first vector to the next part's
     part_vectors: Any
     vectors: Any
+    order: Any = AS_NUMBERED  # where `Routing.lists` says which element lies at each place
 
     def cell(self, part: Any, number: Any) -> Any:
         """Where the part's vector with this `number` begins."""

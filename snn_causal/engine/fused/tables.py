@@ -51,9 +51,10 @@ def _constants(sized: SizedRoute, lists: Lists) -> dict[str, np.ndarray]:
 
 
 def _in_every_lane(sized: SizedRoute, lists: Lists) -> Tables:
-    """The lists as they are sorted. The synapses' numbers are still among the `ends`."""
+    """The lists as they are sorted. The synapses' places are still among the `ends`."""
     lanes = sized.split.lanes
-    in_lane, lane = {**lists.ends, "synapse": lists.synapses}, np.arange(lanes)[:, None]
+    synapses = lists.synapses if sized.places is None else sized.places[lists.synapses]
+    in_lane, lane = {**lists.ends, "synapse": synapses}, np.arange(lanes)[:, None]
     elements = {
         side: (lane * sized.model.sizes[group] + in_lane[side]).ravel()
         for side, group in sized.program.looked_up(sized.route).items()

@@ -14,6 +14,7 @@ from .visiting import SynapseList, Visitor
 
 # Batches between the one at hand and those whose tables, and whose synapses' cells, are fetched meanwhile.
 TABLES_AHEAD, CELLS_AHEAD = 96, 48
+CACHED_SYNAPSES = 2**17  # of a route in one part, which stay in the second cache
 
 
 def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
@@ -83,26 +84,33 @@ def visit_plain_lists(scope: Scope, route: Route, place: RoutePlace, count: Valu
 def _gather_lists(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
     """Emit the work of so many due lists. Their batches' notes are labelled with the element that spiked."""
     notes = Notes(_due_record(scope, count).of(I64))
+    is_large = place.entries > CACHED_SYNAPSES * scope.parts
     with loop(count) as number:
         synapses = due_list(scope, number)
         notes.add(synapses.begin, synapses.end, synapses.element)
         with when(notes.are_enough | number.equals(count - 1)):
             if may_be_in_runs(route, scope.program):
                 with when(place.form.equals(ListForm.RUNS)):
-                    _take_notes(notes, Visitor(scope, route, place, in_runs=True))
+                    _take_notes(notes, Visitor(scope, route, place, in_runs=True), is_large)
             with when(place.form.equals(ListForm.GATHERED)):
-                _take_notes(notes, Visitor(scope, route, place))
+                _take_notes(notes, Visitor(scope, route, place), is_large)
             notes.clear()
 
 
-def _take_notes(notes: Notes, visitor: Visitor) -> None:
-    """Each batch waits for its tables and then for its cells, so both are fetched for many at once."""
-    fetches = {TABLES_AHEAD: visitor.prefetch_tables, CELLS_AHEAD: visitor.prefetch_synapses}
-    for ahead, fetch in fetches.items():
-        with loop(notes.count.at_most(ahead)) as number:
+def _take_notes(notes: Notes, visitor: Visitor, is_large: Value) -> None:
+    """Each batch waits for its tables and then for its cells, so both are fetched for many at once.
+
+    The cells are in the cache already, unless the part's share of the projection `is_large`.
+    """
+    fetches = (
+        (visitor.prefetch_tables, TABLES_AHEAD, notes.count),
+        (visitor.prefetch_synapses, CELLS_AHEAD, is_large.choose(notes.count, 0)),
+    )
+    for fetch, ahead, count in fetches:
+        with loop(count.at_most(ahead)) as number:
             fetch(notes.at(number)[0])
     with loop(notes.count) as number:
-        for ahead, fetch in fetches.items():
-            with when(number + ahead < notes.count):
+        for fetch, ahead, count in fetches:
+            with when(number + ahead < count):
                 fetch(notes.at(number + ahead)[0])
         visitor.run_together(*notes.at(number))

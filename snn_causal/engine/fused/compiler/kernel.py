@@ -9,7 +9,7 @@ from ....build.schedule import Schedule
 from ....support.native import Dense, Native
 from ...simd import WIDTH, Memory, Register, Value, emitted, loop, when
 from ..layout import SIMPLEST, Manner
-from ..storage import RowPlace
+from ..storage import AS_NUMBERED, RowPlace
 from .emit import emit_steps
 from .meeting import Crew, Loner
 from .program import Program, program
@@ -67,16 +67,24 @@ def _advance(
         _run_tile((tile, first, tiles, spans, (kept, fed, tapped)))
 
 
-def _exchange(cells: Memory, packed: Any, start: Memory, part: Value, inward: bool) -> None:
+def _exchange(frame: Frame, manner: Manner, packed: Any, start: Memory, part: Value, inward: bool) -> None:
     """Emit the copy of a part's share of some rows into a tile's cells from `start` on, or back."""
+
+    def move(own: Memory, copy: Memory, width: int) -> None:
+        source, target = (copy, own) if inward else (own, copy)
+        target.store(source.load(width))
+
     copied = Register(part.like(0))
     with loop(packed.rows.shape[0]) as index:
         row = RowPlace._make(map(packed.rows.at(index).index, range(len(RowPlace._fields))))
-        before = part * row.part_vectors
-        with loop((row.vectors - before).at_most(row.part_vectors)) as number:
-            own, copy = cells + row.cell(part, number), start + (copied.get() + before + number) * WIDTH
-            source, target = (copy, own) if inward else (own, copy)
-            target.store(source.load(WIDTH))
+        before, copy = part * row.part_vectors, start + copied.get() * WIDTH
+        count = (row.vectors - before).at_most(row.part_vectors)
+        with when(row.order.equals(AS_NUMBERED)), loop(count) as number:
+            move(frame.cells + row.cell(part, number), copy + (before + number) * WIDTH, WIDTH)
+        if manner.in_parts:
+            with when(row.order.differs(AS_NUMBERED)), loop(count * WIDTH) as place:
+                element = frame.lists.index(row.order + before * WIDTH + place)
+                move(frame.cells + (row.cell(part, place // WIDTH) + place % WIDTH), copy + element, 1)
         copied.set(copied.get() + row.vectors)
 
 
@@ -91,7 +99,7 @@ def _emit_tile(
     start = Register(crew.first_step(reached.load()))
 
     def exchange(packed: Any, window: Value, part: Value, inward: bool) -> None:
-        _exchange(frame.cells, packed, packed.cells.at(tile, window), part, inward)
+        _exchange(frame, manner, packed, packed.cells.at(tile, window), part, inward)
 
     @contextmanager
     def phase() -> Iterator[None]:
