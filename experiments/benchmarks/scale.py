@@ -109,6 +109,7 @@ def busy_core() -> None:
     jobs = {
         "recurrent": (sc.presets.recurrent(), 20),
         "vogels_abbott": (network(STANDARD["vogels_abbott"]), 5),
+        "vogels_abbott-stdp": (network(STANDARD["vogels_abbott-stdp"]), 2),
         "brunel": (network(STANDARD["brunel"]), 0.5),
     }
 
