@@ -16,10 +16,10 @@ from ...simd import I1, I32, Array, Memory, Register, Value, as_long_as, call_na
 
 THREADS, ARRIVALS, FIRST_STEP = range(3)  # what the board's first row holds
 # Each part has a later row, which counts the phases that it has begun and done. These lie in different cache
-# lines: other threads watch the second, so the first stays with the core that works on the part.
+# lines, so that a thread which watches the second does not hold up a claim of the first.
 BEGUN, DONE, BOARD_ROW = 0, 16, 32
 LOOKS = 2**19  # at a part, before a thread naps: the one that it waits for may have lost its core
-REST = 2  # milliseconds
+REST = 2  # milliseconds for which a thread steps aside, once another has done its part meanwhile
 _SLEEP, _MILLISECOND = ("Sleep", 1) if sys.platform == "win32" else ("usleep", 1000)
 
 
