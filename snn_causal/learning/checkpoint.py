@@ -117,9 +117,12 @@ def _require_same_run(
             del same["options"]
     others = [name for name in same if not same[name]]
     if others:
+        is_code = any(name == "reward" or name.endswith("code") for name in others)
         raise ValueError(
             f"{path} is of a run that differs in its {' and '.join(others)};"
             " restore that, or choose another place"
+            + ". Python code also counts as changed on another minor version of Python"
+            * is_code
         )
     if definitions and not recorded:
         warnings.warn(

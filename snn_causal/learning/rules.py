@@ -1,11 +1,11 @@
 """The built-in rules. `learn` takes one of these, its name, or a `Rule` of your own."""
 
 import copy
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from ..support.checks import choice, shown
+from ..support.identity import parameters_of
 from .perturbation import Perturbation
 from .regression import Discontinuity, Observed
 from .rstdp import RSTDP
@@ -29,5 +29,5 @@ def make_rule(rule: Any, options: Mapping[str, Any]) -> Rule:
         raise TypeError(f"rule is {shown(rule)}; give a name or a Rule")
     kind = BY_NAME[choice("rule", rule, BY_NAME)] if isinstance(rule, str) else rule
     for name in options:
-        choice(f"{kind.__name__.lower()}: option", name, inspect.signature(kind).parameters)
+        choice(f"{kind.__name__.lower()}: option", name, parameters_of(kind))
     return kind(**options)

@@ -1,7 +1,6 @@
 """Rewards: a Python function of a window's summaries, or arithmetic in text."""
 
 import ast
-import inspect
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial, reduce
 from itertools import product
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..support.checks import choice, shown
+from ..support.identity import parameters_of
 from .expressions import NUMPY, Formula, formula, names_in, parse
 from .units import NONE, as_quantity
 
@@ -160,7 +160,7 @@ def _arguments(reward: Reward) -> dict[str, str]:
     meanings = {**{name: name for name in SUMMARIES}, "s": "trace"}
     asked = [
         p.name
-        for p in inspect.signature(reward).parameters.values()
+        for p in parameters_of(reward).values()
         if p.name in SUMMARIES or (p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
     ]
     if not asked:

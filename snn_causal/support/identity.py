@@ -7,10 +7,12 @@ turn those of the user's functions, classes and modules. Comments and line numbe
 import copyreg
 import dis
 import hashlib
+import inspect
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+from annotationlib import Format
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from importlib import import_module
 from types import CodeType, FunctionType, ModuleType
@@ -26,6 +28,11 @@ _ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes)
 def name_of(function: Any) -> str:
     inner = getattr(function, "func", function)
     return getattr(inner, "__name__", type(inner).__name__)
+
+
+def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
+    """Those of a user's function or class, whose annotations may name types that were never imported."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def fingerprint(function: Any) -> str:
@@ -168,6 +175,7 @@ class _Walk:
             (name, member)
             for name, member in vars(kind).items()
             if (isinstance(member, FunctionType) or not name.startswith(("__", "_abc_")))
+            and not name.startswith("__annotate")  # what works out the annotations, which change no result
             and type(member).__name__ not in ("member_descriptor", "_tuplegetter")
         ]
         return [kind.__bases__, members]
@@ -182,7 +190,7 @@ class _LenientWalk(_Walk):
     def _instance(self, value: Any) -> list[Any]:
         try:
             return super()._instance(value)
-        except (TypeError, ValueError, RuntimeError):
+        except TypeError, ValueError, RuntimeError:
             return []
 
     def _module_of(self, named: Any) -> str:
@@ -194,6 +202,6 @@ def _imported(name: str, package: str | None) -> ModuleType | None:
     for spelling in (name, f".{name}"):
         try:
             return import_module(spelling, package)
-        except (ImportError, TypeError, ValueError):
+        except ImportError, TypeError, ValueError:
             continue
     return None

@@ -1,6 +1,5 @@
 """Learning at a sweep's points. Points that differ only in numbers and rate learn side by side."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -18,6 +17,7 @@ from ..model.network import Network
 from ..model.reward import Expression
 from ..model.units import seconds
 from ..support.checks import choice, number
+from ..support.identity import parameters_of
 
 OF_LOOP = ("rule", "rate", "decay", "start")
 FINAL_SHARE = 0.1  # of the duration
@@ -25,7 +25,7 @@ FINAL_SHARE = 0.1  # of the duration
 
 def _options_of(rule: Any) -> list[str]:
     kind = BY_NAME[choice("rule", rule, BY_NAME)] if isinstance(rule, str) else rule
-    return list(inspect.signature(kind).parameters) if isinstance(kind, type) else []
+    return list(parameters_of(kind)) if isinstance(kind, type) else []
 
 
 def learning_keys(rules: Iterable[Any]) -> tuple[str, ...]:
@@ -40,7 +40,7 @@ def default_to_automatic(rules: Iterable[Any]) -> bool:
 
 def _is_automatic_by_default(rule: Any) -> bool:
     kind = BY_NAME[rule] if isinstance(rule, str) else rule
-    default = inspect.signature(kind).parameters["bandwidth"].default
+    default = parameters_of(kind)["bandwidth"].default
     return issubclass(kind, Discontinuity) and default is None
 
 

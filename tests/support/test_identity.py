@@ -7,7 +7,8 @@ import threading
 
 import pytest
 
-from snn_causal.support.identity import fingerprint
+from snn_causal.model.reward import reads
+from snn_causal.support.identity import fingerprint, parameters_of
 
 SOURCES = {  # each holds one number that changes the reward
     "constant": "def reward(trace): return trace[:, 0] * {}",
@@ -64,3 +65,10 @@ def test_what_cannot_be_compared_is_refused():
     lock = threading.Lock()
     with pytest.raises(TypeError, match="can't be compared between runs"):
         fingerprint(lambda trace: lock and trace)
+
+
+def test_a_reward_may_be_annotated_with_types_that_were_never_imported():
+    reward = made("def reward(spikes: Absent) -> Absent:\n    return spikes[..., 0]")
+    assert list(parameters_of(reward)) == ["spikes"]
+    assert reads(reward) == ("spikes",)
+    assert fingerprint(reward) == fingerprint(made("def reward(spikes):\n    return spikes[..., 0]"))
