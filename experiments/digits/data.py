@@ -20,7 +20,7 @@ class Digits(NamedTuple):
     images: np.ndarray  # bytes over (image, row, column)
     labels: np.ndarray
 
-    def part(self, which: slice) -> "Digits":
+    def part(self, which: slice) -> Digits:
         return Digits(self.images[which], self.labels[which])
 
 

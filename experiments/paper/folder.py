@@ -35,7 +35,7 @@ def load(path: Path) -> Tables:
     try:
         joined = pd.read_csv(path, index_col="table", dtype=TYPES, low_memory=False)
         version, *_ = joined.loc["run", ["format", "seed", "mode"]]
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise ValueError(
             f"{path} is not as this command wrote it; move it away, or give another --out"
         ) from None

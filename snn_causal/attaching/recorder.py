@@ -25,7 +25,7 @@ from .verdict import feedback, record_problems
 from .wiring import hidden_wiring
 
 
-def attach(group: Any, window: Any, neurons: Any = None, trace_tau: Any = 0.04) -> "Recorder":
+def attach(group: Any, window: Any, neurons: Any = None, trace_tau: Any = 0.04) -> Recorder:
     """Record trials from a Brian2 group of your own. Add the recorder to your network, and run that.
 
     The network's spikes and random numbers are the same with it as without.

@@ -28,7 +28,7 @@ def margin_shifts(link: Coupling, plan: FollowerPlan, window: float) -> np.ndarr
                     if name in plan.relevant and (size := NUDGE * np.abs(kick).mean()):
                         response = _response(link.target, plan, name, size, window)
                         shifts += in_time * kick * response[link.post]
-    except (KeyError, NotImplementedError):  # a function that has no NumPy form
+    except KeyError, NotImplementedError:  # a function that has no NumPy form
         return np.full(len(shifts), np.nan)
     return shifts
 

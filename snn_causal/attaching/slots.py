@@ -40,7 +40,7 @@ class Script:
         self.lines.append(f"{name} = {expression}")
         return name
 
-    def set(self, **values: str) -> "Script":
+    def set(self, **values: str) -> Script:
         """Assign in turn. Brian2 rearranges an assignment to a variable, but not one to a temporary."""
         for variable, expression in values.items():
             self.lines.append(f"{variable} = {self.let(expression)}")

@@ -2,12 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from typing import Generic, TypeVar
-
-Node = TypeVar("Node", bound=Hashable)
 
 
-class Flow(Generic[Node]):
+class Flow[Node: Hashable]:
     """Arrows from what is read to what is written."""
 
     def __init__(self, arrows: Iterable[tuple[Node, Node]]) -> None:
@@ -32,7 +29,7 @@ class Flow(Generic[Node]):
         return _closure(nodes, self._readers)
 
 
-def _closure(nodes: Iterable[Node], arrows: dict[Node, set[Node]]) -> set[Node]:
+def _closure[Node: Hashable](nodes: Iterable[Node], arrows: dict[Node, set[Node]]) -> set[Node]:
     found = set(nodes)
     pending = list(found)
     while pending:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property, lru_cache, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from .schedule import COMMON, Influence, Pathway, Schedule
 from .values import Numbers
 from .wired import Wiring
 from .wiring import wire
-
-Kept = TypeVar("Kept")
 
 
 @lru_cache(maxsize=64)
@@ -80,7 +78,7 @@ class Model:
         self.in_flight = network.in_flight
         self.mixing = {layer.name: layer.mixing for layer in network.layers if layer.mixing is not None}
 
-    def keep(self, name: Hashable, make: Callable[[], Kept]) -> Kept:
+    def keep[Kept](self, name: Hashable, make: Callable[[], Kept]) -> Kept:
         """Something that `make` works out from the synapses, which for a large network takes seconds.
 
         It is made once for all recent models that differ only in their neurons' numbers.

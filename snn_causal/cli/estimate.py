@@ -139,7 +139,7 @@ def _outcome_name(given: list[str] | None, stored: bool, has_spikes: bool) -> st
     return given[0] if stored or (given == ["spikes"] and has_spikes) else "outcome"
 
 
-def records(table: "pd.DataFrame") -> list[dict[Any, Any]]:
+def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return [{key: for_json(value) for key, value in row.items()} for row in table.to_dict("records")]
 
 
@@ -147,7 +147,7 @@ def _printable(value: Any) -> str:
     return "".join(filter(str.isprintable, str(value)))
 
 
-def _report(table: "pd.DataFrame", windows: int, summed: bool) -> str:
+def _report(table: pd.DataFrame, windows: int, summed: bool) -> str:
     """The estimates in aligned columns, then the reason for each one withheld."""
     keys = [key for key in ("stimulus", "time", "horizon", "neuron", "target") if key in table]
     net = ["net spikes"] if "net_spikes" in table else []

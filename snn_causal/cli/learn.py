@@ -92,7 +92,7 @@ def _checkpoint_in(out: Path | None, resume: bool, overwrite: bool) -> Path | No
     return out / (UNFINISHED if any((out / name).exists() for name in CLAIMED) else CHECKPOINT)
 
 
-def _summary(curves: "xr.Dataset") -> dict[str, object]:
+def _summary(curves: xr.Dataset) -> dict[str, object]:
     first, last = _rewards(curves)
     return {
         **{name: curves.attrs[name] for name in ("model", "rule", "duration", "seed", "goal")},
@@ -104,14 +104,14 @@ def _summary(curves: "xr.Dataset") -> dict[str, object]:
     }
 
 
-def _rewards(curves: "xr.Dataset") -> tuple[list[float], list[float]]:
+def _rewards(curves: xr.Dataset) -> tuple[list[float], list[float]]:
     """Each run's mean reward over the first tenth of its time, and over the last."""
     rewards = curves.reward.values[:, 1:]
     tenth = max(rewards.shape[1] // 10, 1)
     return rewards[:, :tenth].mean(axis=1).tolist(), rewards[:, -tenth:].mean(axis=1).tolist()
 
 
-def _report(curves: "xr.Dataset") -> str:
+def _report(curves: xr.Dataset) -> str:
     noun = "cost" if curves.goal == "minimize" else "reward"
     lines = [
         f"{curves.model}, {curves.rule} rule: {curves.duration:g} s, seed {curves.seed}",
@@ -127,7 +127,7 @@ def _report(curves: "xr.Dataset") -> str:
     return "\n".join(lines + ["More runs: --json and --out give all."] * (curves.sizes["run"] > ROWS))
 
 
-def _publish(curves: "xr.Dataset", checkpoint: Path, claimed: "Claim") -> None:
+def _publish(curves: xr.Dataset, checkpoint: Path, claimed: Claim) -> None:
     from ..learning import save_curves
 
     with claimed.publishing(keep=[CHECKPOINT]) as draft:
@@ -138,7 +138,7 @@ def _publish(curves: "xr.Dataset", checkpoint: Path, claimed: "Claim") -> None:
                 shutil.copyfile(checkpoint, scratch)
 
 
-def _draw(curves: "xr.Dataset", path: Path) -> None:
+def _draw(curves: xr.Dataset, path: Path) -> None:
     from matplotlib.figure import Figure
 
     from .. import plot

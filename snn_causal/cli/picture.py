@@ -14,11 +14,11 @@ PANEL_SIZE, MATRIX_SIZE = (3.6, 2.8), (7.2, 3.6)  # inches
 
 
 def save_picture(
-    recorded: "xr.Dataset",
-    effects: "xr.Dataset",
+    recorded: xr.Dataset,
+    effects: xr.Dataset,
     path: Path,
     overwrite: bool,
-    truth: "xr.Dataset | None" = None,
+    truth: xr.Dataset | None = None,
     neurons: Sequence[Any] | None = None,
 ) -> None:
     """The matrix of effects on targets, or else a panel for each of `neurons`: by default, the first few."""
@@ -43,7 +43,7 @@ def save_picture(
 
 
 def _draw_neuron(
-    ax: "Axes", neuron: Any, recorded: "xr.Dataset", effects: "xr.Dataset", truth: "xr.Dataset | None"
+    ax: Axes, neuron: Any, recorded: xr.Dataset, effects: xr.Dataset, truth: xr.Dataset | None
 ) -> None:
     """Its credit over the episode, its effect against the horizon, or the jump itself."""
     from .. import plot
@@ -57,7 +57,7 @@ def _draw_neuron(
         plot.discontinuity(recorded, neuron, effects, ax)
 
 
-def _held(effects: "xr.Dataset", *drawn: str) -> dict[str, Any]:
+def _held(effects: xr.Dataset, *drawn: str) -> dict[str, Any]:
     """Where the dimensions that are not drawn are held: at the longest horizon, and else at their first."""
     others = [str(name) for name in effects.effect.dims if name not in drawn]
     return {name: (effects[name].max() if name == "horizon" else effects[name][0]).item() for name in others}

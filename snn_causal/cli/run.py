@@ -87,7 +87,7 @@ def run(
             typer.echo(f"Picture: {picture}")
 
 
-def _note_sample(found: "Findings") -> None:
+def _note_sample(found: Findings) -> None:
     replayed, neurons = (each.sizes["neuron"] for each in (found.truth, found.effects))
     if replayed < neurons:
         typer.echo(
@@ -98,7 +98,7 @@ def _note_sample(found: "Findings") -> None:
         )
 
 
-def _title(found: "Findings") -> str:
+def _title(found: Findings) -> str:
     """What was run, and which effect the numbers are."""
     asked = found.truth.attrs
     outcome = {"spikes": "spike counts", "trace": "traces"}.get(asked["outcome"])
@@ -109,7 +109,7 @@ def _title(found: "Findings") -> str:
     return f"{asked['model']}, {runs}: {effect} on {outcome}{within}"
 
 
-def _draw(found: "Findings", path: Path) -> None:
+def _draw(found: Findings, path: Path) -> None:
     """Of a few neurons that have a truth: the first or, in episodes, those whose effects are clearest."""
     from .beside import clarity
 

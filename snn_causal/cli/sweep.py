@@ -47,7 +47,7 @@ def sweep(
             _run(load_plan(file), out, scheduler, threads, refresh)
 
 
-def _run(plan: "Plan", out: Path, scheduler: str | None, threads: int | None, refresh: bool) -> None:
+def _run(plan: Plan, out: Path, scheduler: str | None, threads: int | None, refresh: bool) -> None:
     from ..sweeps.running import Execution, carry_out
     from ..sweeps.store import RESULTS
 
@@ -60,14 +60,14 @@ def _run(plan: "Plan", out: Path, scheduler: str | None, threads: int | None, re
         )
 
 
-def _grid(plan: "Plan") -> str:
+def _grid(plan: Plan) -> str:
     sizes = {" with ".join(member.name for member in axis.members): len(axis) for axis in plan.axes}
     axes = " × ".join(f"{names} ({size:,})" for names, size in sizes.items()) or "no axis of the model"
     estimators = f", with {len(plan.estimators):,} estimators at each" if len(plan.estimators) > 1 else ""
     return f"{plan.points:,} point{'s' * (plan.points > 1)}: {axes}{estimators}"
 
 
-def _foretell(plan: "Plan", out: Path | None, threads: int | None, refresh: bool) -> None:
+def _foretell(plan: Plan, out: Path | None, threads: int | None, refresh: bool) -> None:
     from ..support.threads import thread_count
     from ..sweeps.forecast import forecast
 
@@ -95,7 +95,7 @@ def _connected(address: str | None) -> AbstractContextManager[Any]:
         ) from None
 
 
-def _draw(results: "xr.Dataset", path: Path) -> None:
+def _draw(results: xr.Dataset, path: Path) -> None:
     from matplotlib.figure import Figure
 
     from .. import plot

@@ -54,7 +54,7 @@ class Traced(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, operands: Any, options: Any) -> Any:
         return _applied(function.__name__, *operands) if function.__name__ in _SPELLINGS else NotImplemented
 
-    def __getitem__(self, index: Any) -> "Traced":
+    def __getitem__(self, index: Any) -> Traced:
         if not (width := len(np.empty(self.shape)[index])):
             raise IndexError("the slice is empty")
         part = Traced(width, lambda *context: self.array(*context)[index], operands=[self])
@@ -74,7 +74,7 @@ class Traced(NDArrayOperatorsMixin):
         return out
 
     @cached_property
-    def _loop(self) -> tuple[Native, np.ndarray, list["Traced"]]:
+    def _loop(self) -> tuple[Native, np.ndarray, list[Traced]]:
         """The loop that works this out in float64, the numbers that it reads, and its arrays."""
         numbers: list[float] = []
         inputs: list[Traced] = []

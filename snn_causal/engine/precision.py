@@ -59,11 +59,11 @@ def _tests(lanes: Lanes, group: Group) -> Iterator[np.ndarray]:
         yield lanes.dt / start["trace_tau"] * OF_SIZE < ROUNDING
 
 
-def _is_lost(jump: np.ndarray, size: np.ndarray, share: float) -> np.ndarray:
+def _is_lost(jump: np.ndarray | np.floating, size: np.ndarray, share: float) -> np.ndarray:
     return (jump != 0) & (abs(jump) < share * abs(size))
 
 
-def _weights_into(lanes: Lanes, inbox: Key) -> Iterator[np.ndarray]:
+def _weights_into(lanes: Lanes, inbox: Key) -> Iterator[np.floating]:
     """A large weight of each projection that adds its weights to this inbox."""
     variables = lanes.schedule.variables
     for pathway in lanes.schedule.pathways:

@@ -37,8 +37,8 @@ def call_named(builder: ir.IRBuilder, name: str, result: ir.Type, arguments: Seq
     )
 
 
-def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[["Value", Any], "Value"]:
-    def emit(self: "Value", other: Any) -> "Value":
+def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[[Value, Any], Value]:
+    def emit(self: Value, other: Any) -> Value:
         operands = (self.raw, self.like(other).raw)
         return self.wrap(
             getattr(self.builder, real if self.is_real else whole)(*operands[:: -1 if swap else 1])
@@ -48,7 +48,7 @@ def _operator(whole: str, real: str = "", swap: bool = False) -> Callable[["Valu
 
 
 def _comparison(symbol: str) -> Any:
-    def emit(self: "Value", other: Any) -> "Value":
+    def emit(self: Value, other: Any) -> Value:
         real = self.builder.fcmp_unordered if symbol == "!=" else self.builder.fcmp_ordered
         return self.wrap(
             (real if self.is_real else self.builder.icmp_signed)(symbol, self.raw, self.like(other).raw)
@@ -66,10 +66,10 @@ class Value:
         self.width = getattr(raw.type, "count", 1)
         self.is_real = self.element in (F32, F64)
 
-    def wrap(self, raw: Any) -> "Value":
+    def wrap(self, raw: Any) -> Value:
         return Value(self.builder, raw)
 
-    def like(self, other: Any) -> "Value":
+    def like(self, other: Any) -> Value:
         """A Python number as a constant of this type."""
         return other if isinstance(other, Value) else constant(self.builder, other, self.element, self.width)
 
@@ -82,10 +82,10 @@ class Value:
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
     equals, differs = _comparison("=="), _comparison("!=")
 
-    def __neg__(self) -> "Value":
+    def __neg__(self) -> Value:
         return self.wrap(self.builder.fneg(self.raw)) if self.is_real else 0 - self
 
-    def to(self, element: ir.Type, signed: bool = False) -> "Value":
+    def to(self, element: ir.Type, signed: bool = False) -> Value:
         """Converted by value."""
         if element == self.element:
             return self
@@ -103,37 +103,37 @@ class Value:
             how = "fptosi" if self.is_real else "zext" if element.width > self.element.width else "trunc"
         return self.wrap(getattr(self.builder, how)(self.raw, _shaped(element, self.width)))
 
-    def bits(self, element: ir.Type) -> "Value":
+    def bits(self, element: ir.Type) -> Value:
         """The same bits, read as another type."""
         width = self.width * _size(self.element) // _size(element)
         return self.wrap(self.builder.bitcast(self.raw, _shaped(element, width)))
 
-    def shuffled(self, places: Iterable[int], other: "Value | None" = None) -> "Value":
+    def shuffled(self, places: Iterable[int], other: Value | None = None) -> Value:
         """The items at these places, counting on into `other`."""
         picks = [I32(place) for place in places]
         order = ir.Constant(_shaped(I32, len(picks)), picks)
         return self.wrap(self.builder.shuffle_vector(self.raw, (other or self).raw, order))
 
-    def choose(self, yes: "Value", no: Any) -> "Value":
+    def choose(self, yes: Value, no: Any) -> Value:
         return self.wrap(self.builder.select(self.raw, yes.raw, yes.like(no).raw))
 
-    def item(self, index: Any) -> "Value":
+    def item(self, index: Any) -> Value:
         place = index.raw if isinstance(index, Value) else I32(index)
         return self if self.width == 1 else self.wrap(self.builder.extract_element(self.raw, place))
 
-    def spread(self, width: int = WIDTH) -> "Value":
+    def spread(self, width: int = WIDTH) -> Value:
         return self if width == 1 else vector([self] * 2).shuffled([0] * width)
 
-    def at_most(self, other: Any) -> "Value":
+    def at_most(self, other: Any) -> Value:
         return (self < other).choose(self, other)
 
-    def call(self, function: str, *others: Any) -> "Value":
+    def call(self, function: str, *others: Any) -> Value:
         """One of LLVM's element-wise functions."""
         shape = f"v{self.width}" * (self.width > 1) + ("f32" if self.element == F32 else "f64")
         arguments = [self.raw, *(self.like(other).raw for other in others)]
         return self.wrap(call_named(self.builder, f"llvm.{function}.{shape}", self.raw.type, arguments))
 
-    def polynomial(self, coefficients: tuple[float, ...]) -> "Value":
+    def polynomial(self, coefficients: tuple[float, ...]) -> Value:
         """Coefficients run from the constant term up."""
         result = self.like(coefficients[-1])
         for coefficient in reversed(coefficients[:-1]):
@@ -161,11 +161,11 @@ class Memory:
     def __init__(self, builder: ir.IRBuilder, pointer: Any, element: ir.Type) -> None:
         self.builder, self.pointer, self.element = builder, pointer, element
 
-    def __add__(self, offset: Any) -> "Memory":
+    def __add__(self, offset: Any) -> Memory:
         index = offset.raw if isinstance(offset, Value) else I64(offset)
         return Memory(self.builder, self.builder.gep(self.pointer, [index]), self.element)
 
-    def of(self, element: ir.Type) -> "Memory":
+    def of(self, element: ir.Type) -> Memory:
         """The same place, as cells of another type."""
         return Memory(self.builder, self.builder.bitcast(self.pointer, element.as_pointer()), element)
 

@@ -49,7 +49,7 @@ class Adjustment:
         covariates: Covariates,
         options: FitOptions,
         centring_width: np.ndarray,
-    ) -> "Adjustment":
+    ) -> Adjustment:
         """With each unit's covariates in the windows of `sides`, not yet fitted."""
         columns, derived, centrings = [], [], []
         suspect = np.zeros(batch.size, bool)
@@ -67,7 +67,7 @@ class Adjustment:
             derived.append(count)
         return cls(sides, options, columns, np.array(derived), centrings, [])
 
-    def fitted(self, sides: Sides, kept: np.ndarray | slice, width: np.ndarray) -> "Adjustment":
+    def fitted(self, sides: Sides, kept: np.ndarray | slice, width: np.ndarray) -> Adjustment:
         """For the `kept` windows, which make up `sides`, with slopes from those within `width`."""
         columns, influences = [], []
         for unit, whole in enumerate(self.columns):

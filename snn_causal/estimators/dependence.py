@@ -36,7 +36,7 @@ class Errors(NamedTuple):
     witness_se: np.ndarray  # of the witness in `Residuals`, as if it had the centre's design effect
 
     @classmethod
-    def of(cls, variances: np.ndarray) -> "Errors":
+    def of(cls, variances: np.ndarray) -> Errors:
         """From the results of `Blocking.variances`, which may have more axes after the second."""
         robust, plain, count, independent, fourths, witness = variances.swapaxes(0, 1)
         ratio = np.where(independent > 0, robust / independent, 1.0)
@@ -58,7 +58,7 @@ class Residuals(NamedTuple):
     pilot: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray) -> "Residuals":
+    def of(cls, scores: np.ndarray) -> Residuals:
         """From ready scores over windows, or (window, outcome), which then serve as all three."""
         tile = OutcomeTile.of(scores)
         no_curve = np.empty((1, 0, tile.width))
@@ -113,7 +113,7 @@ class Blocking:
         return found
 
     @cached_property
-    def _in_time(self) -> "Blocking":
+    def _in_time(self) -> Blocking:
         return Blocking(self.runs, self.sides, by_name=False)
 
 

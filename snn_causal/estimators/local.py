@@ -36,12 +36,12 @@ class Sides(NamedTuple):
         """Where one unit's windows lie."""
         return slice(self.bounds[2 * unit], self.bounds[2 * unit + 2])
 
-    def of_units(self, chosen: np.ndarray) -> tuple["Sides", np.ndarray]:
+    def of_units(self, chosen: np.ndarray) -> tuple[Sides, np.ndarray]:
         """The sides of the units that a mask has `chosen`, and where their windows lie among these."""
         kept, lengths = np.flatnonzero(self.spread(chosen)), np.diff(self.bounds).reshape(-1, 2)[chosen]
         return Sides(self.distance[kept], self.row[kept], np.append(0, lengths.cumsum())), kept
 
-    def within(self, width: np.ndarray) -> tuple["Sides", np.ndarray]:
+    def within(self, width: np.ndarray) -> tuple[Sides, np.ndarray]:
         """The windows within `width` of the threshold, and where they lie among these."""
         kept = np.flatnonzero(self.distance < self.spread(width))
         return Sides(self.distance[kept], self.row[kept], np.searchsorted(kept, self.bounds)), kept

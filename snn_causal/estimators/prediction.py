@@ -46,7 +46,7 @@ def predict(columns: np.ndarray, reward: np.ndarray) -> Prediction:
     Stopping early shrinks the weights as a ridge would, and each step is linear in the table's size.
     """
     known = ~np.isnan(reward) & np.isfinite(columns).all(axis=1)
-    count = max(np.count_nonzero(known), 1)
+    count = max(int(np.count_nonzero(known)), 1)
     table = np.where(known[:, None], columns, 0)
     centres = table.sum(axis=0, dtype=np.float64) / count
     table -= centres.astype(table.dtype)

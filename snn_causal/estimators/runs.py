@@ -104,7 +104,7 @@ class Runs:
         mean = np.nansum(present, axis=1) / np.count_nonzero(~np.isnan(present), axis=1)
         return np.where(np.isnan(earlier), mean[:, None], earlier)
 
-    def batches(self, stimuli: np.ndarray | None, times: np.ndarray | None) -> Iterator["UnitBatch"]:
+    def batches(self, stimuli: np.ndarray | None, times: np.ndarray | None) -> Iterator[UnitBatch]:
         """Batches that cover each (run, neuron): once, or once for each of `stimuli` and each of `times`."""
         runs, windows, neurons = self.shape
         selections = self._selections(stimuli, times)

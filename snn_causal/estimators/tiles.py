@@ -35,7 +35,7 @@ class OutcomeTile(NamedTuple):
     place: np.ndarray  # each window's row
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "OutcomeTile":
+    def of(cls, values: np.ndarray) -> OutcomeTile:
         """From values with a row for each window."""
         table = values[:, None] if values.ndim == 1 else values
         return cls(np.ascontiguousarray(table, np.float64), np.arange(len(values)))

@@ -72,7 +72,7 @@ class History:
         rule, beta = self.learner.rule, self._beta
         try:
             np.copyto(beta, rule.state["beta"])
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise ValueError(
                 f"{type(rule).__name__} must keep state['beta'] over (run, neuron) = {np.shape(beta)}"
             ) from None

@@ -31,7 +31,7 @@ def compiled_reward(reward: Expression, stimuli: int, *widths: tuple[str, int]) 
     """The reward on summaries of these widths, or None if it is left to NumPy to evaluate or to refuse."""
     try:
         result = _trace(reward.tree, reward.constants, dict(widths), stimuli)
-    except (IndexError, KeyError, OverflowError, TypeError, ValueError):
+    except IndexError, KeyError, OverflowError, TypeError, ValueError:
         return None
     return result if result.shape == (1,) and result.terms <= MOST_TERMS else None
 

@@ -124,7 +124,7 @@ class Learner:
             windows = 1
             try:
                 watch(*self._step(range(self.index, self.index + 1)))
-            except (AttributeError, TypeError, ValueError):
+            except AttributeError, TypeError, ValueError:
                 self._updates.require_same_shapes()  # the likelier cause, if it fails too
                 raise
         self.index += windows
@@ -209,7 +209,7 @@ def _start_from(start: Any, weights: list[Weights]) -> None:
     sizes = [some.values[0].size for some in weights]
     try:
         table = np.broadcast_to(np.asarray_chkfinite(start, float), (len(weights[0].values), sum(sizes)))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"start is {shown(start)}; give {sum(sizes)} weights,"
             f" or so many for each of {len(weights[0].values)} runs"

@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from fractions import Fraction
 from functools import cache, partial
 from itertools import pairwise, zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -23,9 +23,8 @@ from ..support.cache import compiled
 from ..support.native import Call, Native
 from ..support.threads import in_parallel
 
-Method = TypeVar("Method")
 PATIENCE = 0.1  # seconds after which a tape with Python in it hands back, for Ctrl-C and the progress bar
-_recording: ContextVar["Tape | None"] = ContextVar("recording", default=None)
+_recording: ContextVar[Tape | None] = ContextVar("recording", default=None)
 recording = _recording.get
 _tapeable: set[Any] = set()
 
@@ -60,7 +59,7 @@ def taped(**axes: str) -> Callable[[Callable[..., None]], Taped]:
     return partial(Taped, axes=axes)
 
 
-def tapeable(method: Method) -> Method:
+def tapeable[Method](method: Method) -> Method:
     """Declare that a tape may record this method. That says nothing of an override."""
     _tapeable.add(method)
     return method

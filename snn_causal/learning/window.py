@@ -52,14 +52,14 @@ class Window:
         own = {name: getattr(self, name) for name in ("margin", "spikes", "spiked", "trace")}
         return own | self.extra
 
-    def copy(self, later: int = 0) -> "Window":
+    def copy(self, later: int = 0) -> Window:
         """With arrays of its own, as of so many windows later."""
         twin = Window.of(self.index + later, {name: array.copy() for name, array in self.arrays().items()})
         twin.advantage = self.advantage.copy()
         return twin
 
     @classmethod
-    def of(cls, index: int, arrays: dict[str, np.ndarray]) -> "Window":
+    def of(cls, index: int, arrays: dict[str, np.ndarray]) -> Window:
         """The window with these `arrays`."""
         extra = dict(arrays)
         margin, spikes, spiked, trace = (extra.pop(name) for name in ("margin", "spikes", "spiked", "trace"))

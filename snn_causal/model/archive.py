@@ -125,7 +125,7 @@ def read_archive(path: Path) -> Network:
             if content["format"] != FORMAT:
                 raise ValueError(f"the format is {shown(content['format'])}; use the release that wrote it")
             network = _decoded(content["network"], archive)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, AttributeError, json.JSONDecodeError):
+    except zipfile.BadZipFile, zlib.error, EOFError, KeyError, AttributeError, json.JSONDecodeError:
         network = None
     if not isinstance(network, Network):
         raise ValueError("the file is damaged, or save_network did not write it")

@@ -83,7 +83,7 @@ def parse(field: str, text: str, functions: Collection[str], also: tuple[type, .
         raise ValueError(f"{field} has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
     try:
         root = tree(" ".join(text.split()))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         raise ValueError(f"{field} {shown(text)} is not an arithmetic expression; check its syntax") from None
     pending: list[tuple[ast.AST, int]] = [(root, 1)]
     while pending:

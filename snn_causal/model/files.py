@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -26,7 +26,6 @@ from .synapse import Synapse
 
 MAX_BYTES = 50_000_000
 _NEURONS = {"lif": lif, "adaptive_lif": adaptive_lif}
-Form = TypeVar("Form", bound="Section")
 
 
 class Section(BaseModel):
@@ -145,7 +144,7 @@ def flattened(table: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def read_toml(path: Path, form: type[Form]) -> Form:
+def read_toml[Form: Section](path: Path, form: type[Form]) -> Form:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"the file is over {MAX_BYTES // 10**6} MB; build so large a model in Python")
     try:

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +17,9 @@ from .units import NONE, Quantity, Signal, unit_name
 LISTED = 2000  # larger arrays are described by their checksum
 # Marks a field that is described only where it is set. Checkpoints and sweeps know a network by that.
 WHEN_SET = {"described": "when set"}
-Item = TypeVar("Item")
 
 
-class Table(Mapping[str, Item]):
+class Table[Item](Mapping[str, Item]):
     """A mapping that can't be changed, and that pickles."""
 
     def __init__(self, items: Mapping[str, Item]) -> None:

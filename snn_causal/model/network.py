@@ -252,7 +252,7 @@ class Network(Description):
             return self.groups[target].size
         return len(synapses_of(self, next(each for each in self.projections if each.name == target)).target)
 
-    def set(self, settings: Mapping[str, Any] | None = None, /, **more: Any) -> "Network":
+    def set(self, settings: Mapping[str, Any] | None = None, /, **more: Any) -> Network:
         """A copy with other settings.
 
         Parameters

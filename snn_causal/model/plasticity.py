@@ -73,7 +73,7 @@ class Plasticity(Description):
         values = {identifier("plasticity parameter", name): as_quantity(name, v) for name, v in given}
         self._settle(parameters=Table(values))
 
-    def joined(self, other: "Plasticity") -> "Plasticity":
+    def joined(self, other: Plasticity) -> Plasticity:
         """Both plasticities on one projection, this one first.
 
         Parameters

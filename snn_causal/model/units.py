@@ -40,16 +40,16 @@ class Quantity:
     value: np.ndarray
     dims: Dimensions = NONE
 
-    def __mul__(self, other: "Quantity") -> "Quantity":
+    def __mul__(self, other: Quantity) -> Quantity:
         return Quantity(self.value * other.value, tuple(map(float, np.add(self.dims, other.dims))))
 
-    def __pow__(self, other: "Quantity") -> "Quantity":
+    def __pow__(self, other: Quantity) -> Quantity:
         return Quantity(self.value**other.value, tuple(float(d * other.value) for d in self.dims))
 
-    def __truediv__(self, other: "Quantity") -> "Quantity":
+    def __truediv__(self, other: Quantity) -> Quantity:
         return self * other ** Quantity(np.array(-1.0))
 
-    def __neg__(self) -> "Quantity":
+    def __neg__(self) -> Quantity:
         return Quantity(-self.value, self.dims)
 
     def __repr__(self) -> str:
@@ -132,7 +132,7 @@ def unit(field: str, text: str) -> Quantity:
     try:
         with np.errstate(all="ignore"):
             result = evaluate(node, units, functions)
-    except (TypeError, AttributeError, KeyError):
+    except TypeError, AttributeError, KeyError:
         result = None
     if not isinstance(result, Quantity):
         raise ValueError(

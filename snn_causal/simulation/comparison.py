@@ -24,10 +24,10 @@ class Pairs(NamedTuple):
     member: Read  # of the round
 
     @classmethod
-    def where(cls, used: np.ndarray) -> "Pairs":
+    def where(cls, used: np.ndarray) -> Pairs:
         return cls(*np.unravel_index(np.flatnonzero(used), used.shape))
 
-    def some(self, which: Any) -> "Pairs":
+    def some(self, which: Any) -> Pairs:
         return Pairs(*(index[which] for index in self))
 
 

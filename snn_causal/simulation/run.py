@@ -98,7 +98,7 @@ class Run:
             )
         return numbers.astype(int)
 
-    def pilot(self, models: Sequence[Model], windows: int) -> "Run":
+    def pilot(self, models: Sequence[Model], windows: int) -> Run:
         """The start of replicate 0 of some of the models. What it shows depends on no other replicate."""
         pilot = copy.copy(self)
         pilot.models, pilot.replicates, pilot.lanes = models, 1, len(models)

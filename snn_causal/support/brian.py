@@ -164,10 +164,7 @@ def pathways_of(synapses: Any) -> list[Any]:
 
 def queued(pathway: Any) -> np.ndarray:
     """Rows of (steps until it arrives, synapse) for the spikes on their way along a pathway."""
-    state = None if pathway.queue is None else pathway.queue._full_state()
-    if state is None or len(state) == 3:  # the queue in Python
-        return np.zeros((0, 2), int) if state is None else np.asarray(state[1], int).reshape(-1, 2)
-    offset, slots = state
+    offset, slots = (0, []) if pathway.queue is None else pathway.queue._full_state()
     rows = [((place - offset) % len(slots), synapse) for place, slot in enumerate(slots) for synapse in slot]
     return np.array(rows, int).reshape(-1, 2)
 

@@ -19,13 +19,12 @@ from functools import cache, partial
 from importlib.util import resolve_name
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from .provenance import versions
 
-Value = TypeVar("Value")
 MOST_ENTRIES = 2000
 UNUSED_FOR = 30 * 86400  # seconds after which an entry is removed
 PACKAGE = Path(__file__).parents[1]
@@ -84,7 +83,7 @@ def _checksum(folder: Path) -> bytes:
     return digest.hexdigest().encode()
 
 
-def cached(key: str, owner: Callable[..., Any], use: Callable[[Path, str], Value]) -> Value:
+def cached[Value](key: str, owner: Callable[..., Any], use: Callable[[Path, str], Value]) -> Value:
     """Call `use(folder, name)` on the entry for `key`: an intact one, or an empty one to fill.
 
     The entry lapses when the module that defines `owner` changes, or any that it imports.

@@ -12,9 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
 @dataclass
@@ -30,7 +28,7 @@ class _TeamStopped(BaseException):
 
 
 _ctrl_c: ContextVar[CtrlC | None] = ContextVar("ctrl_c", default=None)
-_teams: ContextVar[tuple["Team", ...]] = ContextVar("teams", default=())
+_teams: ContextVar[tuple[Team, ...]] = ContextVar("teams", default=())
 
 
 def stop_if_cancelled() -> None:
@@ -112,11 +110,11 @@ class Team:
         self.stopped = False
         self._makers_context = copy_context()
 
-    def run(self, job: Callable[[], Result]) -> Result | None:
+    def run[Result](self, job: Callable[[], Result]) -> Result | None:
         """Do a job in the calling thread. It gives None if it was cut short because the team stopped."""
         return self._makers_context.copy().run(self._as_member, job)
 
-    def _as_member(self, job: Callable[[], Result]) -> Result | None:
+    def _as_member[Result](self, job: Callable[[], Result]) -> Result | None:
         _teams.set((*_teams.get(), self))
         try:
             return job()

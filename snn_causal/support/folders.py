@@ -32,7 +32,7 @@ def sole_writer(path: Path, wait: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def claim(folder: Path, names: Sequence[str], wait: bool = False) -> Iterator["Claim"]:
+def claim(folder: Path, names: Sequence[str], wait: bool = False) -> Iterator[Claim]:
     """Become the only writer of these files in `folder`. Other files there are never touched."""
     with sole_writer(folder / names[0], wait):
         claimed = Claim(folder, names)

@@ -53,7 +53,7 @@ class Call(NamedTuple):
     def run(self) -> None:
         self.function(self.words, 0, self.items)
 
-    def starting_at(self, first: int) -> "Call":
+    def starting_at(self, first: int) -> Call:
         """The same call with another value of its first number, which must be an `int`. It saves a `bind`."""
         return Call(self.function, struct.pack("q", first) + self.words[8:], self.items, self.arrays)
 

@@ -5,14 +5,12 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from .cancelling import Team, stop_if_cancelled
 from .checks import whole
 from .limits import usable_cores
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 JUDGED_AFTER = 0.03  # seconds of work in company
 FAIR_SHARE = 0.7  # of those seconds, which its threads must have had a core for
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 2.0  # seconds with fewer threads, before all are tried again
@@ -29,7 +27,9 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads)
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> list[Result]:
+def in_parallel[Job, Result](
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int
+) -> list[Result]:
     """`work` on each job, in order. After a failure or Ctrl-C, the others end at `stop_if_cancelled`."""
     jobs = list(jobs)
     if threads == 1 or len(jobs) <= 1:

@@ -33,19 +33,19 @@ class Axis:
     name: str
     values: tuple[Any, ...]
     labels: tuple[str, ...] = ()  # the user's own, if any
-    followers: tuple["Axis", ...] = ()
+    followers: tuple[Axis, ...] = ()
 
     def __len__(self) -> int:
         return len(self.values)
 
     @property
-    def members(self) -> tuple["Axis", ...]:
+    def members(self) -> tuple[Axis, ...]:
         return self, *self.followers
 
     def settings(self, place: int) -> dict[str, Any]:
         return {member.name: member.values[place] for member in self.members}
 
-    def holding(self, name: str, value: Any) -> "Axis":
+    def holding(self, name: str, value: Any) -> Axis:
         """The same axis, with this setting at one value throughout, if it has the setting."""
         values = (value,) * len(self) if self.name == name else self.values
         followers = tuple(follower.holding(name, value) for follower in self.followers)

@@ -49,7 +49,7 @@ def shapes_of(plan: Plan) -> list[Shape]:
     origin = (0,) * len(plan.axes)
     try:
         first = _likeness(plan, origin)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         check_names(plan)
         raise
     shaping = [

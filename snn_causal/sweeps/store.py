@@ -74,7 +74,7 @@ class Store:
         """The folder's settings, as this release would have written them."""
         try:
             stored = dict(json.loads((self.parts / "settings.json").read_bytes()))
-        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+        except FileNotFoundError, NotADirectoryError, ValueError, TypeError:
             raise ValueError(
                 f"{self.parts} has no readable settings.json, so its sweep is unknown; choose another folder"
             ) from None

@@ -15,7 +15,7 @@ from .measures import Outcome, Tick, compute
 from .plan import Plan
 from .tasks import Job
 
-Finished = Generator[Outcome, None, None]
+Finished = Generator[Outcome]
 EXPECTED_THREADS = 64  # of a cluster, at least: some of its workers may still be in the queue
 _brian2_runs = threading.Lock()  # Brian2's runtime keeps global state
 

@@ -17,7 +17,7 @@ class Episodes(NamedTuple):
     stop: np.ndarray  # the row after its last
 
     @classmethod
-    def of(cls, codes: np.ndarray) -> "Episodes":
+    def of(cls, codes: np.ndarray) -> Episodes:
         """From codes over (replicate, window). An episode ends where the code changes or a replicate does."""
         opens = np.ones(codes.shape, bool)
         opens[:, 1:] = codes[:, 1:] != codes[:, :-1]

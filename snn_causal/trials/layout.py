@@ -68,7 +68,7 @@ class Alignment:
     @classmethod
     def of(
         cls, axes: Sequence[LabelledAxis], shape: tuple[int, ...], reward: Any, threshold: Any
-    ) -> "Alignment":
+    ) -> Alignment:
         """The layout of a drive. Neurons lie along the axis that the threshold has or the reward lacks."""
         names = [axis.name for axis in axes]
         roles: dict[Hashable, str] = {role: role for role in PER_NEURON}
@@ -92,7 +92,7 @@ class Alignment:
         return layout
 
     @classmethod
-    def of_trials(cls, trials: xr.Dataset, given: Any, shape: tuple[int, ...]) -> "Alignment":
+    def of_trials(cls, trials: xr.Dataset, given: Any, shape: tuple[int, ...]) -> Alignment:
         """The layout of finished trials' windows, for an input of this `shape` that is `given` later."""
         labels = {role: pd.Index(labels_of(trials, role)) for role in PER_WINDOW}
         from_trials = isinstance(given, xr.DataArray) and labels["window"].equals(given.indexes.get("window"))

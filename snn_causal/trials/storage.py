@@ -73,7 +73,7 @@ def damage_named(path: FilePath, kind: str, remedy: str = "write it again") -> I
     """Turn a library's error about a damaged file, which may be of any type, into one message."""
     try:
         yield
-    except (MemoryError, PermissionError):
+    except MemoryError, PermissionError:
         raise
     except Exception as error:
         raise ValueError(f"{path} is damaged or is not {kind}; {remedy}") from error

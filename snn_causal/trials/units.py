@@ -194,6 +194,6 @@ def _floats(field: str, given: Any) -> np.ndarray:
         if array.dtype.kind not in "biufO" and not isinstance(given, str):
             raise TypeError
         array = array.astype(np.float32 if array.dtype == np.float32 else np.float64, copy=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TypeError(f"{field} has {shown(given)}; give a rectangular array of real numbers") from None
     return np.where(np.ma.getmaskarray(given), np.nan, array) if np.ma.is_masked(given) else array

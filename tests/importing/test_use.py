@@ -125,7 +125,6 @@ def test_a_neuron_with_no_hard_threshold_gets_an_average_and_a_reason():
     np.testing.assert_allclose(sc.true_effect(network, 5, **QUIET).average, [3, 0], atol=1e-6)
 
 
-@pytest.mark.skipif(not hasattr(b2.NeuronGroup, "run_at"), reason="run_at came with Brian2 2.10")
 def test_attach_takes_a_network_with_run_at():
     group = noisy()
     group.run_at("g += 0.1", [7, 51] * ms)

@@ -197,7 +197,6 @@ def test_a_regular_clock_ticks_at_its_dt():
     assert brian.ticks(b2.Clock(2 * ms)).tolist() == [0.002]
 
 
-@pytest.mark.skipif(not hasattr(b2.NeuronGroup, "run_at"), reason="Brian2 2.9 has only regular clocks")
 def test_the_clock_of_run_at_ticks_at_its_times(neurons):
     group = neurons()
     operation = group.run_at("v = 0", [3, 8] * ms)

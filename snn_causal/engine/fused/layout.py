@@ -128,7 +128,7 @@ class Layout:
         if self.parts > 1:
             inboxes = (len(program.groups[name].inboxes) * place.room for name, place in self.groups.items())
             self._take_scratch(SPARE_STEPS * max(inboxes))
-        routes = map(self._place_route, program.routes, self.routing.places)
+        routes = map(self._place_route, program.routes, self.routing.places, strict=True)
         places: list[tuple] = [*self.groups.values(), *routes]
         columns = len(GroupPlace._fields)
         self.table = np.array([(*place, *[0] * (columns - len(place))) for place in places], np.int64)

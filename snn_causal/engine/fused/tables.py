@@ -23,7 +23,7 @@ class Tables(NamedTuple):
     ends: dict[str, np.ndarray]
     constants: dict[str, np.ndarray]
 
-    def picked(self, pick: Callable[[np.ndarray], np.ndarray]) -> "Tables":
+    def picked(self, pick: Callable[[np.ndarray], np.ndarray]) -> Tables:
         """With the entries that `pick` takes from each column, and their synapses moved into the `words`."""
         ends = {side: pick(column) for side, column in self.ends.items()}
         words = ends.pop("synapse", self.words).astype(np.int32)

@@ -17,7 +17,7 @@ class Term(NamedTuple):
     under: tuple[str, ...] = ()  # fixed divisors
     varying: str = ""
 
-    def times(self, other: "Term") -> "Term":
+    def times(self, other: Term) -> Term:
         varying = "*".join(f"({part})" for part in (self.varying, other.varying) if part)
         over, under = (
             tuple(sorted(factors)) for factors in (self.over + other.over, self.under + other.under)

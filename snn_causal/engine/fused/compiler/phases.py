@@ -23,7 +23,7 @@ class Access(NamedTuple):
     elements: str
     writes: bool
 
-    def clashes_with(self, other: "Access") -> bool:
+    def clashes_with(self, other: Access) -> bool:
         keeps_apart = self.elements == other.elements != ANY
         return self.key == other.key and (self.writes or other.writes) and not keeps_apart
 
