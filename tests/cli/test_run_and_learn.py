@@ -69,6 +69,7 @@ def test_estimate_draws_stored_trials(command, tmp_path):
     assert sc.__version__ in command("--version")[1].out
 
 
+@pytest.mark.slow
 def test_run_shows_rstdp_for_spiking_input(command):
     assert "R-STDP" in command("run", "poisson", "--duration", "20")[1].out
 
@@ -107,6 +108,7 @@ def test_run_asks_estimate_and_truth_the_same_question(command, monkeypatch, mod
     assert len(rows_printed(printed.out)) == min(effects.effect.size, 20)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scale", [pytest.param(1, marks=pytest.mark.slow), 30], ids=["weak loops", "strong loops"]
 )
@@ -132,6 +134,7 @@ def test_a_samples_truth_takes_all_replicates_only_if_the_estimates_are_as_preci
     assert _truth_of_sample(settings, effects, {}, 1).replicates == replicates
 
 
+@pytest.mark.slow
 def test_learn_resumes(command):
     whole = json.loads(command("learn", "--duration", "4", "--set", "rule.order=0", "--json")[1].out)
     common = ("learn", "--set", "rule.order=0", "--out", "out")
@@ -191,6 +194,7 @@ def files(folder):
     return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
 
 
+@pytest.mark.slow
 def test_an_interrupted_overwrite_keeps_the_old_results_and_resumes(command, monkeypatch):
     new = ("learn", "--duration", "4", "--seed", "1", "--out")
     command(*new, "unbroken")

@@ -1,7 +1,6 @@
 """Small connected networks, and the engine run on them."""
 
 import numpy as np
-import pytest
 
 import snn_causal as sc
 from snn_causal.build.model import Model
@@ -73,11 +72,6 @@ NETWORKS = {
     "a trace of the potential": network(plasticity=DRIVEN),
     "a trace of a held value": network(neuron=WAVERING, plasticity=sc.Plasticity(on_post=DRIVEN.on_post)),
 }
-
-
-def cases(*quick, slow=()):
-    """Names of `NETWORKS`. The slow ones need kernels of their own."""
-    return [*quick, *(pytest.param(name, marks=pytest.mark.slow) for name in slow)]
 
 
 def started(network, count, lanes=1):

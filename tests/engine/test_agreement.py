@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 
 import snn_causal as sc
+from tests.marks import cases
 
 
 def conductance():
@@ -118,9 +119,7 @@ NETWORKS = {
 }
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n in ("xor", "wide", "adaptive"))) for n in NETWORKS]
-)
+@pytest.mark.parametrize("name", cases("two_neuron", "poisson", "conductance", slow=NETWORKS))
 def test_spike_for_spike_in_float64(name):
     network = NETWORKS[name]()
     duration = 1.0 if name in ("xor", "delayed_choice") else 0.4
@@ -135,6 +134,7 @@ def test_spike_for_spike_in_float64(name):
     assert ((fused.drive > fused.threshold) == (fused.spikes > 0)).all()
 
 
+@pytest.mark.slow
 def test_replays_agree_through_delays_and_cycles():
     pair = sc.Projection("pair", "pair", [[0, 0.3], [0.5, 0]], "delta", delay=0.004)
     network = sc.Network([sc.Layer("pair", 2, parameters={"w": 25})], "trace[1]", [pair], window=0.01)
@@ -148,6 +148,7 @@ def test_replays_agree_through_delays_and_cycles():
         np.testing.assert_allclose(fused[name], brian2[name])
 
 
+@pytest.mark.slow
 def test_float32_keeps_the_refractory_period_and_rate_late_in_a_long_run():
     single, double = (
         sc.simulate(sc.presets.two_neuron(), 500, 16, precision=p).isel(window=slice(-5000, None))

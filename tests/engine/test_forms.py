@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import snn_causal as sc
 from snn_causal.build.model import Model
 from snn_causal.engine.fused import forms
-from tests.engine.joined import NETWORKS, cases, drives, network, started
+from tests.engine.joined import NETWORKS, drives, network, started
+from tests.marks import cases
 
 
 @pytest.mark.parametrize("name", cases("delivered ahead", "varied delays", slow=["varied weights"]))
@@ -33,6 +34,7 @@ def test_padded_lists_deliver_any_set_of_delays_at_the_right_steps(delays):
     np.testing.assert_array_equal(*found)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_always_shared")
 @pytest.mark.parametrize(("count", "longest"), [(1, 2), (3, 2), (1, 5)])
 def test_padded_lists_deliver_when_all_neurons_spike_at_once(count, longest, monkeypatch):

@@ -11,13 +11,14 @@ from snn_causal.engine.fused.compiler.program import program
 from snn_causal.engine.fused.state import load_state, saved_state
 from snn_causal.model import listing, projection
 from snn_causal.support import graph, threads
-from tests.engine.joined import NETWORKS, cases, drives, network, started
+from tests.engine.joined import NETWORKS, drives, network, started
+from tests.marks import cases
 
 QUICK = ["delivered ahead", "varied delays", "plastic"]
 
 
 @pytest.mark.usefixtures("_always_shared")
-@pytest.mark.parametrize("name", cases(*QUICK, slow=[name for name in NETWORKS if name not in QUICK]))
+@pytest.mark.parametrize("name", cases(*QUICK, slow=NETWORKS))
 def test_threads_change_no_bit(name):
     alone = drives(started(NETWORKS[name], 1, lanes=2), 20)
     assert (alone > 1).mean() > 0.02

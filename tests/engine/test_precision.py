@@ -25,6 +25,7 @@ def test_a_leak_of_any_slowness_moves_as_it_should(dt, method, steps):
     assert last_drive(neuron, dt, span) + 0.065 == pytest.approx(0.002 * (1 - left), rel=0.005)
 
 
+@pytest.mark.slow
 def test_the_exact_solution_of_a_resonator_is_real():
     equations = "dv/dt = (-v - a*u)/tau : 1\ndu/dt = (v - u)/slow : 1"
     values = {"a": 6, "tau": "10 ms", "slow": "30 ms", "u": -0.1}
@@ -40,6 +41,7 @@ def test_a_rate_that_is_0_over_0_nearby_keeps_its_digits():
     assert last_drive(neuron, 1e-3, 20) == pytest.approx(0.02, rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-6), ("float64", 1e-14)])
 @pytest.mark.parametrize(
     ("text", "exact"), [("expm1(x)", np.expm1), ("exprel(x)", exprel), ("sin(x)", np.sin)]

@@ -66,6 +66,7 @@ def test_covariates_that_are_collinear_only_inside_the_bandwidth(design):
     assert found[0].se.item() == pytest.approx(found[1].se.item(), abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "windows", "runs"), [(20, 2000, 150), (200, 1500, 100), (900, 600, 30)])
 def test_many_covariates_keep_the_errors_honest(count, windows, runs):
     random = np.random.default_rng(1)

@@ -75,7 +75,7 @@ def test_a_number_comes_with_an_interval_that_it_is_near(recording, windows, opt
     drive, reward, _ = recording
     found = each_run(drive[:, :windows], (reward + drive)[:, :windows], **options)
     given = found.where(found.problem == "", drop=True)
-    assert np.isfinite(given[["effect", "se", "ci_low", "ci_high"]].to_array()).all()
+    assert np.isfinite(given[["effect", "se", "ci_low", "ci_high"]].to_dataarray()).all()
     slack = (given.ci_high - given.ci_low) * ("bandwidth" in options)
     assert ((given.ci_low - slack <= given.effect) & (given.effect <= given.ci_high + slack)).all()
 

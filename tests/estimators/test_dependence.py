@@ -38,6 +38,7 @@ def test_slow_drift_of_drive_and_reward():
     assert covered(each_run(drive, 0.5 * (drive > 0) + drift), 0.5) > 0.95 - TOLERANCE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sessions", "method"), [(6, "discontinuity"), (20, "discontinuity"), (6, "observed")]
 )

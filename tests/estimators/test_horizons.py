@@ -71,6 +71,7 @@ def test_spikes_gained_match_the_reference_values(window):
     np.testing.assert_allclose(ratio.net_spikes, total.effect.sel(target=0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adjust", [False, True])
 def test_intervals_cover_at_horizons_and_per_spike(adjust):
     # Half of all windows would spike, so the net spikes go 1, -0.2, 0.04, ... from window to window.
@@ -135,6 +136,7 @@ def test_sums_stop_at_the_ends_of_replicates_and_episodes(data):
         assert np.isnan(expected) or outcomes.sums.at(np.array([row]), span) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{"bandwidth": 0.6}, {"bandwidth": 0.6, "per_spike": True}, {"method": "observed"}]
 )

@@ -18,7 +18,7 @@ def right(found, effect=2.0):
 def withheld(found, reason):
     return (
         reason in found.problem.item()
-        and found[["effect", "se", "ci_low", "ci_high"]].to_array().isnull().all()
+        and found[["effect", "se", "ci_low", "ci_high"]].to_dataarray().isnull().all()
     )
 
 

@@ -43,6 +43,7 @@ def test_a_layer_too_small_to_work_by_luck_learns(settings, monkeypatch):
     assert learned - frozen > 4 * np.sqrt(0.5 / len(TESTING.labels))
 
 
+@pytest.mark.slow
 def test_the_hidden_layer_learns_from_nothing_but_the_reward(monkeypatch):
     monkeypatch.setattr(readout, "log_chance", lambda chance, target: np.zeros(len(chance)))
     trained = rewarded.train(TRAINING, rewarded.tuned(neurons=6, showings=5000))

@@ -8,6 +8,7 @@ from snn_causal.build.model import Model
 from snn_causal.simulation.batch import Batch
 from snn_causal.simulation.run import Run
 from snn_causal.support import brian
+from tests.marks import cases
 
 b2 = brian.brian2()
 ms, Hz = b2.ms, b2.Hz
@@ -160,7 +161,7 @@ def spikes_in_brian2(network, span):
 
 
 @pytest.mark.parametrize("start", [0, 0.0435])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", cases(stdp, regular_code, slow=MODELS))
 def test_every_spike_falls_where_brian2_puts_it(model, start):
     network = b2.Network(*model())
     network.run(start * b2.second, namespace=constants())
@@ -216,6 +217,7 @@ def white_noise():
     return (group,)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [poisson_input, binomial_functions, changing_rates, white_noise])
 def test_noisy_rates_agree_within_sampling_error(model):
     network = b2.Network(*model())

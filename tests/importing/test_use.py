@@ -39,6 +39,7 @@ def imported(reward="2*clip(spikes[0], 0, 1)", **options):
     return sc.from_brian2(plastic_network(), reward, namespace=names, **options)
 
 
+@pytest.mark.slow
 def test_a_planted_effect_is_recovered_through_plastic_feedback():
     network = imported("2*clip(spikes[0], 0, 1) - 3*clip(spikes[1], 0, 1)").set(correlation=0.8)
     found = sc.estimate(sc.simulate(network, 400, 4, **QUIET))
@@ -71,6 +72,7 @@ def test_a_sweep_varies_a_constant(tmp_path):
     assert (results.rate.sel(mu=0.9) > 2 * results.rate.sel(mu=0.5)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learning", [None, sc.Learning({"feed": (-0.2, 0.2)})])
 def test_learning_raises_the_weights_onto_the_rewarded_neuron(learning):
     network = imported("spikes[0] - spikes[1]", learning=learning)

@@ -36,6 +36,7 @@ def standard_error(beta):
     return beta.std() / np.sqrt(len(beta))
 
 
+@pytest.mark.slow
 def test_without_confounding_it_is_nearly_as_steady_as_the_observed_dependence():
     seen = windows(np.zeros_like)
     automatic, observed, fixed = (

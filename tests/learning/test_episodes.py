@@ -19,6 +19,7 @@ class Watching(sc.Rule):
         return np.ones_like(window.margin) * np.arange(window.margin.shape[1])[:, None]
 
 
+@pytest.mark.slow
 def test_a_rule_sees_the_episodes_that_simulate_gives():
     network = sc.presets.delayed_choice(reward_noise=0.1)
     Watching.seen.clear()
@@ -30,6 +31,7 @@ def test_a_rule_sees_the_episodes_that_simulate_gives():
     np.testing.assert_allclose(curves.firing_rate[:, 1:].mean("time"), trials.spikes.sum("window") / 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("delay", "arrivals"), [(0, {0: 1}), (0.04, {2: 1}), (0.025, {1: 0.75, 2: 0.25}), (0.2, {})]
 )
@@ -60,6 +62,7 @@ def test_the_delayed_choice_is_learned_and_not_by_frozen_weights():
     assert abs(last[3]) < 4 / np.sqrt(600)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["discontinuity", "observed", "perturbation", "rstdp"])
 def test_each_rule_strengthens_a_delayed_recurrent_synapse_that_earns_the_reward(rule):
     values = {"tau": 0.02, "x": 3.5, "sigma": 0.25, "refractory": 0.002}

@@ -8,6 +8,7 @@ import xarray as xr
 import snn_causal as sc
 from experiments.benchmarks import tasks
 from snn_causal.learning.weights import Gains
+from tests.marks import cases
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def delayed():
 
 @pytest.mark.parametrize(
     ("make", "rule"),
-    [(sc.presets.banana, "discontinuity"), (sc.presets.xor, "rstdp"), (delayed, "perturbation")],
+    cases((sc.presets.banana, "discontinuity"), slow=[(sc.presets.xor, "rstdp"), (delayed, "perturbation")]),
 )
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, make, rule):
     monkeypatch.setattr("snn_causal.learning.curves.MOST_POINTS", 8)

@@ -35,6 +35,7 @@ def test_a_pair_of_spikes_leaves_florians_eligibility(pre, post, zeta):
     assert curves.weights.values[0, -1, 0] - 1 == pytest.approx(zeta / 25, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("post", "zeta"), [(0.013, 0.60653), (0.003, 0), (0.001, -0.90484)])
 def test_a_delayed_spike_is_paired_as_it_arrives(post, zeta):
     window = max(post, 0.003) + 0.001
@@ -43,12 +44,14 @@ def test_a_delayed_spike_is_paired_as_it_arrives(post, zeta):
     assert curves.weights.values[0, -1, 0] - 1 == pytest.approx(zeta / 25, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reward", "change"), [(1, 0.008925), (0, 0)])
 def test_one_step_of_reward_25_ms_later(reward, change):
     curves = sc.learn(timed(0, 0.01, 0.034, reward=reward), "rstdp", 0.05, rate=2)
     assert curves.weights.values[0, -1, 0] - 1 == pytest.approx(2 * change, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_eligibility_equals_a_plain_brian2_model_on_the_same_spikes(monkeypatch):
     monkeypatch.setitem(b2.prefs, "codegen.target", "numpy")
     layers = [sc.Layer("first", 4, parameters={"w": 40}), sc.Layer("second", 3, parameters={"w": 30})]

@@ -10,6 +10,7 @@ import xarray as xr
 import snn_causal as sc
 from snn_causal.learning.learner import Learner
 from snn_causal.learning.rules import Discontinuity
+from tests.marks import cases
 
 
 class Stepwise(sc.Task):
@@ -75,7 +76,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", cases("rstdp", "gains", "a late reward", "a user's rule", slow=CASES))
 def test_a_tape_gives_what_single_steps_give(case, monkeypatch):
     make, rule, options = CASES[case]
     monkeypatch.setattr("snn_causal.learning.curves.MOST_POINTS", 8)

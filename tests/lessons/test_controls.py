@@ -49,6 +49,7 @@ def check(draw, case):
     assert not view.numbers.astype(str).stack().str.contains("nan|inf|none").any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "controls", "function"), QUICK)
 @settings(max_examples=2)
 @given(data=st.data())

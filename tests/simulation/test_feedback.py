@@ -80,6 +80,7 @@ def planted(loop, apart):
     return replace(network, projections=[strong, *others, *[weak] * apart])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("loop", "apart"), [([3, 77], True), ([3, 77], False), ([5, 6, 200], False)])
 def test_a_strong_loop_in_a_weak_network_gets_its_exact_drives(loop, apart):
     network = planted(loop, apart)
@@ -101,6 +102,7 @@ def test_strong_synapses_that_bring_no_echo_hide_no_strong_pair(others):
     assert [0, 1] in [kind.tolist() for kind in kinds]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("late", ["stimulus", "slow variable"])
 def test_an_echo_that_begins_late_is_found(late):
     values = {"w": 1, "tau": 0.02, "x": 30, "sigma": 2, "refractory": 0.002}

@@ -74,6 +74,7 @@ def test_arms_that_agree_are_stopped_with_no_loss(monkeypatch):
     np.testing.assert_allclose(found[0].at_threshold, found[1].at_threshold, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_errors_of_overlapping_sums_match_the_scatter_between_seeds():
     asked = {"neurons": 0, "horizon": 0.2, "per_spike": True}
     runs = xr.concat([sc.true_effect(strong_pair(0.02), 60, seed=s, **asked) for s in range(30)], "seed")
@@ -82,6 +83,7 @@ def test_errors_of_overlapping_sums_match_the_scatter_between_seeds():
         assert abs(ratio - 1) < 4 / np.sqrt(2 * 29)
 
 
+@pytest.mark.slow
 def test_brian2_replays_the_same_later_windows():
     asked = {"neurons": 0, "horizon": 0.012, "outcome": "trace", "band": 0.5, "precision": "float64"}
     fused, brian2 = (sc.true_effect(strong_pair(0.004), 0.04, 2, 1, e, **asked) for e in ("fused", "brian2"))

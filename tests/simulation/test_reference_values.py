@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import snn_causal as sc
+from tests.marks import cases
 
 # correlation, window, share of windows with a spike, observed dependence, at_threshold, average
 TABLE = [
@@ -20,7 +21,10 @@ def close(values, errors, expected, reference_error=0.01):
     return (np.abs(values - np.array(expected)) < 4 * np.hypot(errors, reference_error)).all()
 
 
-@pytest.mark.parametrize(("correlation", "window", "share", "observed", "at_threshold", "average"), TABLE)
+@pytest.mark.parametrize(
+    ("correlation", "window", "share", "observed", "at_threshold", "average"),
+    cases(TABLE[0], TABLE[4], slow=TABLE),
+)
 def test_reference_table(correlation, window, share, observed, at_threshold, average):
     network = sc.presets.two_neuron(correlation=correlation, window=window)
     trials, truth = sc.simulate(network, 500, 64, seed=1), sc.true_effect(network, 500, 64, seed=1)
@@ -61,6 +65,7 @@ def test_membrane_variance_does_not_depend_on_the_step(dt):
     assert variances.mean() == pytest.approx(theory, abs=4 * variances.std() / 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [0, 0.4, 1])
 def test_poisson_inputs_keep_their_rate_and_share(shared):
     relay = sc.Layer("relay", 2, sc.lif(None), {"sigma": 0, "refractory": 0})

@@ -54,6 +54,7 @@ def test_neurons_replayed_together_get_what_each_gets_alone():
         xr.testing.assert_equal(alone, together.sel(neuron=[neuron]))
 
 
+@pytest.mark.slow
 def test_standard_errors_match_the_scatter_between_seeds():
     network = sc.presets.two_neuron(trace_tau=0.4)
     runs = xr.concat([sc.true_effect(network, 200, seed=seed) for seed in range(40)], "seed")

@@ -34,6 +34,7 @@ def files(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_cold_shared_or_damaged_cache_gives_the_same_spikes(tmp_path):
     first, second = map(output, [launch(tmp_path), launch(tmp_path)])
     assert first[0] == second[0]

@@ -83,6 +83,7 @@ def test_listed_horizons_and_targets_are_inner_dimensions(pool, tmp_path):
     np.testing.assert_allclose(rows.effect, results.effect.values.ravel(), rtol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pooled", [{}, {"by_time": False}, {"by_time": False, "by_stimulus": False}])
 def test_episodes_give_each_stimulus_and_time_unless_they_are_pooled(pooled, tmp_path, computed):
     def sweep(delays):

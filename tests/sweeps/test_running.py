@@ -70,6 +70,7 @@ def test_duration_model_and_a_presets_seed_are_axes():
     assert (absent.problem == "this neuron, stimulus or time is not recorded at this point").all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scale", [1, pytest.param(30, marks=pytest.mark.slow)], ids=["weak loops", "strong loops"]
 )
