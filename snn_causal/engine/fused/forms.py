@@ -20,7 +20,8 @@ from .sorting import Split, delays_of
 from .storage import rounded_up
 
 BATCH = 8  # synapses whose places are all looked up at once; a gathered vector is this wide
-BIT_BLOCK = 8 * WIDTH  # targets whose sums stay in registers; a row of bits holds whole blocks
+BLOCK_BYTES = 32  # a row of bits holds whole blocks. Bit k of byte j stands for a block's target 32 k + j
+BIT_BLOCK = 8 * BLOCK_BYTES  # targets
 WORTH_BITS = 0.06  # the share of bits set, from which they are about as fast as entries and as small
 TOO_DENSE_FOR_BATCHES = 0.6  # and that from which quads do better than batches
 WORTH_GATHERING = 6  # synapses in a mean list

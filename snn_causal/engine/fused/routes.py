@@ -8,7 +8,7 @@ from ...build.model import Model
 from ...support.memory import aligned
 from ..simd import WIDTH
 from .compiler.program import Program
-from .forms import BATCH, ListForm, SizedRoute
+from .forms import BATCH, BIT_BLOCK, ListForm, SizedRoute
 from .sorting import Split, lists_of, orders_by_part
 from .storage import Shelf
 from .tables import tables_of
@@ -107,7 +107,9 @@ def _due_words(sized: SizedRoute, counts: tuple[np.ndarray, ...]) -> int:
     else:
         askers = triggers if sized.route.pathway.event == "rewarded" else 1
         words = sum(map(np.count_nonzero, counts)) * askers * DUE_WORDS
-    if sized.form not in (ListForm.PLAIN, ListForm.BITS):
+    if sized.form == ListForm.BITS:
+        words += BIT_BLOCK // 4  # a byte for each target of a block
+    elif sized.form != ListForm.PLAIN:
         longest = max(each.max(initial=0) for each in counts) * len(sized.delays)
         words += room_for(longest // BATCH + 1) * BATCH_WORDS
     return int(words) + 3 * WIDTH * BATCH_WORDS

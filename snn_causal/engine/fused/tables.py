@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..simd import WIDTH
-from .forms import BATCH, BIT_BLOCK, ListForm, SizedRoute, inbox_room
+from .forms import BATCH, BIT_BLOCK, BLOCK_BYTES, ListForm, SizedRoute, inbox_room
 from .quads import goes_in_quads, with_quads
 from .sorting import Lists
 from .storage import rounded_up
@@ -95,7 +95,7 @@ def _bit_rows(sized: SizedRoute, lists: Lists) -> Tables:
     width, is_used = rounded_up(sized.targets, BIT_BLOCK), lists.counts > 0
     marked = np.zeros(np.count_nonzero(is_used) * width, bool)
     marked[np.arange(0, len(marked), width).repeat(lists.counts[is_used]) + lists.ends["post"]] = True
-    words = np.packbits(marked, bitorder="little").view(np.int32)
+    words = np.packbits(marked.reshape(-1, 8, BLOCK_BYTES), axis=1, bitorder="little").ravel().view(np.int32)
     return Tables(is_used * (width // 32), np.zeros_like(lists.counts), words, {}, {})
 
 

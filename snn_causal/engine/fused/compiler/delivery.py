@@ -60,6 +60,11 @@ def _due_record(scope: Scope, number: Value) -> Memory:
     return scope.own.scratch.of(I32) + number * DUE_WORDS
 
 
+def past_due_lists(scope: Scope, count: Value) -> Memory:
+    """The scratch that is free after so many."""
+    return _due_record(scope, count)
+
+
 def due_list(scope: Scope, number: Value) -> SynapseList:
     return SynapseList._make(map(_due_record(scope, number).index, range(len(SynapseList._fields))))
 
@@ -83,7 +88,7 @@ def visit_plain_lists(scope: Scope, route: Route, place: RoutePlace, count: Valu
 
 def _gather_lists(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
     """Emit the work of so many due lists. Their batches' notes are labelled with the element that spiked."""
-    notes = Notes(_due_record(scope, count).of(I64))
+    notes = Notes(past_due_lists(scope, count).of(I64))
     is_large = place.entries > CACHED_SYNAPSES * scope.parts
     with loop(count) as number:
         synapses = due_list(scope, number)

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ...simd import I1, I16, I32, I64, WIDTH, Memory, Register, Value, as_long_as, loop, vector, when
-from ..forms import BATCH, BIT_BLOCK, ListForm
+from ...simd import I32, I64, WIDTH, Memory, Register, Value, as_long_as, loop, vector, when
+from ..forms import BATCH, ListForm
 from ..layout import LONGEST_STRETCH
 from ..routes import ENOUGH_NOTES, RoutePlace, room_for
-from .delivery import delay_at, due_list, each_rank, first_edge, note_due_lists, visit_plain_lists
+from .bit_rows import add_bit_rows
+from .delivery import delay_at, each_rank, first_edge, note_due_lists, visit_plain_lists
 from .notes import Notes, append, halves
 from .program import Route
 from .queueing import each_entry
-from .scope import Names, Scope
+from .scope import Scope
 from .visiting import Visitor
 
-# Between what is at hand and what is fetched meanwhile: 16-bit words in a row of bits, batches and spikes.
-BITS_AHEAD, BATCHES_AHEAD, SPIKES_AHEAD = 64, 32, 12
+BATCHES_AHEAD, SPIKES_AHEAD = 32, 12  # between the one at hand and the one that is fetched meanwhile
 RANK_BITS = (LONGEST_STRETCH - 1).bit_length()  # no more delays can bring a spike within one stretch
 
 
@@ -28,7 +28,7 @@ def fill_inboxes(scope: Scope, route: Route, place: RoutePlace, stretch: Value) 
         count = note_due_lists(scope, route, place)
         if not route.constants:
             with when(place.form.equals(ListForm.BITS) & (count > 0)):
-                _add_bit_rows(scope, route, place, count)
+                add_bit_rows(scope, route, place, count)
         visit_plain_lists(scope, route, place, count)
 
 
@@ -153,35 +153,3 @@ class _Batches:
 
 def _for_each_synapse(number: Value) -> Value:
     return number.to(I32).spread(BATCH)
-
-
-def _add_bit_rows(scope: Scope, route: Route, place: RoutePlace, count: Value) -> None:
-    """Deliver the due lists, where each is a row with a bit for every target.
-
-    A block of targets stays in registers while each row adds to those that it marks. Every target gets the
-    same sums in the same order as from a list.
-    """
-    pathway, vectors = route.pathway, BIT_BLOCK // WIDTH
-    inboxes = {name: scope.inbox(*pathway.ends.place(name)[1:]) for name in dict(pathway.statements)}
-    rows = scope.frame.lists + place.words
-
-    def load(name: str) -> Value:
-        return (scope.shared(route, place, name) if name in route.shared else scope.clock(name)).spread()
-
-    with loop(scope.places[pathway.ends.post].room // WIDTH - 1, step=vectors) as first:
-        cells = [{name: at + (first + n) * WIDTH for name, at in inboxes.items()} for n in range(vectors)]
-        sums = [{name: Register(cell.load(WIDTH)) for name, cell in each.items()} for each in cells]
-        constants = {name: load(name) for name in route.shared}
-        with loop(count) as number:
-            bits = (rows + due_list(scope, number).begin).of(I16) + first
-            (bits + BITS_AHEAD).prefetch(writing=False)
-            for offset, totals in enumerate(sums):
-                names = Names(load)
-                names |= constants | {name: total.get() for name, total in totals.items()}
-                scope.run(pathway.statements, names, WIDTH)
-                marked = (bits + offset).load().bits(I1)
-                for name, total in totals.items():
-                    total.set(marked.choose(names[name].to(scope.real), total.get()))
-        for each, totals in zip(cells, sums, strict=True):
-            for name, total in totals.items():
-                each[name].store(total.get())
