@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 from llvmlite import ir
 
-from .simd import F32, I32, I64, WIDTH, Memory, Value, loop
+from .simd import F32, I32, I64, WIDTH, Memory, Value, in_a_register, loop
 
-SPAN = 2 * WIDTH  # counters at a time: one vector alone leaves the processor waiting for its results
+SPAN = 2 * WIDTH  # counters that lie together, which is the most that are worked on at once
 _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _LOW = 0xFFFFFFFF
@@ -35,16 +35,17 @@ _ROOT_HALF = 0x3F3504F3  # the bits of √½
 
 def philox(counter: list[Value], seed: Value) -> list[Value]:
     """Four 32-bit words. They are held in 64 bits between rounds, where the upper half is ignored."""
+    width = counter[0].width
     pairs = [word.bits(I64) for word in counter]
-    a, b, c, d = (even.shuffled(range(SPAN), even >> 32) for even in pairs)
+    a, b, c, d = (even.shuffled(range(width), even >> 32) for even in pairs)
     for round_number in range(10):
         key_a, key_b = (
-            (half + step * round_number).spread(SPAN)
+            (half + step * round_number).spread(width)
             for half, step in zip((seed, seed >> 32), _KEY_STEPS, strict=True)
         )
         first, second = (a & _LOW) * _MULTIPLIERS[0], (c & _LOW) * _MULTIPLIERS[1]
         a, b, c, d = (second >> 32) ^ b ^ key_a, second, (first >> 32) ^ d ^ key_b, first
-    order = [place - place % 2 + place % 2 * SPAN for place in range(SPAN)]
+    order = [place - place % 2 + place % 2 * width for place in range(width)]
     return [word.bits(I32).shuffled(order) for word in (a, b, c, d)]
 
 
@@ -104,10 +105,12 @@ def _define(kind: str, function: ir.Function, element: ir.Type) -> None:
     builder = ir.IRBuilder(function.append_basic_block())
     counters, out = Memory(builder, function.args[0], I32), Memory(builder, function.args[1], element)
     spans, plane, first_block, stream, seed = (Value(builder, argument) for argument in function.args[2:])
-    with loop(spans) as place:
-        block, source, replicate = ((counters + (place * 3 + row) * SPAN).load(SPAN) for row in range(3))
-        block += first_block.to(I32).spread(SPAN)
-        words = philox([block, source, replicate, stream.to(I32).spread(SPAN)], seed)
+    width = 2 * in_a_register(I32)  # one register alone leaves the processor waiting for its results
+    with loop(spans) as place, loop(spans.like(SPAN), step=width) as offset:
+        rows = (counters + ((place * 3 + row) * SPAN + offset) for row in range(3))
+        block, source, replicate = (row.load(width) for row in rows)
+        block += first_block.to(I32).spread(width)
+        words = philox([block, source, replicate, stream.to(I32).spread(width)], seed)
         for step, values in enumerate(KINDS[kind](words)):
-            (out + (plane * step + place * SPAN)).store(values)
+            (out + (plane * step + place * SPAN + offset)).store(values)
     builder.ret_void()

@@ -6,9 +6,10 @@ no fast-math: a lane's result does not depend on its place in a vector, a tile o
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -19,6 +20,16 @@ WIDTH = 16  # LLVM splits a vector into as many registers as the processor needs
 I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 F32, F64 = ir.FloatType(), ir.DoubleType()
 _AS_WRITTEN = (["llvm.loop.isvectorized", I32(1)], ["llvm.loop.unroll.disable"])
+
+
+@cache
+def register_bits() -> int:
+    """The size of this processor's vector registers. It chooses between ways to the same numbers."""
+    try:
+        features = binding.get_host_cpu_features()
+    except RuntimeError:  # on some systems LLVM can't tell
+        features = {}
+    return 512 if features.get("avx512f") else 256 if features.get("avx2") else 128
 
 
 def _shaped(element: ir.Type, width: int) -> ir.Type:
@@ -153,6 +164,19 @@ def vector(items: list[Value]) -> Value:
     for place, item in enumerate(items):
         raw = item.builder.insert_element(raw, item.raw, I32(place))
     return items[0].wrap(raw)
+
+
+def joined(pieces: list[Value]) -> Value:
+    """Vectors of one width, end to end. Their count must be a power of 2."""
+    while len(pieces) > 1:
+        pairs = zip(pieces[::2], pieces[1::2], strict=True)
+        pieces = [first.shuffled(range(2 * first.width), second) for first, second in pairs]
+    return pieces[0]
+
+
+def in_a_register(element: ir.Type) -> int:
+    """How many numbers of this type one register holds."""
+    return register_bits() // _size(element)
 
 
 class Memory:

@@ -18,7 +18,7 @@ from ...build.schedule import COMMON, Group, Key
 from ..lanes import Lanes
 from ..noise import counter_rows
 from ..philox import SPAN
-from ..simd import WIDTH
+from ..simd import WIDTH, register_bits
 from .compiler.phases import can_be_split, read_across_parts
 from .compiler.program import FLUSH_EVERY, Code, Program, Route
 from .forms import inbox_room
@@ -44,9 +44,7 @@ class Manner(NamedTuple):
     ahead: bool  # whether spikes are delivered ahead, or step by step
     in_parts: bool  # a small tile would be a tenth slower with the code for parts
     same_step: bool  # whether a spike can reach another part within its own step
-
-
-SIMPLEST = Manner(ahead=False, in_parts=False, same_step=False)
+    abreast: int  # vectors that take turns within a group's update
 
 
 class GroupPlace(NamedTuple):
@@ -91,11 +89,6 @@ class GroupPlace(NamedTuple):
         return RowPlace(start + WIDTH * together.index(name), stride(len(together)), self.part_cells, *counts)
 
 
-def vectors_abreast(program: Program, ahead: bool) -> int:
-    """Over a stretch of steps one vector would wait for its own results, so two take turns."""
-    return 2 if ahead or not program.is_connected else 1
-
-
 class Layout:
     """The places of all that one engine holds.
 
@@ -114,7 +107,10 @@ class Layout:
         same_step = self.parts > 1 and any(
             r.hears_other_parts and 0 in self._delays(r) for r in program.routes
         )
-        self.manner = Manner(self.ahead, self.parts > 1, same_step)
+        # Over a stretch one vector would wait for its own results, unless it fills several registers.
+        goes_by_stretch = self.ahead or not program.is_connected
+        abreast = 2 if goes_by_stretch and register_bits() >= 32 * WIDTH else 1
+        self.manner = Manner(self.ahead, self.parts > 1, same_step, abreast)
         shares = {group.name: self._share(group) for group in groups}
         build = partial(Routing, lanes.model, program, Split(self.per_tile, self.parts, shares), lanes.dtype)
         self._check_size(groups)
@@ -188,7 +184,7 @@ class Layout:
 
     def _place_group(self, group: Group, share: int) -> GroupPlace:
         code, model, size = self.program.groups[group.name], self.lanes.model, self._size(group)
-        elements, together = size * self.per_tile, vectors_abreast(self.program, self.ahead) * WIDTH
+        elements, together = size * self.per_tile, self.manner.abreast * WIDTH
         vectors, room = rounded_up(elements, together) // WIDTH, inbox_room(share)
         with_lanes = vectors * WIDTH if group.common_draws else 0
         lane_of = np.minimum(np.arange(with_lanes) // max(size, 1), self.per_tile - 1)

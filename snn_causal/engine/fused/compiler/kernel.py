@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ....build.schedule import Schedule
 from ....support.native import Dense, Native
 from ...simd import WIDTH, Memory, Register, Value, emitted, loop, when
-from ..layout import SIMPLEST, Manner
+from ..layout import Manner
 from ..storage import AS_NUMBERED, RowPlace
 from .emit import emit_steps
 from .meeting import Crew, Loner
@@ -132,7 +132,7 @@ def _emit_tile(
 
 
 @lru_cache(maxsize=256)
-def kernel(schedule: Schedule, manner: Manner = SIMPLEST) -> Native:
+def kernel(schedule: Schedule, manner: Manner) -> Native:
     """The loop that runs one schedule. Its items are tiles."""
     run_tile = emitted(partial(_emit_tile, program(schedule), manner))
     return Native(_advance, {}, schedule.text + repr(manner), _run_tile=run_tile)

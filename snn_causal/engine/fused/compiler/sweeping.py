@@ -8,8 +8,20 @@ from ....build.schedule import COMMON, Group
 from ....model.equations import Statement
 from ....model.expressions import names_in
 from ...functions import truth
-from ...simd import I1, I16, WIDTH, Memory, Register, Value, constant, loop, vector, when
-from ..layout import vectors_abreast
+from ...simd import (
+    I1,
+    I16,
+    WIDTH,
+    Memory,
+    Register,
+    Value,
+    constant,
+    in_a_register,
+    joined,
+    loop,
+    vector,
+    when,
+)
 from .drawing import drawn
 from .phases import read_across_parts
 from .scope import Names, Scope
@@ -29,7 +41,7 @@ class Update(NamedTuple):
 def sweep(scope: Scope, group: Group, statements: list[Statement], update: Update | None = None) -> None:
     """Emit one pass over the part's vectors: of a single step, unless it is the group's `update`."""
     code = scope.program.groups[group.name]
-    abreast = vectors_abreast(scope.program, scope.manner.ahead) if update else 1
+    abreast = scope.manner.abreast if update else 1
     stretch, flagging, overdue, live = update or Update(scope.step.like(1), flagging=False)
     assigned = dict([*statements, *(code.after if overdue else [])])
     written = [name for name in code.state if name in assigned and not (live and name == "peak_step")]
@@ -100,7 +112,7 @@ def _load(scope: Scope, group: Group, number: Value, live: bool, name: str) -> V
     """What a name means to one vector at this step."""
     code, place = scope.program.groups[group.name], scope.places[group.name]
     # This 0 keeps loads in the loop over steps. Outside it, they would spill from the registers,
-    # and LLVM would not see the permutation below as one.
+    # and LLVM would not see the permutation in `_of_own_lane` as one.
     anchor = scope.step >> 62
     if live and (idle := [_IDLE[n] for n in names_in(code.fixed.get(name, "0")) if n in _IDLE]):
         return constant(scope.builder, idle[0], scope.real, WIDTH)
@@ -112,9 +124,15 @@ def _load(scope: Scope, group: Group, number: Value, live: bool, name: str) -> V
         return (row_at(scope, group, number, name) + anchor).load(WIDTH)
     if name in (own := drawn(scope, group)):
         return (own[name] + number * WIDTH).load(WIDTH)
-    if name in [one.name for one in group.common_draws]:  # a vector spans few lanes
+    if name in [one.name for one in group.common_draws]:
         lane_of = scope.frame.lane_of + (place.lane_of + scope.first_element(group.name) + number * WIDTH)
-        nearby = (drawn(scope, scope.program.groups[COMMON].group)[name] + lane_of.index()).load(WIDTH)
-        picks = (lane_of + anchor).load(WIDTH) - lane_of.load().spread()
-        return vector([nearby.item(picks.item(index)) for index in range(WIDTH)])
+        by_lane, width = drawn(scope, scope.program.groups[COMMON].group)[name], in_a_register(scope.real)
+        return joined([_of_own_lane(by_lane, lane_of + at, width, anchor) for at in range(0, WIDTH, width)])
     return scope.clock(name).spread()
+
+
+def _of_own_lane(by_lane: Memory, lane_of: Memory, width: int, anchor: Value) -> Value:
+    """Each of so many elements' value. They span few lanes, so within one register it is a permutation."""
+    nearby = (by_lane + lane_of.index()).load(width)
+    picks = (lane_of + anchor).load(width) - lane_of.load().spread(width)
+    return vector([nearby.item(picks.item(index)) for index in range(width)])
