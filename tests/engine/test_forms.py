@@ -37,20 +37,36 @@ def test_padded_lists_deliver_any_set_of_delays_at_the_right_steps(delays):
 @pytest.mark.slow
 @pytest.mark.usefixtures("_always_shared")
 @pytest.mark.parametrize(("count", "longest"), [(1, 2), (3, 2), (1, 5)])
-def test_padded_lists_deliver_when_all_neurons_spike_at_once(count, longest, monkeypatch):
-    """More spikes and batches are then due than are noted at a time. With one delay, lists go in pieces."""
+def test_every_form_delivers_when_all_neurons_spike_at_once(count, longest, monkeypatch):
+    """More is then due than is noted at a time, and more rows of bits than a byte counts.
+
+    With one delay, padded lists go in pieces.
+    """
     monkeypatch.setattr(forms, "CACHED", 100)
     size, steps = 1500, np.random.default_rng(1).integers(2, longest + 1, (1500, 1500))
     layer = sc.Layer("many", size, parameters={"w": 1e4}, correlation=0.3)
     joined = sc.Projection("many", "many", 0.011, "delta", "v", steps * 0.001, 0.03)
     described, found = sc.Network([layer], "sum(trace)", [joined]), []
-    for form in (forms.ListForm.PLAIN, forms.ListForm.PADDED):
+    for form in (forms.ListForm.PLAIN, forms.ListForm.PADDED, forms.ListForm.BITS):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(Model, "keep", lambda self, name, make: make())
             patch.setattr(forms.SizedRoute, "form", form)
             found.append(sc.simulate(described, 0.06, threads=count))
     assert found[0].spikes.mean() > 4
     np.testing.assert_array_equal(found[0].drive, found[1].drive)
+    np.testing.assert_array_equal(found[0].drive, found[2].drive)
+
+
+@pytest.mark.slow
+def test_rows_of_bits_count_hundreds_of_spikes_onto_one_target():
+    counting = sc.Neuron("v : 1", "v > 1e9", "v = 0")
+    sent = sc.SpikeTimes("sent", 700, np.arange(700), np.full(700, 0.003))
+    joined = sc.Projection("sent", "cells", 1.0, "delta", "v", "2 ms", probability=0.999)
+    described = sc.Network([sc.Layer("cells", 300, counting)], "trace[0]", [joined], inputs=[sent])
+    running = started(described, 1)
+    running.advance(1, {}, {})
+    assert forms_taken(running) == {"BITS"}
+    np.testing.assert_array_equal(running.read(("cells", "v"))[0], np.bincount(joined.synapses(700, 300).target))
 
 
 @pytest.mark.slow
