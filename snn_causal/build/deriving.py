@@ -83,7 +83,7 @@ def _object(group: WiredGroup, wiring: Wiring, objects: dict[str, Any], shared: 
         made = brian.never_run(b2.Synapses, *ends, model, **events, **shared)
         made.connect(i=0, j=0)
     else:
-        spiking = {"threshold": group.threshold or "False", "reset": statement_text(group.reset) or None}
+        spiking = {"threshold": group.threshold or "False", "reset": statement_text(group.reset)}
         made = brian.never_run(
             b2.NeuronGroup, 1, model, refractory=group.refractory or False, **spiking, **shared
         )

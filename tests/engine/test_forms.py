@@ -66,7 +66,9 @@ def test_rows_of_bits_count_hundreds_of_spikes_onto_one_target():
     running = started(described, 1)
     running.advance(1, {}, {})
     assert forms_taken(running) == {"BITS"}
-    np.testing.assert_array_equal(running.read(("cells", "v"))[0], np.bincount(joined.synapses(700, 300).target))
+    np.testing.assert_array_equal(
+        running.read(("cells", "v"))[0], np.bincount(joined.synapses(700, 300).target)
+    )
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from brian2.utils.logger import catch_logs
 
 import snn_causal as sc
 
@@ -67,3 +68,15 @@ def test_spike_times_add_up_to_the_counts_and_survive_a_file(tmp_path):
     assert min(counts) > 0
     assert [len(train) for train in sc.to_neo(opened, 1)] == counts
     assert [len(train) for train in sc.to_pynapple(opened, 1).values()] == counts
+
+
+def test_groups_with_no_reset_draw_no_remark_from_brian2():
+    sent = sc.SpikeTimes("sent", 1, [0], [0.003])
+    cells = sc.Layer("cells", 1, sc.Neuron("v : 1", "v > 0.5", ""))
+    network = sc.Network(
+        [cells], "trace[0]", [sc.Projection("sent", "cells", 1.0, "delta", "v")], inputs=[sent]
+    )
+    with catch_logs() as remarks:
+        trials = sc.simulate(network, 0.02, engine="brian2")
+    assert trials.spikes.any()
+    assert remarks == []
