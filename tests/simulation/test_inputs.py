@@ -70,12 +70,12 @@ def test_spike_times_add_up_to_the_counts_and_survive_a_file(tmp_path):
     assert [len(train) for train in sc.to_pynapple(opened, 1).values()] == counts
 
 
-def test_groups_with_no_reset_draw_no_remark_from_brian2():
+def test_groups_with_no_reset_draw_no_remark_from_brian2(tmp_path, monkeypatch):
+    monkeypatch.setenv("SNN_CAUSAL_CACHE", str(tmp_path))  # Brian2 is asked only about a new model
     sent = sc.SpikeTimes("sent", 1, [0], [0.003])
     cells = sc.Layer("cells", 1, sc.Neuron("v : 1", "v > 0.5", ""))
-    network = sc.Network(
-        [cells], "trace[0]", [sc.Projection("sent", "cells", 1.0, "delta", "v")], inputs=[sent]
-    )
+    delayed = sc.Projection("sent", "cells", 1.0, "delta", "v", "2 ms")  # so the input keeps no trace
+    network = sc.Network([cells], "trace[0]", [delayed], inputs=[sent])
     with catch_logs() as remarks:
         trials = sc.simulate(network, 0.02, engine="brian2")
     assert trials.spikes.any()

@@ -98,7 +98,7 @@ def _neurons(group: Group, lanes: Lanes, options: dict[str, Any]) -> Any:
         lanes.sizes[group.name] * lanes.count,
         "\n".join([*_model(group, lanes), *counters]),
         threshold=group.threshold or None,
-        reset=statement_text(group.reset) if group.threshold else None,
+        reset=statement_text(group.reset) or None,
         refractory=group.refractory or False,
         **options,
     )
