@@ -109,9 +109,7 @@ def test_run_asks_estimate_and_truth_the_same_question(command, monkeypatch, mod
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "scale", [pytest.param(1, marks=pytest.mark.slow), 30], ids=["weak loops", "strong loops"]
-)
+@pytest.mark.parametrize("scale", [1, 30], ids=["weak loops", "strong loops"])
 def test_run_estimates_every_neuron_that_it_can_and_prints_those_with_a_truth(command, scale):
     network = sc.presets.recurrent(500)
     sc.save_network(network.set({f"{each.name}.scale": scale for each in network.projections}), "network.npz")

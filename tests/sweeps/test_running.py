@@ -71,9 +71,7 @@ def test_duration_model_and_a_presets_seed_are_axes():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "scale", [1, pytest.param(30, marks=pytest.mark.slow)], ids=["weak loops", "strong loops"]
-)
+@pytest.mark.parametrize("scale", [1, 30], ids=["weak loops", "strong loops"])
 def test_where_replay_is_costly_a_sample_gets_the_truth_and_all_get_what_estimates_they_can(scale, tmp_path):
     network = sc.presets.recurrent(500)
     network = network.set({f"{each.name}.scale": scale for each in network.projections})
