@@ -64,7 +64,7 @@ def _expm1(x: Value) -> Value:
 
 
 def _any(flags: Value) -> Value:
-    return flags if flags.width == 1 else flags.bits(ir.IntType(flags.width)).differs(0)
+    return flags if flags.width == 1 else flags.as_word().differs(0)
 
 
 def _lookup(table: Memory, place: Value) -> Value:

@@ -119,6 +119,17 @@ class Value:
         width = self.width * _size(self.element) // _size(element)
         return self.wrap(self.builder.bitcast(self.raw, _shaped(element, width)))
 
+    def as_word(self) -> Value:
+        """Flags as the bits of a whole number, the first one lowest."""
+        return self.bits(ir.IntType(self.width)).to(I64)
+
+    def as_flags(self, width: int) -> Value:
+        """So many of a whole number's lowest bits."""
+        return self.to(ir.IntType(width)).bits(I1)
+
+    def count_bits(self) -> Value:
+        return self.wrap(self.builder.ctpop(self.raw))
+
     def shuffled(self, places: Iterable[int], other: Value | None = None) -> Value:
         """The items at these places, counting on into `other`."""
         picks = [I32(place) for place in places]
@@ -166,7 +177,7 @@ def vector(items: list[Value]) -> Value:
     return items[0].wrap(raw)
 
 
-def joined(pieces: list[Value]) -> Value:
+def end_to_end(pieces: list[Value]) -> Value:
     """Vectors of one width, end to end. Their count must be a power of 2."""
     while len(pieces) > 1:
         pairs = zip(pieces[::2], pieces[1::2], strict=True)
@@ -283,8 +294,9 @@ def emitted(emit: Callable[..., None]) -> Any:
 
 
 @contextmanager
-def when(condition: Value) -> Iterator[None]:
-    with condition.builder.if_then(condition.raw):
+def when(condition: Value, seldom: bool = False) -> Iterator[None]:
+    """Emit the body under a condition. One that `seldom` holds has its code laid out of the way."""
+    with condition.builder.if_then(condition.raw, likely=False if seldom else None):
         yield
 
 
@@ -328,10 +340,13 @@ def loop(stop: Value, start: Value | None = None, step: int = 1) -> Iterator[Val
         yield index
 
 
-@contextmanager
-def each_bit(word: Value) -> Iterator[Value]:
-    """Emit a loop over the places at which a whole number has a bit set."""
-    left = Register(word)
-    with as_long_as(left, lambda bits: bits.differs(0)) as bits:
-        left.set(bits & (bits - 1))
-        yield bits.wrap(word.builder.cttz(bits.raw, I1(1)))
+def places_of_bits(byte: Value) -> Value:
+    """Eight bytes, which begin with the places at which a number below 256 has a bit set."""
+    module, name = byte.builder.module, "places_of_bits"
+    if name not in module.globals:
+        rows = [sorted(range(8), key=lambda place: not number >> place & 1) for number in range(256)]
+        cells = bytearray(place for row in rows for place in row)
+        table = ir.GlobalVariable(module, ir.ArrayType(I8, len(cells)), name)
+        table.initializer, table.global_constant = ir.Constant(table.value_type, cells), True
+        table.linkage, table.align = "internal", 8
+    return (Memory(byte.builder, module.globals[name], I8).of(I8) + byte * 8).load(8)

@@ -14,7 +14,8 @@ import numpy as np
 
 from ...build.model import Model
 from ..simd import WIDTH
-from .compiler.program import Program, Route
+from .compiler.program import Program
+from .compiler.route import Route
 from .quads import goes_in_quads
 from .sorting import Split, delays_of
 from .storage import rounded_up

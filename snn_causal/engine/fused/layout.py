@@ -19,8 +19,10 @@ from ..lanes import Lanes
 from ..noise import counter_rows
 from ..philox import SPAN
 from ..simd import WIDTH, register_bits
+from .compiler.code import FLUSH_EVERY, Code
 from .compiler.phases import can_be_split, read_across_parts
-from .compiler.program import FLUSH_EVERY, Code, Program, Route
+from .compiler.program import Program
+from .compiler.route import Route
 from .forms import inbox_room
 from .routes import RoutePlace, Routing
 from .sorting import Split, delays_of
@@ -33,6 +35,7 @@ MOST_CELLS = 2**32  # in a tile, since a route's tables have 32 bits
 PIECE = 256  # of a folded layer; a tile holds one
 LONGEST_STRETCH = 8  # steps, where spikes travel; more would push the inboxes out of the cache
 WORTH_A_PART = 2000  # neurons; with a long stretch, threads meet less often, and a quarter of them will do
+SHORT_STEP = 3e-4  # seconds; with steps below it, at usual rates, most slices have no spike
 # A core fetches ahead of a loop, past its end. To take no lines from another part's core, it must find a gap.
 SPARE_VECTORS, SPARE_STEPS = 128, 64  # after a part's rows, and after its inboxes
 CROSSING = 3  # times as many, where parts read each other's neurons, which then move between the caches
@@ -44,7 +47,9 @@ class Manner(NamedTuple):
     ahead: bool  # whether spikes are delivered ahead, or step by step
     in_parts: bool  # a small tile would be a tenth slower with the code for parts
     same_step: bool  # whether a spike can reach another part within its own step
-    abreast: int  # vectors that take turns within a group's update
+    sparse_spikes: bool  # whether so few neurons spike in a step that it pays to skip the resets of the rest
+    slice_width: int  # elements that a group's update takes at once
+    abreast: int  # slices that take turns in it
 
 
 class GroupPlace(NamedTuple):
@@ -68,9 +73,12 @@ class GroupPlace(NamedTuple):
     noise: Any
     plane: Any
     mixing: Any
-    flags: Any  # for each step of a stretch, a bit for each of the part's elements: whether it spiked
-    inboxes: Any  # for each step of a stretch and each inbox, what spikes bring to each of those
-    room: Any  # the elements that each of those two has room for
+    flags: Any  # for each of the part's slices, a word whose bits say which elements spiked in this step
+    cursors: Any  # for each step of a stretch, how far its spikes are queued
+    inboxes: (
+        Any  # for each step of a stretch and each inbox, what spikes bring to each of the part's elements
+    )
+    room: Any  # the elements that each of those has room for
     queue: Any = 0  # a ring of recent steps, each with an entry for every part: a count, and who spiked
     depth: Any = 0
     entry: Any = 0
@@ -104,13 +112,7 @@ class Layout:
         self.ahead = bool(program.can_deliver_ahead and shortest)
         self.stretch = int(min(shortest, LONGEST_STRETCH)) if self.ahead else 1
         self.parts = self._count_parts(groups, threads)
-        same_step = self.parts > 1 and any(
-            r.hears_other_parts and 0 in self._delays(r) for r in program.routes
-        )
-        # Over a stretch one vector would wait for its own results, unless it fills several registers.
-        goes_by_stretch = self.ahead or not program.is_connected
-        abreast = 2 if goes_by_stretch and register_bits() >= 32 * WIDTH else 1
-        self.manner = Manner(self.ahead, self.parts > 1, same_step, abreast)
+        self.manner = self._choose_manner()
         shares = {group.name: self._share(group) for group in groups}
         build = partial(Routing, lanes.model, program, Split(self.per_tile, self.parts, shares), lanes.dtype)
         self._check_size(groups)
@@ -152,6 +154,18 @@ class Layout:
         crossing = bool(read_across_parts(program))
         parts = min(threads, neurons * min(self.stretch, 4) // (WORTH_A_PART * (CROSSING if crossing else 1)))
         return parts if parts > self.tiles and can_be_split(program) else 1
+
+    def _choose_manner(self) -> Manner:
+        program, in_parts = self.program, self.parts > 1
+        same_step = in_parts and any(r.hears_other_parts and 0 in self._delays(r) for r in program.routes)
+        sparse_spikes = program.is_connected and self.lanes.dt < SHORT_STEP
+        # A slice of 256 bits fits in the registers. With resets in every step, two registers a row do better.
+        slice_bits = max(register_bits(), 256 if sparse_spikes else 512)
+        slice_width = min(slice_bits // (8 * self.lanes.dtype.itemsize), WIDTH)
+        # Over a stretch one slice would wait for its own results. Only AVX-512 has the registers for two.
+        goes_by_stretch = self.ahead or not program.is_connected
+        abreast = 2 if goes_by_stretch and register_bits() >= 512 else 1
+        return Manner(self.ahead, in_parts, same_step, sparse_spikes, slice_width, abreast)
 
     def _size(self, group: Group) -> int:
         return -(-self.lanes.sizes[group.name] // self.fold)
@@ -224,14 +238,15 @@ class Layout:
             noise=self._take_scratch((len(group.draws) + (group.name in model.mixing)) * 4 * plane),
             plane=plane,
             mixing=self._numbers.add(mixing.ravel()),
-            flags=self._take_scratch(self.stretch * room // 32 + 2 * WIDTH),  # they are read past their end
+            flags=self._take_scratch(room // 4),
+            cursors=self._take_scratch(2 * self.stretch),
             inboxes=self._take_scratch(self.stretch * len(code.inboxes) * room),
             room=room,
         )
 
     def _with_ring(self, group: str, place: GroupPlace) -> GroupPlace:
         """Rings come last, so that a core which reads them fetches no part's rows ahead."""
-        longest, entry = self.longest_delay(group), rounded_up(place.share + 1, WIDTH)
+        longest, entry = self.longest_delay(group), (place.part_vectors + 1) * WIDTH
         oldest_read = max(longest, 1) if place.copies_apart else longest  # a mirror reads the last step's
         lead = int(self.parts > 1 and not self.ahead)  # steps by which one part may be ahead of another
         depth = oldest_read + lead + self.stretch if longest >= 0 else 0

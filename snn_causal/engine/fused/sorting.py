@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...build.model import Model
-from .compiler.program import Program, Route
+from .compiler.program import Program
+from .compiler.route import Route
 
 SHORT_LIST = 128  # synapses of one source in one part
 

@@ -10,7 +10,7 @@ from ...simd import I8, I32, WIDTH, Memory, Register, Value, constant, loop
 from ..forms import BIT_BLOCK, BLOCK_BYTES
 from ..routes import RoutePlace
 from .delivery import due_list, past_due_lists
-from .program import Route
+from .route import Route
 from .scope import Names, Scope
 
 MOST_ROWS = 127  # that a signed byte can count

@@ -7,8 +7,8 @@ from ...simd import I32, I64, Memory, Register, Value, loop, when
 from ..forms import ListForm, may_be_gathered, may_be_in_runs
 from ..routes import DUE_WORDS, RoutePlace
 from .notes import Notes
-from .program import Route
 from .queueing import each_spike
+from .route import Route
 from .scope import Scope
 from .visiting import SynapseList, Visitor
 

@@ -1,7 +1,7 @@
 """The fused time loop: a program's statements, evaluated on values that emit vector instructions."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -9,13 +9,14 @@ from typing import NamedTuple
 from ....model.equations import Statement
 from ...simd import I1, Register, Value, as_long_as, constant, when
 from ..routes import RoutePlace
+from .code import FLUSH_EVERY, Code
 from .delivery import deliver
 from .drawing import draw
 from .inboxes import fill_inboxes
 from .mirroring import refresh, step_copies
 from .phases import Action, in_phases, of_earlier_spikes, of_ring, of_route, of_statements
-from .program import FLUSH_EVERY, Code, Route
-from .queueing import prefetch_spikes, queue, reclaim_entries
+from .queueing import prefetch_spikes, queueing
+from .route import Route
 from .scope import Scope
 from .sweeping import Update, sweep
 
@@ -130,7 +131,7 @@ def _emit_when(condition: Value, actions: list[Action]) -> None:
 
 
 def _pass(scope: Scope, code: Code, statements: list[Statement]) -> Action:
-    return Action(partial(sweep, scope, code.group, statements), of_statements(code, statements))
+    return Action(partial(sweep, scope, code, statements), of_statements(code, statements))
 
 
 def _after_passes(scope: Scope) -> list[Action]:
@@ -176,20 +177,17 @@ def _update(scope: Scope, code: Code, pace: _Pace) -> Action:
     group, waits = code.group, code.waits and not scope.manner.ahead
     triggers = bool(scope.program.triggered_by(group.name))
     statements = code.before if waits else [*code.before, *code.after]
-    update = Update(pace.stretch, triggers or code.waits, pace.overdue if waits else None)
+    update = Update(pace.stretch, pace.overdue if waits else None)
 
     def emit() -> None:
-        if group.kind == "layer":
-            with when(pace.in_full):
-                sweep(scope, group, statements, update)
-            with when(pace.in_full ^ 1):
-                sweep(scope, group, statements, update._replace(live=True))
-        else:
-            sweep(scope, group, statements, update)
-        if triggers:
-            reclaim_entries(scope, group.name, pace.stretch)
-            with scope.each_step(pace.stretch):
-                queue(scope, group.name)
+        with queueing(scope, group.name, pace.stretch) if triggers else nullcontext():
+            if group.kind == "layer":
+                with when(pace.in_full):
+                    sweep(scope, code, statements, update)
+                with when(pace.in_full ^ 1):
+                    sweep(scope, code, statements, update._replace(live=True))
+            else:
+                sweep(scope, code, statements, update)
 
     touched = [*statements, *(code.after if update.overdue else [])]
     return Action(emit, [*of_statements(code, touched), of_ring(group.name, writes=True)])

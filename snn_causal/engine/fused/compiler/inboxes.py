@@ -11,8 +11,8 @@ from ..routes import ENOUGH_NOTES, RoutePlace, room_for
 from .bit_rows import add_bit_rows
 from .delivery import delay_at, each_rank, first_edge, note_due_lists, visit_plain_lists
 from .notes import Notes, append, halves
-from .program import Route
 from .queueing import each_entry
+from .route import Route
 from .scope import Scope
 from .visiting import Visitor
 

@@ -7,11 +7,12 @@ stepping a copy of them, for which a part needs only the others' spikes.
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ...simd import I1, I16, WIDTH, Value, loop, when
-from .program import Code
+from ...simd import WIDTH, Value, loop, when
+from .code import Code
 from .queueing import spikes_of
 from .scope import Scope
-from .sweeping import Vector, part_vectors, row_at, sweep
+from .slices import Slice, Worker, row_at
+from .sweeping import part_vectors, sweep
 
 
 @contextmanager
@@ -23,11 +24,11 @@ def _each_other_part(scope: Scope) -> Iterator[None]:
 
 def refresh(scope: Scope, code: Code) -> None:
     """Copy the rows afresh, so that the copies are no part of the state."""
-    with _each_other_part(scope), loop(part_vectors(scope, code.group)) as number:
+    with _each_other_part(scope), loop(part_vectors(scope, code)) as number:
         original = scope.places[code.group.name]
         for name in code.mirror.rows:
             values = (scope.frame.cells + original.row(code, name).cell(scope.part, number)).load(WIDTH)
-            row_at(scope, code.group, number, name).store(values)
+            row_at(scope, code, Slice(number), name).store(values)
 
 
 def step_copies(scope: Scope, code: Code, is_first: Value, occasions: dict[str, Value]) -> None:
@@ -37,8 +38,8 @@ def step_copies(scope: Scope, code: Code, is_first: Value, occasions: dict[str, 
             _hear_spikes(scope, code)
         for kind, is_due in occasions.items():
             with when(is_due):
-                sweep(scope, code.group, code.mirror.statements[kind])
-        sweep(scope, code.group, code.mirror.statements["before"])
+                sweep(scope, code, code.mirror.statements[kind])
+        sweep(scope, code, code.mirror.statements["before"])
 
 
 def _hear_spikes(scope: Scope, code: Code) -> None:
@@ -48,7 +49,7 @@ def _hear_spikes(scope: Scope, code: Code) -> None:
     entry = spikes_of(scope, code.group.name, scope.part)
     with loop(entry.index()) as number:
         element = entry.index(number + 1) - scope.first_element(code.group.name)
-        spiked = (element.like(1) << element % WIDTH).to(I16).bits(I1)
-        vector = Vector(scope, code.group, element // WIDTH, written)
-        vector.run(statements, given={"_spiked": spiked})
-        vector.store()
+        spiked = (element.like(1) << element % WIDTH).as_flags(WIDTH)
+        worker = Worker(scope, code, Slice(element // WIDTH), written)
+        worker.run(statements, given={"_spiked": spiked})
+        worker.store()

@@ -37,11 +37,11 @@ def mirror_of(
         if sets_others or not read <= readable:
             return NO_MIRROR
         shares[kind] = list(share)
-    only_at_spikes = all(_only_at_spikes(name, value) for name, value in shares["after"] if name in rows)
-    return Mirror(rows, shares) if only_at_spikes else NO_MIRROR
+    waits_for_spikes = all(only_at_spikes(name, value) for name, value in shares["after"] if name in rows)
+    return Mirror(rows, shares) if waits_for_spikes else NO_MIRROR
 
 
-def _only_at_spikes(name: str, value: str) -> bool:
+def only_at_spikes(name: str, value: str) -> bool:
     match tree(value):
         case ast.Call(ast.Name("choose"), [ast.Name("_spiked"), _, ast.Name(otherwise)]):
             return otherwise == name

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from ....build.schedule import Key, Place
 from ....model.equations import Statement
 from ....model.expressions import names_in
-from .program import Code, Program, Route
+from .code import Code
+from .program import Program
+from .route import Route
 
 OWN, ANY = "own", "any"
 

@@ -3,44 +3,64 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from ...simd import F32, I16, I32, I64, WIDTH, Memory, Register, Value, each_bit, loop, when
-from .program import Route
+from ...simd import F32, I32, I64, Memory, Register, Value, as_long_as, loop, places_of_bits, when
+from .route import Route
 from .scope import Scope
+
+
+def _cells(scope: Scope) -> Memory:
+    """The tile's, as whole numbers."""
+    return scope.frame.cells.of(I32 if scope.real == F32 else I64)
+
+
+def _entry_cell(scope: Scope, group: str, part: Value, steps_ago: Value | int = 0) -> Value:
+    place = scope.places[group]
+    slot = scope.step % place.depth - steps_ago
+    slot = (slot < 0).choose(slot + place.depth, slot)
+    return place.queue + (slot * scope.parts + part) * place.entry
 
 
 def spikes_of(scope: Scope, group: str, part: Value, steps_ago: Value | int = 0) -> Memory:
     """One part's entry in the ring: a count, and then so many elements."""
-    place = scope.places[group]
-    slot = scope.step % place.depth - steps_ago
-    slot = (slot < 0).choose(slot + place.depth, slot)
-    cells = scope.frame.cells + (place.queue + (slot * scope.parts + part) * place.entry)
-    return cells.of(I32 if scope.real == F32 else I64)
+    return _cells(scope) + _entry_cell(scope, group, part, steps_ago)
 
 
-def queue(scope: Scope, group: str) -> None:
-    """List the part's flagged elements.
+def _cursor(scope: Scope, group: str) -> Memory:
+    """It holds the last cell that is filled so far of the part's entry for this step."""
+    return (scope.own.scratch + scope.places[group].cursors).of(I64) + scope.in_stretch
 
-    Flags go 64 to a word. The words that have any are first marked in a word of their own, so that the
-    processor need not guess at each whether it is empty.
+
+@contextmanager
+def queueing(scope: Scope, group: str, stretch: Value) -> Iterator[None]:
+    """Emit the body as the one that fills the part's entries for a stretch, by `queue`."""
+    cells, place = _cells(scope), scope.places[group]
+    with scope.each_step(stretch):
+        entry = _entry_cell(scope, group, scope.part)
+        _cursor(scope, group).store(entry)
+        (cells + entry).prefetch(writing=True)  # from the cores that read it
+    yield
+    end = place.elements.at_most(scope.first_element(group) + place.share)
+    with scope.each_step(stretch):
+        entry, last = _entry_cell(scope, group, scope.part), Register(_cursor(scope, group).index())
+        # The elements that only fill up a vector may spike too.
+        with as_long_as(last, lambda cell: (cell > entry) & (cells.index(cell) >= end)) as cell:
+            last.set(cell - 1)
+        (cells + entry).store(last.get() - entry)
+
+
+def queue(scope: Scope, group: str, first: Value, spiked: Value) -> None:
+    """Add a slice's spikes to this step's entry. `first` is its first element, counted from the part's first.
+
+    Eight cells are written, however few elements spiked, so that the processor need not guess how many.
     """
-    entry, queued = spikes_of(scope, group, scope.part), Register(scope.step.like(0))
-    first = scope.first_element(group)
-    count = (scope.places[group].elements - first).at_most(scope.places[group].share)
-    flags, words = scope.flags(group).of(I64), (count + 63).signed_shift(6)
-    with loop(words, step=WIDTH) as start:
-        marks = (flags + start).load(WIDTH).differs(0).bits(I16).to(I64)
-        with each_bit(_lowest(marks, words - start)) as mark:
-            number = start + mark
-            with each_bit(_lowest((flags + number).load(), count - number * 64)) as index:
-                queued.set(queued.get() + 1)
-                (entry + queued.get()).store(first + number * 64 + index)
-    entry.store(queued.get())
-
-
-def _lowest(word: Value, bits: Value) -> Value:
-    """The word with only so many of its bits, which must be one or more."""
-    unused = 64 - bits.at_most(64)
-    return word << unused >> unused
+    cells, cursor = _cells(scope), _cursor(scope, group)
+    last = cursor.index()
+    for offset in range(0, spiked.width, 8):
+        byte, start = (spiked.as_word() >> offset) & 0xFF, scope.first_element(group) + first + offset
+        places = places_of_bits(byte).to(cells.element)
+        (cells + last + 1).store(places + start.to(cells.element).spread(places.width))
+        last += byte.count_bits()
+    cursor.store(last)
 
 
 @contextmanager
@@ -65,9 +85,3 @@ def prefetch_spikes(scope: Scope, group: str, stretch: Value) -> None:
     """Start fetching the last steps' spikes, which lie in the caches of the threads that queued them."""
     with when(scope.parts > 1), loop(stretch) as oldest_first, loop(scope.parts) as part:
         spikes_of(scope, group, part, stretch - oldest_first).prefetch(writing=False)
-
-
-def reclaim_entries(scope: Scope, group: str, stretch: Value) -> None:
-    """Start taking the stretch's entries back from the threads that read them. Stores would do so in turn."""
-    with when(scope.parts > 1), scope.each_step(stretch):
-        spikes_of(scope, group, scope.part).prefetch(writing=True)

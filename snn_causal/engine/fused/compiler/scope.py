@@ -11,7 +11,8 @@ from ...functions import functions
 from ...simd import F64, I16, WIDTH, Memory, Value, loop
 from ..layout import GroupPlace, Manner
 from ..routes import RoutePlace
-from .program import Program, Route
+from .program import Program
+from .route import Route
 
 
 class Frame(NamedTuple):
@@ -82,6 +83,14 @@ class Scope:
         """Like `window_step`, it counts from 1."""
         return self.step - self._rested + 1
 
+    @property
+    def anchor(self) -> Value:
+        """A 0 that seems to depend on the step, so that LLVM leaves a load in the loop over steps.
+
+        Outside it, loads would spill from the registers, and a permutation would not be seen as one.
+        """
+        return self.step >> 62
+
     @contextmanager
     def each_step(self, stretch: Value) -> Iterator[None]:
         """Emit a loop over the steps of the stretch that starts at `step`."""
@@ -116,9 +125,9 @@ class Scope:
         return self.part * self.places[group].part_vectors * WIDTH
 
     def flags(self, group: str) -> Memory:
-        """For each of the part's vectors, which of its elements spike in this step."""
+        """For each of the part's slices, which of its elements spike in this step."""
         place = self.places[group]
-        return (self.own.scratch + place.flags).of(I16) + self.in_stretch * (place.room // WIDTH)
+        return (self.own.scratch + place.flags).of(I16)
 
     def inbox(self, group: str, name: str) -> Memory:
         """For each of the part's elements, what arrives in this step."""

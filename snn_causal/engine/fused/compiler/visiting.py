@@ -9,7 +9,7 @@ from ..forms import BATCH
 from ..quads import QUAD, goes_in_quads
 from ..routes import RoutePlace
 from ..tables import RUN_WORDS
-from .program import Route
+from .route import Route
 from .scope import Names, Scope
 
 Places = dict[str, Value]  # for each side, one synapse's element there
