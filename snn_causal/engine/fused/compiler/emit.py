@@ -45,8 +45,7 @@ def emit_steps(
     wait for them is put off to the next step's pass over the neurons. It has a pass of its own only before
     a break.
     """
-    goes_by_step = scope.program.is_connected and not scope.manner.ahead
-    puts_off = goes_by_step and scope.program.can_put_off_after
+    puts_off = scope.goes_by_step and scope.program.can_put_off_after
     first, end = scope.step, scope.step + count
     reached = Register(first)
     if mirrored := _mirrored(scope):
@@ -58,7 +57,11 @@ def emit_steps(
     with as_long_as(reached, lambda step: step < end) as scope.step:
         unbroken = _until_break(scope, end)
         stretch = (
-            end.like(1) if goes_by_step else unbroken.at_most(longest) if scope.manner.ahead else unbroken
+            end.like(1)
+            if scope.goes_by_step
+            else unbroken.at_most(longest)
+            if scope.manner.ahead
+            else unbroken
         )
         reached.set(scope.step + stretch)
         pace = _Pace(stretch, in_full, scope.step.equals(first), overdue.get() if puts_off else None)

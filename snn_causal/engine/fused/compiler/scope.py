@@ -84,6 +84,11 @@ class Scope:
         return self.step - self._rested + 1
 
     @property
+    def goes_by_step(self) -> bool:
+        """Whether every stretch is one step, since neurons must hear of each other's spikes."""
+        return self.program.is_connected and not self.manner.ahead
+
+    @property
     def anchor(self) -> Value:
         """A 0 that seems to depend on the step, so that LLVM leaves a load in the loop over steps.
 

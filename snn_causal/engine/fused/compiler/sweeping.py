@@ -30,9 +30,9 @@ def sweep(scope: Scope, code: Code, statements: list[Statement], update: Update 
     knows_spikes = any("_spiked" in (name, *names_in(value)) for name, value in every)
     width = scope.manner.slice_width if knows_spikes else WIDTH  # each slice has a word of flags
     abreast = scope.manner.abreast if update else 1
-    count = part_vectors(scope, code)
     _reclaim_rows(scope, code, held)
-    with loop(count, step=abreast) as first, loop(count.like(WIDTH), step=width) as offset:
+
+    def take(first: Value, offset: Value | int) -> None:
         slices = [Slice(first + member, offset, width) for member in range(abreast)]
         workers = [Worker(scope, code, elements, held, live) for elements in slices]
         if overdue:
@@ -44,6 +44,14 @@ def sweep(scope: Scope, code: Code, statements: list[Statement], update: Update 
                 worker.run(statements)
         for worker in workers:
             worker.store()
+
+    with loop(part_vectors(scope, code), step=abreast) as first:
+        if live and scope.goes_by_step:  # beside a single step's work, a loop over the slices would count
+            for known_offset in range(0, WIDTH, width):
+                take(first, known_offset)
+        else:
+            with loop(first.like(WIDTH), step=width) as offset:
+                take(first, offset)
 
 
 def part_vectors(scope: Scope, code: Code) -> Value:
