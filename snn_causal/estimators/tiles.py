@@ -123,6 +123,15 @@ def _sampled_median(values: Any, places: Any, zero: Any) -> Any:
     return median
 
 
+@register_jitable
+def _are_enough(counts: Any) -> bool:
+    """Whether every target has `FEWEST_EVENTS`. For an array's `min`, Numba would load SciPy in every run."""
+    fewest = counts[0]
+    for count in counts:
+        fewest = min(fewest, count)
+    return fewest >= FEWEST_EVENTS
+
+
 def _count_unusual(
     values: Any, place: Any, distance: Any, bounds: Any, widths: Any, usual: Any, counts: Any
 ) -> None:
@@ -134,7 +143,7 @@ def _count_unusual(
         store(usual, side, commonest)
         tolerance, unit = commonest * commonest * ROUNDING**2, side // 2
         for start in range(bounds[side], bounds[side + 1], STRIDE):
-            if counts[unit].min() >= FEWEST_EVENTS:
+            if _are_enough(counts[unit]):
                 break
             count = load(counts, unit, zero)
             for at in range(np.uint64(start), np.uint64(min(start + STRIDE, bounds[side + 1]))):

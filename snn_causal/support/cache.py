@@ -121,7 +121,7 @@ def machine_code(function: Any, compiler: Callable[..., Any], key: str, owner: A
     """
     from llvmlite import binding
 
-    from .numba_internals import caching_beside_the_source
+    from .numba_internals import caching_beside_the_source, loading_without_the_compiler
 
     def use(folder: Path, name: str) -> Any:
         # Numba caches beside a function's file, for as long as that is unchanged.
@@ -131,7 +131,7 @@ def machine_code(function: Any, compiler: Callable[..., Any], key: str, owner: A
         try:
             if not source.exists():
                 source.write_text(f"# {owner.__name__}\n")
-            with caching_beside_the_source():
+            with caching_beside_the_source(), loading_without_the_compiler(twin):
                 return compiler(cache=True)(twin)
         except OSError:  # the disk is full
             return compiler(cache=False)(twin)

@@ -1,6 +1,6 @@
 """Every use of Numba that its documentation does not promise to keep. Each has a test of its own.
 
-They are the setting for its cache folder, and how arrays and tuples are held inside compiled code.
+They are the setting for its cache folder, how it loads from there, and how arrays and tuples are held inside compiled code.
 """
 
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import numba
-from numba.core import cgutils
+from numba.core import caching, cgutils
+from numba.core.runtime import rtsys
 
 
 @contextmanager
@@ -20,6 +21,28 @@ def caching_beside_the_source() -> Iterator[None]:
         yield
     finally:
         settings.CACHE_DIR = usual
+
+
+@contextmanager
+def loading_without_the_compiler(function: Any) -> Iterator[None]:
+    """Have Numba load this function's machine code with only its run time.
+
+    It would first import all that it can compile, which takes longer than a short simulation.
+    """
+    loader: Any = caching.Cache
+    usual = loader.load_overload
+
+    def load(cache: Any, signature: Any, context: Any) -> Any:
+        if cache._py_func is not function:  # another thread's
+            return usual(cache, signature, context)
+        rtsys.initialize(context)
+        return cache._load_overload(signature, context)
+
+    loader.load_overload = load
+    try:
+        yield
+    finally:
+        loader.load_overload = usual
 
 
 def array_parts(context: Any, builder: Any, kind: Any, array: Any) -> tuple[Any, list[Any], list[Any]]:

@@ -53,6 +53,28 @@ def test_a_cold_shared_or_damaged_cache_gives_the_same_spikes(tmp_path):
     assert output(launch(tmp_path))[0] == first[0]
 
 
+WARM_START = """
+import sys, numba, numpy as np, snn_causal as sc
+trials = sc.simulate(sc.presets.two_neuron(), 100, progress=False)
+print(float(sc.estimate(trials).effect[0]), "numba.np.arraymath" in sys.modules)
+print(numba.njit(lambda values: np.median(values))(np.arange(5.0)))
+"""
+
+
+@pytest.mark.slow
+def test_a_warm_start_loads_no_compiler_and_users_can_still_compile(tmp_path):
+    environment = {
+        **os.environ,
+        "SNN_CAUSAL_CACHE": str(tmp_path / "cache"),
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    command = [sys.executable, "-c", WARM_START]
+    cold, warm = (subprocess.check_output(command, env=environment, text=True).split() for _ in range(2))
+    assert cold[1:] == ["True", "2.0"]
+    assert warm == [cold[0], "False", "2.0"]
+    assert [path.name for path in tmp_path.iterdir()] == ["cache"]
+
+
 @pytest.mark.slow
 def test_an_unwritable_cache_does_no_harm(tmp_path):
     (tmp_path / "file").touch()
