@@ -12,7 +12,7 @@ from ..support.checks import require_memory
 from .batch import Batch, Summaries
 from .comparison import Changes, Comparison, Pairs
 from .question import Question
-from .replay import Arm, Round, replay
+from .replay import Arm, Round, any_by_window, replay
 
 REPLAYED_CELLS = 2**22  # lanes × windows × neurons of one arm in memory at a time
 FADED = 1e-4  # of its largest size, at which a difference between two arms counts as gone
@@ -84,8 +84,17 @@ class Chunk:
                 for pairs, *arms in self._long_arms(together, used, spiked, (held, forced)):
                     yield self._comparison.changes(effect, together, pairs, *arms)
 
+    def selection(self, lane: np.ndarray, window: np.ndarray) -> tuple[Any, Any]:
+        """These windows' stimuli and places in their episodes; 0 where the answer is not split by them."""
+        stimuli, times = self.question.selections
+        stimulus = self.base["stimulus"][lane, window] if stimuli > 1 else 0
+        return stimulus, self.position[window] if times > 1 else 0
+
     def _near(self, drive: np.ndarray, neurons: np.ndarray) -> np.ndarray:
-        return (drive > self.band[:, :1, neurons]) & (drive < self.band[:, 1:, neurons]) & self.sampled_near
+        low, high = (self.band[:, side, neurons, None] for side in range(2))
+        by_member = drive.swapaxes(1, 2)  # with only a few members last, NumPy's inner loops would be short
+        near = np.greater(by_member, low, order="C") & np.less(by_member, high, order="C")
+        return (near & self.sampled_near.swapaxes(1, 2)).swapaxes(1, 2).copy()
 
     def _long_arms(
         self, together: Round, used: np.ndarray, spiked: np.ndarray, treatment: tuple[Any, Any]
@@ -96,7 +105,7 @@ class Chunk:
             lengths, watched = np.minimum(self.lengths, most), state if most < self.question.longest else []
             names: list[str | Key] = [*self.names, *watched]
             width = batch.lanes.count * batch.model.size * (1 + len(watched) // len(batch.model.slices))
-            piece_of = (used.any(axis=(0, 2)) * lengths).cumsum() // max(REPLAYED_CELLS // width, 1)
+            piece_of = (any_by_window(used) * lengths).cumsum() // max(REPLAYED_CELLS // width, 1)
             for piece in np.unique(piece_of):
                 needed = used & (piece_of == piece)[:, None]
                 treated = replay(batch, needed, names, together.neurons, *treatment, lengths)

@@ -85,6 +85,11 @@ def rerun(
     return made | {key: tap[key] for key in keys}
 
 
+def any_by_window(flags: np.ndarray) -> np.ndarray:
+    """Of flags over (lane, window, ...). NumPy would be slow to take a short last axis first."""
+    return flags.any(axis=0).reshape(flags.shape[1], -1).any(axis=1)
+
+
 def replay(
     batch: Batch,
     needed: np.ndarray,
@@ -99,14 +104,17 @@ def replay(
     `held` and `forced` are as for `rerun`, but for these `neurons`, over (lane, kept window, neuron) or one
     number. `lengths` says how many windows a replay runs, for each kept window or for all.
     """
-    picked = needed.reshape(*needed.shape[:2], -1).any(axis=(0, 2))
+    picked = any_by_window(needed)
     length, windows = np.where(picked, lengths, 0), np.flatnonzero(picked)
     all_in_order = len(neurons) == batch.model.size and (np.diff(neurons) > 0).all()
 
     def for_everyone(steps: np.ndarray | int) -> np.ndarray:
-        chosen = steps[:, windows] if isinstance(steps, np.ndarray) else np.full((1, 1, 1), steps)
-        everyone = np.zeros((*chosen.shape[:2], batch.model.size), batch.run.dtype)
-        everyone[..., slice(None) if all_in_order else neurons] = chosen  # a slice is much faster
+        chosen = steps.take(windows, axis=1) if isinstance(steps, np.ndarray) else np.full((1, 1, 1), steps)
+        shape = (*chosen.shape[:2], batch.model.size)
+        if all_in_order:
+            return np.require(np.broadcast_to(chosen, shape), batch.run.dtype, "C")
+        everyone = np.zeros(shape, batch.run.dtype)
+        everyone[..., neurons] = chosen
         return everyone
 
     made = rerun(batch, Replays(windows, length[windows]), names, for_everyone(held), for_everyone(forced))

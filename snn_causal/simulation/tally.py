@@ -37,13 +37,13 @@ class Tally:
         self._net_spikes = np.zeros((*shape[:-1], 1)) if question.per_spike else None
 
     def add(self, place: tuple[np.ndarray, ...], changes: Changes) -> None:
-        """`place` holds each pair's first five indices. An index of an axis that is not split is ignored."""
-        rows = np.ravel_multi_index(place, self._sums.shape[:5], mode="clip")
+        """`place` holds each pair's first five indices."""
+        rows = np.ravel_multi_index(place, self._sums.shape[:5])
         parts = (self._counts, 1.0), (self._sums, changes.outcome), (self._net_spikes, changes.net_spikes)
         for total, values in parts:
             if total is not None and values is not None:
                 width = math.prod(total.shape[5:])
-                cells = (rows[:, None] * width + np.arange(width)).ravel()
+                cells = rows if width == 1 else (rows[:, None] * width + np.arange(width)).ravel()
                 np.add.at(total.reshape(-1), cells, np.ravel(values))  # in window order
 
     def results(self) -> dict[str, np.ndarray]:

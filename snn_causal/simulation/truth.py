@@ -127,7 +127,6 @@ def true_effects(
         limits = np.stack([threshold - width, threshold + width], axis=1).astype(run.dtype)
         for windows in chunks:
             chunk = Chunk(batch, windows, limits, shares, asked)
-            labels = chunk.base.get("stimulus", np.zeros(chunk.base["drive"].shape[:2], int))
             if not np.isfinite(chunk.base["drive"]).all():
                 own = {name: chunk.base[name][..., chosen] for name in ("drive", "spikes")}
                 runaways.note_chunk(batch, own)
@@ -135,7 +134,7 @@ def true_effects(
                 for changes in chunk.changes(together, echoing[together.neurons]):
                     lane, window, member = changes.pairs
                     cluster = batch.span.start + lane, clusters[windows.start + window]
-                    selection = labels[lane, window], chunk.position[window]
+                    selection = chunk.selection(lane, window)
                     tallies[changes.effect].add((*cluster, *selection, together.places[member]), changes)
                     report(0)
             report(batch.lanes.count * len(windows))
