@@ -14,7 +14,7 @@ import xarray as xr
 from ..engine.fused.state import load_state, saved_state
 from ..support.checks import whole
 from ..support.folders import sole_writer
-from ..support.identity import definition
+from ..support.identity import definition, how_to_vouch
 from ..trials import load_dataset, save_dataset
 from .curves import History
 from .regression import FORMER_BANDWIDTH, is_automatic
@@ -117,12 +117,12 @@ def _require_same_run(
             del same["options"]
     others = [name for name in same if not same[name]]
     if others:
-        is_code = any(name == "reward" or name.endswith("code") for name in others)
+        remark = how_to_vouch(stored.attrs.get("reward"), settings["reward"]) if "reward" in others else ""
+        if any(name.endswith("code") for name in others):
+            remark += ". Python code also counts as changed on another minor version of Python"
         raise ValueError(
             f"{path} is of a run that differs in its {' and '.join(others)};"
-            " restore that, or choose another place"
-            + ". Python code also counts as changed on another minor version of Python"
-            * is_code
+            f" restore that, or choose another place{remark}"
         )
     if definitions and not recorded:
         warnings.warn(

@@ -8,6 +8,7 @@ import copyreg
 import dis
 import hashlib
 import inspect
+import re
 import site
 import sys
 import sysconfig
@@ -23,6 +24,7 @@ import numpy as np
 from .checks import shown
 
 _ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes)
+_FINGERPRINT = re.compile(r"(.+) \([0-9a-f]{16}\)")
 
 
 def name_of(function: Any) -> str:
@@ -36,7 +38,14 @@ def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
 
 
 def fingerprint(function: Any) -> str:
-    """The function's name, and a checksum of what it does."""
+    """The function's name, and a checksum of what it does.
+
+    The checksum is of bytecode, which changes with Python's version. So a user may vouch for a function by
+    giving it the `fingerprint` that it had before, as an attribute.
+    """
+    vouched = getattr(function, "fingerprint", None)
+    if isinstance(vouched, str) and _FINGERPRINT.fullmatch(vouched):
+        return vouched
     home = str(getattr(getattr(function, "func", function), "__module__", "")).partition(".")[0]
     try:
         return f"{name_of(function)} ({_Walk(home).digest(function)[:16]})"
@@ -45,6 +54,14 @@ def fingerprint(function: Any) -> str:
             f"reward {shown(name_of(function))} reads what can't be compared between runs ({error});"
             " let it read only numbers, arrays and functions"
         ) from None
+
+
+def how_to_vouch(stored: Any, present: Any) -> str:
+    """The end of a message on two settings that differ, if they are fingerprints with the same name."""
+    there, here = (_FINGERPRINT.fullmatch(str(each)) for each in (stored, present))
+    if not (there and here and there[1] == here[1]):
+        return ""
+    return f". If only Python's version has changed, set the function's .fingerprint = {stored!r}"
 
 
 def definition(instance: Any, but: tuple[str, ...] = ()) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Every use of Numba that its documentation does not promise to keep. Each has a test of its own.
 
-They are the setting for its cache folder, how it loads from there, and how arrays and tuples are held inside compiled code.
+They are the setting for its cache folder, how it loads from there, and how arrays and tuples are held inside
+compiled code.
 """
 
 from collections.abc import Iterator

@@ -25,6 +25,7 @@ from ..learning.regression import FORMER_BANDWIDTH, is_automatic
 from ..support.checks import shown
 from ..support.files import atomic
 from ..support.folders import claim
+from ..support.identity import how_to_vouch
 from ..support.provenance import REVISIONS
 from ..trials import save_csv, save_dataset
 from .axes import key_of
@@ -120,7 +121,7 @@ class Store:
                 )
                 raise ValueError(
                     f"{self.folder} holds other settings: {key} is {there} there and {here} here;"
-                    " choose another folder"
+                    f" choose another folder{how_to_vouch(stored.get(key), self._settings.get(key))}"
                 )
 
     def _settle(self) -> None:

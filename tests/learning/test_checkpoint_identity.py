@@ -1,5 +1,7 @@
 """A checkpoint serves only the task and rule that wrote it, and only one run at a time."""
 
+from dataclasses import replace
+
 import pytest
 import xarray as xr
 
@@ -70,3 +72,37 @@ def test_a_second_writer_is_refused(tmp_path):
 
     with pytest.raises(FileExistsError, match="another run is writing"):
         sc.learn(Intruding(sc.presets.banana()), duration=1, checkpoint=path)
+
+
+def test_a_reward_that_another_python_compiled_resumes_once_it_is_vouched_for(tmp_path):
+    def cost(trace):
+        return (trace[:, 0] - 1) ** 2
+
+    def begun(trace):  # the same numbers from other bytecode
+        error = trace[:, 0] - 1
+        return error**2
+
+    def network(reward):
+        return replace(sc.presets.banana(), reward=reward)
+
+    def learn(reward, duration, checkpoint=tmp_path / "state.nc"):
+        return sc.learn(network(reward), "observed", duration, rate=1e-5, checkpoint=checkpoint)
+
+    def sweep(reward, correlations):
+        axes = {"correlation": correlations}
+        return sc.sweep(network(reward), axes, duration=20, truth=False, out=tmp_path / "sweep")
+
+    begun.__name__, begun.__qualname__ = cost.__name__, cost.__qualname__
+    learn(begun, 2)
+    first = sweep(begun, [0.1])
+    cost.fingerprint = "an attribute that means something else"
+    with pytest.raises(ValueError, match="differs in its reward") as of_checkpoint:
+        learn(cost, 4)
+    with pytest.raises(ValueError, match="holds other settings: reward") as of_sweep:
+        sweep(cost, [0.1, 0.5])
+    (cost.fingerprint,) = {
+        str(each.value).split(".fingerprint = ")[1][1:-1] for each in (of_checkpoint, of_sweep)
+    }
+
+    xr.testing.assert_equal(learn(cost, 4).weights, learn(cost, 4, checkpoint=None).weights)
+    xr.testing.assert_equal(sweep(cost, [0.1, 0.5]).effect.sel(correlation=[0.1]), first.effect)
