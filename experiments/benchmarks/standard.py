@@ -1,8 +1,9 @@
 """The standard networks beside their rivals: python -m experiments.benchmarks.standard [CASE...]
 
-Our time is that of the whole call to `sc.simulate`, and a rival's that of its loop alone. By default each
-case has the rival that is fastest on it; RIVALS=ANNarchy,Brian2 times both. ANNARCHY_PYTHON names the
-interpreter that has ANNarchy, if it is not this one.
+Our time is that of the whole call to `sc.simulate`, and a rival's that of its loop alone. A last ratio leaves
+out our set-up too, by taking off the quickest call of one window. By default each case has the rival that is
+fastest on it; RIVALS=ANNarchy,Brian2 times both. ANNARCHY_PYTHON names the interpreter that has ANNarchy, if
+it is not this one.
 """
 
 import os
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from typing import NamedTuple
 
 import brian2 as b2
 import numpy as np
@@ -45,7 +47,16 @@ DURATIONS = {  # seconds
     "vogels_abbott-stdp": 2.0,
     "brunel-stdp": 0.3,
 }
-Contender = Callable[[], tuple[float, float]]  # runs once, and gives the seconds taken and the mean rate
+
+
+class Result(NamedTuple):
+    seconds: float
+    rate: float  # the neurons' mean, in Hz
+    one_window: float = 0.0  # the seconds of our shortest call, which is nearly all set-up
+
+
+Contender = Callable[[], Result]  # runs once
+Round = dict[tuple[str, int], Result]  # by tool and thread count
 
 
 def network(standard: Standard) -> sc.Network:
@@ -95,10 +106,11 @@ def _projection(standard: Standard, side: int, source: sc.Layer, target: sc.Laye
     )
 
 
-def ours(described: sc.Network, duration: float, threads: int) -> tuple[float, float]:
-    results = []
-    seconds = timed(lambda: results.append(sc.simulate(described, duration, threads=threads, progress=False)))
-    return seconds, float(results[0].spikes.mean()) / described.window
+def ours(described: sc.Network, duration: float, threads: int) -> Result:
+    simulate, trials = partial(sc.simulate, described, threads=threads, progress=False), []
+    seconds = timed(lambda: trials.append(simulate(duration)))
+    rate = float(trials[0].spikes.mean()) / described.window
+    return Result(seconds, rate, timed(partial(simulate, described.window)))
 
 
 def annarchy(case: str, duration: float, threads: int, stack: ExitStack) -> Contender:
@@ -108,10 +120,10 @@ def annarchy(case: str, duration: float, threads: int, stack: ExitStack) -> Cont
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     )
 
-    def run(seconds: float = duration) -> tuple[float, float]:
+    def run(seconds: float = duration) -> Result:
         print(seconds, file=process.stdin, flush=True)
         _, taken, rate = next(line for line in process.stdout if line.startswith("result")).split()
-        return float(taken), float(rate)
+        return Result(float(taken), float(rate))
 
     run(0.02)  # waits until it is built
     return run
@@ -122,7 +134,7 @@ def brian2(standard: Standard, duration: float, threads: int) -> Contender:
     b2.prefs.core.default_float_dtype = np.float32
     program = rivals.compiled(partial(brian2_objects, standard), duration, DT / 1000, threads)
     b2.prefs.core.default_float_dtype = np.float64
-    return lambda: (program.again(), program.records["count"].mean() / duration)
+    return lambda: Result(program.again(), program.records["count"].mean() / duration)
 
 
 def brian2_objects(standard: Standard) -> list:
@@ -178,7 +190,7 @@ def _contenders(case: str, duration: float, stack: ExitStack) -> dict[tuple[str,
     return dict(sorted(found.items()))
 
 
-def _race(contenders: dict[tuple[str, int], Contender]) -> list[dict[tuple[str, int], tuple[float, float]]]:
+def _race(contenders: dict[tuple[str, int], Contender]) -> list[Round]:
     """Each round's results. A rival that is far behind another after the fewest rounds gets no more."""
     rounds, deadline = [], time.monotonic() + RACE
     while len(rounds) < FEWEST_ROUNDS or time.monotonic() < deadline:
@@ -187,16 +199,26 @@ def _race(contenders: dict[tuple[str, int], Contender]) -> list[dict[tuple[str, 
             {key: min(run(), run()) if key[0] == OURS else run() for key, run in contenders.items()}
         )
         if len(rounds) == FEWEST_ROUNDS:
-            best = {key: min(each[key][0] for each in rounds) for key in contenders if key[0] != OURS}
+            best = {key: min(each[key].seconds for each in rounds) for key in contenders if key[0] != OURS}
             behind = [key for key in best if best[key] > FAR_BEHIND * min(best.values())]
             contenders = {key: run for key, run in contenders.items() if key not in behind}
     return rounds
 
 
-def _lead(results: dict[tuple[str, int], tuple[float, float]]) -> float:
+def _lead(results: Round) -> float:
     """The fastest rival's time over ours."""
-    own = min(seconds for (tool, _), (seconds, _) in results.items() if tool == OURS)
-    return min(seconds for (tool, _), (seconds, _) in results.items() if tool != OURS) / own
+    own = min(result.seconds for (tool, _), result in results.items() if tool == OURS)
+    return min(result.seconds for (tool, _), result in results.items() if tool != OURS) / own
+
+
+def _without_set_up(best: Round, rounds: list[Round], case: str) -> Round:
+    """With our times as the windows after the first took, scaled to all."""
+    later_share = 1 - network(STANDARD[case]).window / DURATIONS[case]
+    results = dict(best)
+    for key in (key for key in best if key[0] == OURS):
+        one_window = min(each[key].one_window for each in rounds)
+        results[key] = best[key]._replace(seconds=(best[key].seconds - one_window) / later_share)
+    return results
 
 
 def compare(case: str) -> None:
@@ -206,13 +228,14 @@ def compare(case: str) -> None:
         rounds = _race(_contenders(case, duration, stack))
     best = {key: min(each[key] for each in rounds if key in each) for key in rounds[0]}
     print(f"{case}, {duration:g} s:")
-    for (tool, threads), (seconds, rate) in best.items():
+    for (tool, threads), (seconds, rate, _) in best.items():
         print(f"  {tool} on {threads}: {seconds / duration:.4f}, {rate:.1f} Hz")
     if any(tool != OURS for tool, _ in best):
         low, median, high = np.percentile([_lead(each) for each in rounds], [0, 50, 100])
         print(
             f"  {_lead(best):.1f} times the fastest rival;"
-            f" in {len(rounds)} rounds {low:.1f} to {high:.1f}, with the median {median:.1f}",
+            f" in {len(rounds)} rounds {low:.1f} to {high:.1f}, with the median {median:.1f};"
+            f" {_lead(_without_set_up(best, rounds, case)):.1f} without our set-up",
             flush=True,
         )
 

@@ -33,6 +33,8 @@ def needs_float64(lanes: Lanes) -> np.ndarray:
 
 
 def _tests(lanes: Lanes, group: Group) -> Iterator[np.ndarray]:
+    if group.ends and not group.equations:  # its weights are tested with the neurons that they reach
+        return
     start = lanes.starting_values(group)
     sample: dict[str, Any] = {}
     if group.ends:  # a few synapses, with their neurons at 0

@@ -1,16 +1,24 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parents[2]
 SCRIPT = """
 import hashlib, sys
 from snn_causal.engine import simd
 simd.register_bits = lambda: int(sys.argv[1])
 import snn_causal as sc
-for network, precision in ((sc.presets.recurrent(300), "float32"), (sc.presets.two_neuron(), "float64")):
-    trials = sc.simulate(network, 2, 11, precision=precision, threads=1, progress=False)
+from tests.engine.joined import NETWORKS
+for network, precision in (
+    (sc.presets.recurrent(300), "float32"),
+    (sc.presets.two_neuron(), "float64"),
+    (NETWORKS["delivered ahead"].set(dt="0.1 ms"), "float32"),
+    (NETWORKS["delayed and plastic"].set(dt="0.1 ms"), "float64"),
+):
+    trials = sc.simulate(network, 0.4, 11, precision=precision, threads=1, progress=False)
     assert trials.spikes.any()
     print(hashlib.sha256(trials.drive.values.tobytes()).hexdigest())
 """
@@ -21,5 +29,5 @@ def test_the_size_of_the_registers_changes_no_bit(tmp_path):
     printed = set()
     for bits in ("128", "256", "512"):
         environment = {**os.environ, "SNN_CAUSAL_CACHE": str(tmp_path / bits)}
-        printed.add(subprocess.check_output([sys.executable, "-c", SCRIPT, bits], env=environment))
+        printed.add(subprocess.check_output([sys.executable, "-c", SCRIPT, bits], env=environment, cwd=ROOT))
     assert len(printed) == 1

@@ -23,7 +23,7 @@ from .storage import RowPlace, stride
 from .transfer import Placing, Stretch, transfer
 
 BUFFER = 2**17  # cells on their way in or out, so that they stay in the cache
-SHARED_BUFFERS = 4  # times as many, where threads share a tile
+SHARED_BUFFERS = 12  # times as many, where threads share a tile
 ROUND = 2**27  # element-steps between looks at Ctrl-C and the progress bar
 WORTH_A_THREAD = 2**17  # element-steps
 STEPS_BETWEEN_VISITS = 64  # roughly, to a synapse that changes only at spikes

@@ -208,7 +208,8 @@ class Layout:
             self._counters.append(self._noise_counters(group, share, blocks))
         spans = self._counters[-1].shape[2] // 3 // SPAN if group.draws else 0
         plane = (spans + 1) * SPAN + WIDTH  # vectors may be read or written past the last element
-        mixing = np.pad(model.mixing.get(group.name, np.zeros((0, 0))), [(0, 0), (0, -size % WIDTH)])
+        matrix = model.mixing.get(group.name)
+        mixing = np.zeros(0) if matrix is None else np.pad(matrix, [(0, 0), (0, -size % WIDTH)])
         part_vectors = rounded_up(share, together) // WIDTH
         spare = SPARE_VECTORS if self.parts > 1 else 0
         state_cells, fixed_cells = (
