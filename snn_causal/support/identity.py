@@ -44,7 +44,8 @@ def fingerprint(function: Any) -> str:
     giving it the `fingerprint` that it had before, as an attribute.
     """
     vouched = getattr(function, "fingerprint", None)
-    if isinstance(vouched, str) and _FINGERPRINT.fullmatch(vouched):
+    inherited = getattr(getattr(function, "__wrapped__", None), "fingerprint", None)  # `wraps` copies it
+    if isinstance(vouched, str) and _FINGERPRINT.fullmatch(vouched) and vouched is not inherited:
         return vouched
     home = str(getattr(getattr(function, "func", function), "__module__", "")).partition(".")[0]
     try:

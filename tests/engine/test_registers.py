@@ -12,13 +12,14 @@ from snn_causal.engine import simd
 simd.register_bits = lambda: int(sys.argv[1])
 import snn_causal as sc
 from tests.engine.joined import NETWORKS
-for network, precision in (
-    (sc.presets.recurrent(300), "float32"),
-    (sc.presets.two_neuron(), "float64"),
-    (NETWORKS["delivered ahead"].set(dt="0.1 ms"), "float32"),
-    (NETWORKS["delayed and plastic"].set(dt="0.1 ms"), "float64"),
+for network, precision, replicates in (
+    (sc.presets.recurrent(300), "float32", 11),
+    (sc.presets.two_neuron(), "float64", 11),
+    (NETWORKS["delivered ahead"].set(dt="0.1 ms"), "float32", 1),
+    (NETWORKS["varied weights"], "float64", 1),
+    (NETWORKS["delayed and plastic"].set(dt="0.1 ms"), "float64", 1),
 ):
-    trials = sc.simulate(network, 0.4, 11, precision=precision, threads=1, progress=False)
+    trials = sc.simulate(network, 0.4, replicates, precision=precision, threads=1, progress=False)
     assert trials.spikes.any()
     print(hashlib.sha256(trials.drive.values.tobytes()).hexdigest())
 """

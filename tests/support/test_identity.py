@@ -1,5 +1,6 @@
 """A reward's fingerprint follows what it computes, and nothing else."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -72,3 +73,15 @@ def test_a_reward_may_be_annotated_with_types_that_were_never_imported():
     assert list(parameters_of(reward)) == ["spikes"]
     assert reads(reward) == ("spikes",)
     assert fingerprint(reward) == fingerprint(made("def reward(spikes):\n    return spikes[..., 0]"))
+
+
+def test_a_wrapper_does_not_inherit_a_fingerprint_that_was_vouched_for():
+    def cost(trace):
+        return trace[:, 0]
+
+    def scaled(factor):
+        return functools.wraps(cost)(lambda trace: factor * cost(trace))
+
+    cost.fingerprint = "cost (0123456789abcdef)"
+    assert fingerprint(cost) == cost.fingerprint
+    assert len({cost.fingerprint, fingerprint(scaled(2)), fingerprint(scaled(-5))}) == 3

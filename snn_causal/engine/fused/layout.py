@@ -49,7 +49,7 @@ class Manner(NamedTuple):
     same_step: bool  # whether a spike can reach another part within its own step
     sparse_spikes: bool  # whether so few neurons spike in a step that it pays to skip the resets of the rest
     slice_width: int  # elements that a group's update takes at once
-    abreast: int  # slices that take turns in it
+    abreast: int  # whole vectors that take turns in it; shares of two would queue their spikes out of order
 
 
 class GroupPlace(NamedTuple):
@@ -159,12 +159,13 @@ class Layout:
         program, in_parts = self.program, self.parts > 1
         same_step = in_parts and any(r.hears_other_parts and 0 in self._delays(r) for r in program.routes)
         sparse_spikes = program.is_connected and self.lanes.dt < SHORT_STEP
-        # A slice of 256 bits fits in the registers. With resets in every step, two registers a row do better.
-        slice_bits = max(register_bits(), 256 if sparse_spikes else 512)
-        slice_width = min(slice_bits // (8 * self.lanes.dtype.itemsize), WIDTH)
-        # Over a stretch one slice would wait for its own results. Only AVX-512 has the registers for two.
+        bits = max(register_bits(), 256)
+        # With one register a row, a pass would often wait for its own results. AVX-512 has room for two over
+        # a stretch. Smaller registers then spill, which pays only where every step runs the resets.
         goes_by_stretch = self.ahead or not program.is_connected
-        abreast = 2 if goes_by_stretch and register_bits() >= 512 else 1
+        is_doubled = goes_by_stretch if bits == 512 else not sparse_spikes
+        elements = (2 if is_doubled else 1) * bits // (8 * self.lanes.dtype.itemsize)
+        slice_width, abreast = min(elements, WIDTH), max(elements // WIDTH, 1)
         return Manner(self.ahead, in_parts, same_step, sparse_spikes, slice_width, abreast)
 
     def _size(self, group: Group) -> int:

@@ -46,7 +46,7 @@ def sweep(scope: Scope, code: Code, statements: list[Statement], update: Update 
             worker.store()
 
     with loop(part_vectors(scope, code), step=abreast) as first:
-        if live and scope.goes_by_step:  # beside a single step's work, a loop over the slices would count
+        if live and scope.goes_by_step:  # unrolled, since a loop's overhead matters beside one step's work
             for known_offset in range(0, WIDTH, width):
                 take(first, known_offset)
         else:
