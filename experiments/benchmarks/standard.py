@@ -175,9 +175,9 @@ def _brian2_synapses(standard: Standard, side: int, neurons: b2.NeuronGroup) -> 
     return synapses
 
 
-def _contenders(case: str, duration: float, stack: ExitStack) -> dict[tuple[str, int], Contender]:
+def _contenders(case: str, described: sc.Network, stack: ExitStack) -> dict[tuple[str, int], Contender]:
     """By tool and thread count, each ready to run."""
-    standard, described = STANDARD[case], network(STANDARD[case])
+    standard, duration = STANDARD[case], DURATIONS[case]
     tools = os.environ.get("RIVALS", FASTEST[standard.variant]).split(",")
     found: dict[tuple[str, int], Contender] = {}
     for threads in dict.fromkeys([1, rivals.CORES]):
@@ -211,9 +211,8 @@ def _lead(results: Round) -> float:
     return min(result.seconds for (tool, _), result in results.items() if tool != OURS) / own
 
 
-def _without_set_up(best: Round, rounds: list[Round], case: str) -> Round:
-    """With our times as the windows after the first took, scaled to all."""
-    later_share = 1 - network(STANDARD[case]).window / DURATIONS[case]
+def _without_set_up(best: Round, rounds: list[Round], later_share: float) -> Round:
+    """With our times as the windows after the first took, which are the `later_share` of all."""
     results = dict(best)
     for key in (key for key in best if key[0] == OURS):
         one_window = min(each[key].one_window for each in rounds)
@@ -223,19 +222,20 @@ def _without_set_up(best: Round, rounds: list[Round], case: str) -> Round:
 
 def compare(case: str) -> None:
     """The contenders take turns."""
-    duration = DURATIONS[case]
+    duration, described = DURATIONS[case], network(STANDARD[case])
     with ExitStack() as stack:
-        rounds = _race(_contenders(case, duration, stack))
+        rounds = _race(_contenders(case, described, stack))
     best = {key: min(each[key] for each in rounds if key in each) for key in rounds[0]}
     print(f"{case}, {duration:g} s:")
     for (tool, threads), (seconds, rate, _) in best.items():
         print(f"  {tool} on {threads}: {seconds / duration:.4f}, {rate:.1f} Hz")
     if any(tool != OURS for tool, _ in best):
+        in_the_loop = _without_set_up(best, rounds, 1 - described.window / duration)
         low, median, high = np.percentile([_lead(each) for each in rounds], [0, 50, 100])
         print(
             f"  {_lead(best):.1f} times the fastest rival;"
             f" in {len(rounds)} rounds {low:.1f} to {high:.1f}, with the median {median:.1f};"
-            f" {_lead(_without_set_up(best, rounds, case)):.1f} without our set-up",
+            f" {_lead(in_the_loop):.1f} without our set-up",
             flush=True,
         )
 

@@ -63,10 +63,6 @@ def _expm1(x: Value) -> Value:
     return power.equals(math.inf).choose(power, (series * rest).call("fmuladd", power, power - 1))
 
 
-def _any(flags: Value) -> Value:
-    return flags if flags.width == 1 else flags.as_word().differs(0)
-
-
 def _lookup(table: Memory, place: Value) -> Value:
     index = (place >= 0).choose(place, 0).to(I64)  # also where it is NaN
     return vector([(table + index.item(item)).load() for item in range(place.width)])
@@ -83,7 +79,7 @@ def _count_up(uniform: Value, first: Value, trials: Value, odds: Value) -> Value
         count.set(count.get() + going.to(first.element))
         left.set(left.get() - chance.get())
         reached.set(reached.get() + 1)
-        going_on.set(_any(going & (left.get() > 0)))
+        going_on.set((going & (left.get() > 0)).any())
     return count.get()
 
 
@@ -99,7 +95,7 @@ def libm(name: str) -> Callable[..., Value]:
         if width == 1:
             return first
         result = Register(first.spread(width))
-        unlike = [_any(value.differs(value.item(0).spread(width))) for value in values]
+        unlike = [value.differs(value.item(0).spread(width)).any() for value in values]
         with when(reduce(operator.or_, unlike)):
             result.set(vector([first, *(at(values, item) for item in range(1, width))]))
         return result.get()
@@ -110,7 +106,7 @@ def libm(name: str) -> Callable[..., Value]:
 def _power(base: Value, exponent: Value) -> Value:
     """A square is one product, also where the exponent is known only at run time."""
     result = Register(base * base)
-    with when(_any(exponent.differs(2))):
+    with when(exponent.differs(2).any()):
         result.set(exponent.equals(2).choose(result.get(), libm("pow")(base, exponent)))
     return result.get()
 

@@ -123,6 +123,10 @@ class Value:
         """Flags as the bits of a whole number, the first one lowest."""
         return self.bits(ir.IntType(self.width)).to(I64)
 
+    def any(self) -> Value:
+        """Whether one of the flags is set."""
+        return self if self.width == 1 else self.as_word().differs(0)
+
     def as_flags(self, width: int) -> Value:
         """So many of a whole number's lowest bits."""
         return self.to(ir.IntType(width)).bits(I1)

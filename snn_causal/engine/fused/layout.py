@@ -75,9 +75,7 @@ class GroupPlace(NamedTuple):
     mixing: Any
     flags: Any  # for each of the part's slices, a word whose bits say which elements spiked in this step
     cursors: Any  # for each step of a stretch, how far its spikes are queued
-    inboxes: (
-        Any  # for each step of a stretch and each inbox, what spikes bring to each of the part's elements
-    )
+    inboxes: Any  # for each step of a stretch and each inbox, what spikes bring to the part's elements
     room: Any  # the elements that each of those has room for
     queue: Any = 0  # a ring of recent steps, each with an entry for every part: a count, and who spiked
     depth: Any = 0
@@ -240,15 +238,16 @@ class Layout:
             noise=self._take_scratch((len(group.draws) + (group.name in model.mixing)) * 4 * plane),
             plane=plane,
             mixing=self._numbers.add(mixing.ravel()),
-            flags=self._take_scratch(room // 4),
-            cursors=self._take_scratch(2 * self.stretch),
+            flags=self._take_scratch(room // 4),  # a byte an element is enough for the narrowest slices
+            cursors=self._take_scratch(2 * self.stretch),  # of 64 bits each
             inboxes=self._take_scratch(self.stretch * len(code.inboxes) * room),
             room=room,
         )
 
     def _with_ring(self, group: str, place: GroupPlace) -> GroupPlace:
         """Rings come last, so that a core which reads them fetches no part's rows ahead."""
-        longest, entry = self.longest_delay(group), (place.part_vectors + 1) * WIDTH
+        longest = self.longest_delay(group)
+        entry = (place.part_vectors + 1) * WIDTH  # with room for the count, and for what `queue` writes over
         oldest_read = max(longest, 1) if place.copies_apart else longest  # a mirror reads the last step's
         lead = int(self.parts > 1 and not self.ahead)  # steps by which one part may be ahead of another
         depth = oldest_read + lead + self.stretch if longest >= 0 else 0

@@ -56,13 +56,10 @@ def emit_steps(
     overdue = Register(constant(scope.builder, 0, I1))
     with as_long_as(reached, lambda step: step < end) as scope.step:
         unbroken = _until_break(scope, end)
-        stretch = (
-            end.like(1)
-            if scope.goes_by_step
-            else unbroken.at_most(longest)
-            if scope.manner.ahead
-            else unbroken
-        )
+        if scope.goes_by_step:
+            stretch = end.like(1)
+        else:
+            stretch = unbroken.at_most(longest) if scope.manner.ahead else unbroken
         reached.set(scope.step + stretch)
         pace = _Pace(stretch, in_full, scope.step.equals(first), overdue.get() if puts_off else None)
         for actions in in_phases(list(_actions(scope, pace)), meet):

@@ -118,7 +118,7 @@ class Worker:
 
     def _if_any(self, spiked: Value) -> AbstractContextManager:
         if _seldom_spikes(self._scope, self._code):
-            return when(spiked.as_word().differs(0), seldom=True)
+            return when(spiked.any(), seldom=True)
         return nullcontext()
 
     def _row(self, name: str) -> Memory:
