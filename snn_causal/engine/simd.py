@@ -312,6 +312,11 @@ class Register:
             self._start, self._cell = start, start.builder.alloca(start.raw.type)
         self.set(start)
 
+    @property
+    def address(self) -> Any:
+        """For a C function that gives its result there."""
+        return self._cell
+
     def get(self) -> Value:
         return self._start.wrap(self._start.builder.load(self._cell))
 

@@ -12,8 +12,8 @@ from .checks import whole
 from .limits import usable_cores
 
 JUDGED_AFTER = 0.03  # seconds of work in company
-FAIR_SHARE = 0.7  # of those seconds, which its threads must have had a core for
-SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 2.0  # seconds with fewer threads, before all are tried again
+WORTH_COMPANY = 1.1  # cores that its threads must have had between them meanwhile
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 2.0  # seconds with one thread, before all are tried again
 
 
 def thread_count(threads: int | None) -> int:
@@ -55,31 +55,30 @@ def in_parallel[Job, Result](
 
 
 class _Crowding:
-    """Whether threads that wait for each other are getting a core each, judged by their processor time.
+    """Whether threads that share a job get more processor time than one would.
 
-    If one must share its core with another program, it holds up the rest, and fewer would be faster.
+    They offer their cores to other programs. On a full machine they may get little back, and one that works
+    alone is then faster.
     """
 
     def __init__(self) -> None:
-        self._elapsed = self._offered = self._used = 0.0  # seconds since the last verdict
-        self._cores, self._until, self._pause = 1, 0.0, SHORTEST_PAUSE
+        self._elapsed = self._used = 0.0  # seconds since the last verdict
+        self._alone_until, self._pause = 0.0, SHORTEST_PAUSE
 
     def allowed(self, threads: int) -> int:
-        return min(threads, self._cores) if time.perf_counter() < self._until else threads
+        return 1 if time.perf_counter() < self._alone_until else threads
 
-    def note(self, threads: int, elapsed: float, used: float) -> None:
+    def note(self, elapsed: float, used: float) -> None:
         self._elapsed += elapsed
-        self._offered += elapsed * threads
         self._used += used
         if self._elapsed < JUDGED_AFTER:
             return
-        if self._used < FAIR_SHARE * self._offered:
-            self._cores = max(int(self._used / self._elapsed), 1)
-            self._until = time.perf_counter() + self._pause
+        if self._used < WORTH_COMPANY * self._elapsed:
+            self._alone_until = time.perf_counter() + self._pause
             self._pause = min(4 * self._pause, LONGEST_PAUSE)
         else:
             self._pause = SHORTEST_PAUSE
-        self._elapsed = self._offered = self._used = 0.0
+        self._elapsed = self._used = 0.0
 
 
 _crowding = _Crowding()
@@ -88,7 +87,7 @@ _crowding = _Crowding()
 def in_company(job: Callable[[], None], threads: int, prepare: Callable[[int], None]) -> None:
     """Run one job on up to so many threads at once, where they share its work and any one can finish it.
 
-    `prepare` is first told how many there will be: fewer for a while, after other programs took cores.
+    `prepare` is first told how many there will be: one for a while, after other programs took the cores.
     """
 
     def processor_time(_: int) -> float:
@@ -100,4 +99,4 @@ def in_company(job: Callable[[], None], threads: int, prepare: Callable[[int], N
     prepare(threads)
     used = sum(in_parallel(processor_time, range(threads), threads))
     if threads > 1:
-        _crowding.note(threads, time.perf_counter() - started, used)
+        _crowding.note(time.perf_counter() - started, used)

@@ -118,10 +118,10 @@ def test_a_thinned_graph_finds_the_same_components(pairs):
     np.testing.assert_array_equal(plain[:, None] == plain, thinned[:, None] == thinned)
 
 
-def test_threads_give_way_for_a_while_when_they_lack_cores():
+def test_one_thread_works_alone_for_a_while_when_all_get_only_one_core():
     crowding = threads._Crowding()
-    crowding.note(4, elapsed=1.0, used=3.9)
+    crowding.note(elapsed=1.0, used=1.4)
     assert crowding.allowed(4) == 4
     crowding._pause = 3600
-    crowding.note(4, elapsed=1.0, used=2.2)
-    assert crowding.allowed(4) == 2
+    crowding.note(elapsed=1.0, used=0.9)
+    assert crowding.allowed(4) == 1

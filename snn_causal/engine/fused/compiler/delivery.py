@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from ...simd import I32, I64, Memory, Register, Value, loop, when
 from ..forms import ListForm, may_be_gathered, may_be_in_runs
@@ -12,9 +13,10 @@ from .route import Route
 from .scope import Scope
 from .visiting import SynapseList, Visitor
 
-# Batches between the one at hand and those whose tables, and whose synapses' cells, are fetched meanwhile.
-TABLES_AHEAD, CELLS_AHEAD = 96, 48
-CACHED_SYNAPSES = 2**17  # of a route in one part, which stay in the second cache
+# Batches between the one at hand and those that are fetched meanwhile: their tables, their synapses' cells to
+# the second cache, and those cells on to the first.
+TABLES_AHEAD, FAR_AHEAD, NEAR_AHEAD = 24, 8, 2
+CACHED_SYNAPSES = 2**18  # of a route in one part, whose cells come soon enough unasked
 
 
 def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
@@ -107,9 +109,11 @@ def _take_notes(notes: Notes, visitor: Visitor, is_large: Value) -> None:
 
     The cells are in the cache already, unless the part's share of the projection `is_large`.
     """
+    uncached = is_large.choose(notes.count, 0)
     fetches = (
         (visitor.prefetch_tables, TABLES_AHEAD, notes.count),
-        (visitor.prefetch_synapses, CELLS_AHEAD, is_large.choose(notes.count, 0)),
+        (partial(visitor.prefetch_synapses, far=True), FAR_AHEAD, uncached),
+        (partial(visitor.prefetch_synapses, far=False), NEAR_AHEAD, uncached),
     )
     for fetch, ahead, count in fetches:
         with loop(count.at_most(ahead)) as number:

@@ -1,9 +1,12 @@
 """Emitting the way in which threads share one tile.
 
 Each group's elements are cut into parts. A phase is work that the parts can do side by side, and a meeting is
-a wait until all have done the phases so far. All threads run the same code. In each phase a thread claims its
-own part, and then any that are still free. So one thread can finish alone, and one that comes late skips what
+a wait until all have done the phases so far. All threads run the same code. In each phase a thread does its
+own part, and then any that nobody holds. So one thread can finish alone, and one that comes late skips what
 is already done.
+
+A thread keeps hold of its own part from one phase to the next. If the system took its core meanwhile, all the
+others would have to wait. So now and then it lets go of the part, and offers the core itself.
 """
 
 import sys
@@ -12,15 +15,17 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from llvmlite import ir
 
-from ...simd import I1, I32, Array, Memory, Register, Value, as_long_as, call_named, constant, loop, when
+from ...simd import I1, I32, I64, Array, Memory, Register, Value, as_long_as, call_named, constant, loop, when
 
 THREADS, ARRIVALS, FIRST_STEP = range(3)  # what the board's first row holds
-# Each part has a later row, which counts the phases that it has begun and done. These lie in different cache
-# lines, so that a thread which watches the second does not hold up a claim of the first.
-BEGUN, DONE, BOARD_ROW = 0, 16, 32
-LOOKS = 2**19  # at a part, before a thread naps: the one that it waits for may have lost its core
-REST = 2  # milliseconds for which a thread steps aside, once another has done its part meanwhile
-_SLEEP, _MILLISECOND = ("Sleep", 1) if sys.platform == "win32" else ("usleep", 1000)
+BOARD_ROW = 32  # words. A later row begins with one part's progress, and is long so that rows share no line
+HELD, PHASE = 1, 2  # progress has a `PHASE` for each that is done, and `HELD` while a thread holds the part
+LOOKS = 2**20  # at a part, before a thread offers its core: the one that it waits for may need it
+# Nanoseconds between offers. The first is less than systems let a thread run before they take its core.
+SHORT_HOLD, LONG_HOLD = 800_000, 10_000_000
+TAKEN_AFTER = 200_000  # nanoseconds away, from which an offer counts as taken
+UNWANTED_AFTER = 8  # declined offers in a row, from which holds are long
+_YIELD = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
 
 class Crew:
@@ -30,11 +35,9 @@ class Crew:
         self._board, self.parts = board, board.shape[0] - 1
         threads = board.index(THREADS)
         self.has_company = threads > 1
-        self._phases = Register(threads.like(0))  # that this thread has passed
-        # A thread that napped may share its core with another, and the two would take turns at every phase.
-        # So it naps once more while it holds no part. If the other then takes over, it rests in future.
-        self._napped = Register(constant(board.builder, 0, I1))
-        self._pause = Register(threads.like(0))
+        self._passed = Register(threads.like(0))  # the progress of a part that is as far as this thread
+        self._holds_own = Register(constant(board.builder, 0, I1))
+        self._hold = _Hold(board.builder)
         own_part = Register(threads.like(0))
         with when(self.has_company):
             own_part.set((board + ARRIVALS).count_up() * self.parts // threads)
@@ -47,46 +50,87 @@ class Crew:
     @contextmanager
     def phase(self) -> Iterator[Value]:
         """Emit the body for each part that this thread can claim. Others may still be in earlier phases."""
-        past = self._phases.get()
-        with when(self._napped.get()):
-            self._step_aside()
+        passed = self._passed.get()
         with loop(self._own_part + self.parts, self._own_part) as count:
             part = (count < self.parts).choose(count, count - self.parts)
-            row, claimed = self._board.at(part + 1), Register(self.has_company ^ 1)
-            with when(self.has_company):
-                self._wait_for(row, past)
-                with when((row + BEGUN).look().equals(past)):
-                    claimed.set((row + BEGUN).swap(past, past + 1))
+            is_own = count.equals(self._own_part)
+            claimed = Register((self.has_company ^ 1) | (is_own & self._holds_own.get()))
+            with when(claimed.get() ^ 1):
+                self._wait_for(part)
+                with when(self._progress(part).look().equals(passed)):
+                    claimed.set(self._progress(part).swap(passed, passed + HELD))
             with when(claimed.get()):
                 yield part
                 with when(self.has_company):
-                    (row + DONE).publish(past + 1)
-        self._phases.set(past + 1)
+                    self._finish(part, is_own)
+        self._passed.set(passed + PHASE)
 
     def meet(self) -> None:
         """Emit a wait for every part to do the phases that have ended. It may stand within a later one."""
         with when(self.has_company), loop(self.parts) as part:
-            self._wait_for(self._board.at(part + 1), self._phases.get())
+            self._wait_for(part)
 
-    def _step_aside(self) -> None:
-        _sleep(self._pause.get())
-        is_relieved = (self._board.at(self._own_part + 1) + BEGUN).look() > self._phases.get()
-        self._pause.set(is_relieved.choose(self.parts.like(REST), 0))
-        self._napped.set(is_relieved.like(0))
+    def _progress(self, part: Value) -> Memory:
+        return self._board.at(part + 1)
 
-    def _wait_for(self, row: Memory, phases: Value) -> None:
-        """Emit a wait until a part has done so many."""
-        looks = Register(phases.like(0))
-        with as_long_as(looks, lambda _: (row + DONE).look() < phases) as count:
+    def _finish(self, part: Value, is_own: Value) -> None:
+        """Tell the others that a part has done this phase."""
+        with when(is_own):
+            self._holds_own.set(self._hold.goes_on())
+        keeps = is_own & self._holds_own.get()
+        self._progress(part).publish(self._passed.get() + PHASE + keeps.to(I64) * HELD)
+        with when(is_own & (keeps ^ 1)):
+            self._hold.interrupt()
+
+    def _wait_for(self, part: Value) -> None:
+        looks = Register(part.like(0))
+        with as_long_as(looks, lambda _: self._progress(part).look() < self._passed.get()) as count:
             looks.set(count + 1)
-            with when(count > LOOKS):
-                self._napped.set(count > LOOKS)
-                _sleep(count.like(0))
+            with when(count > LOOKS, seldom=True):
+                _offer_core(count.builder)
 
 
-def _sleep(milliseconds: Value) -> None:
-    """With 0 it is a nap: as short as the system allows."""
-    call_named(milliseconds.builder, _SLEEP, ir.VoidType(), [(milliseconds * _MILLISECOND).to(I32).raw])
+class _Hold:
+    """The phases for which a thread keeps its part, from how long the last ones took.
+
+    A look at the clock in each phase would cost a twentieth of a short one.
+    """
+
+    def __init__(self, builder: ir.IRBuilder) -> None:
+        self._builder = builder
+        self._phases, self._left = Register(constant(builder, 1)), Register(constant(builder, 1))
+        self._declined = Register(constant(builder, 0))  # offers in a row that nobody took
+        self._began = Register(_now(builder))
+
+    def goes_on(self) -> Value:
+        """Count a phase, and say whether more are left."""
+        self._left.set(self._left.get() - 1)
+        return self._left.get() > 0
+
+    def interrupt(self) -> None:
+        """Offer the core, and begin the next hold."""
+        ended = _now(self._builder)
+        lasted = ended - self._began.get() + 1
+        _offer_core(self._builder)
+        self._began.set(_now(self._builder))
+        is_declined = self._began.get() - ended < TAKEN_AFTER
+        self._declined.set(is_declined.choose(self._declined.get() + 1, 0))
+        wanted = (self._declined.get() < UNWANTED_AFTER).choose(ended.like(SHORT_HOLD), LONG_HOLD)
+        fitting = self._phases.get() * wanted // lasted
+        self._phases.set((fitting > 0).choose(fitting, 1).at_most(4 * self._phases.get()))
+        self._left.set(self._phases.get())
+
+
+def _now(builder: ir.IRBuilder) -> Value:
+    """In nanoseconds. This clock of Python's needs no lock."""
+    time = Register(constant(builder, 0))
+    call_named(builder, "PyTime_MonotonicRaw", I32, [time.address])
+    return time.get()
+
+
+def _offer_core(builder: ir.IRBuilder) -> None:
+    """It returns at once if no other thread wants the core."""
+    call_named(builder, _YIELD, I32, [])
 
 
 class Loner:

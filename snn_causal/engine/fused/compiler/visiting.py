@@ -96,7 +96,7 @@ class Visitor:
         if self._in_runs:
             self._words_of_run(entry).prefetch(writing=False)
 
-    def prefetch_synapses(self, entry: Value) -> None:
+    def prefetch_synapses(self, entry: Value, far: bool) -> None:
         """The cells of a batch's synapses. They lie by source, so those of one target are far apart."""
         if self._in_runs:
             numbers = list(self._run_at(entry))
@@ -107,7 +107,7 @@ class Visitor:
         names = [place.variable for place in self._route.pathway.places if place.side == "synapse"]
         for number, name in product(numbers, names):
             if cell := self._cell(name, {"synapse": number}):
-                cell.prefetch(writing=False, far=not self._in_runs)
+                cell.prefetch(writing=False, far=far)
 
     def _words_of_run(self, entry: Value) -> Memory:
         return self._words + entry // BATCH * RUN_WORDS
