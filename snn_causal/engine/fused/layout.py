@@ -16,13 +16,13 @@ import numpy as np
 
 from ...build.schedule import COMMON, Group, Key
 from ..lanes import Lanes
-from ..noise import counter_rows
 from ..philox import SPAN
 from ..simd import WIDTH, register_bits
 from .compiler.code import FLUSH_EVERY, Code
 from .compiler.phases import can_be_split, read_across_parts
 from .compiler.program import Program
 from .compiler.route import Route
+from .counters import TileNoise
 from .forms import inbox_room
 from .routes import RoutePlace, Routing
 from .sorting import Split, delays_of
@@ -30,7 +30,6 @@ from .storage import AS_NUMBERED, RowPlace, Shelf, rounded_up, stride
 
 TILE = 512  # neurons
 SYNAPSES = 8  # plastic ones that take the room of a neuron
-DRAWN = 1024  # counters of noise at a time, where a part has fewer
 MOST_CELLS = 2**32  # in a tile, since a route's tables have 32 bits
 PIECE = 256  # of a folded layer; a tile holds one
 LONGEST_STRETCH = 8  # steps, where spikes travel; more would push the inboxes out of the cache
@@ -48,8 +47,8 @@ class Manner(NamedTuple):
     in_parts: bool  # a small tile would be a tenth slower with the code for parts
     same_step: bool  # whether a spike can reach another part within its own step
     sparse_spikes: bool  # whether so few neurons spike in a step that it pays to skip the resets of the rest
-    slice_width: int  # elements that a group's update takes at once
-    abreast: int  # whole vectors that take turns in it; shares of two would queue their spikes out of order
+    slice_width: int  # elements in a register; LLVM would pack and unpack the flags of a wider slice
+    abreast: int  # neighbouring slices that take turns in a group's update
 
 
 class GroupPlace(NamedTuple):
@@ -68,7 +67,9 @@ class GroupPlace(NamedTuple):
     part_vectors: Any
     lane_of: Any
     counters: Any
-    blocks: Any  # of four steps, drawn at once; several where a part has few elements
+    noise_period: Any  # this and the next two are its `Extent`
+    noise_elements: Any
+    blocks: Any
     noise_spans: Any
     noise: Any
     plane: Any
@@ -117,6 +118,7 @@ class Layout:
         self.routing = lanes.model.keep(("routing", self.per_tile, self.parts, lanes.dtype), build)
         self.cells, self.scratch = 0, rounded_up(self.routing.due_words, WIDTH)
         self._lane_of, self._numbers = Shelf(), Shelf()
+        self._noise = TileNoise(lanes, self.fold, self.per_tile, self.tiles, self.parts)
         self._counters = [np.zeros((self.tiles, self.parts, 0), np.uint32)]
         self._numbers.add(lanes.model.numbers.table)
         self.groups = {group.name: self._place_group(group, shares[group.name]) for group in groups}
@@ -158,13 +160,12 @@ class Layout:
         same_step = in_parts and any(r.hears_other_parts and 0 in self._delays(r) for r in program.routes)
         sparse_spikes = program.is_connected and self.lanes.dt < SHORT_STEP
         bits = max(register_bits(), 256)
-        # With one register a row, a pass would often wait for its own results. AVX-512 has room for two over
-        # a stretch. Smaller registers then spill, which pays only where every step runs the resets.
+        slice_width = bits // (8 * self.lanes.dtype.itemsize)
+        # A lone slice would often wait for its own results. AVX-512 has room for two over a stretch. Smaller
+        # registers then spill, which pays only where every step runs the resets.
         goes_by_stretch = self.ahead or not program.is_connected
         is_doubled = goes_by_stretch if bits == 512 else not sparse_spikes
-        elements = (2 if is_doubled else 1) * bits // (8 * self.lanes.dtype.itemsize)
-        slice_width, abreast = min(elements, WIDTH), max(elements // WIDTH, 1)
-        return Manner(self.ahead, in_parts, same_step, sparse_spikes, slice_width, abreast)
+        return Manner(self.ahead, in_parts, same_step, sparse_spikes, slice_width, 2 if is_doubled else 1)
 
     def _size(self, group: Group) -> int:
         return -(-self.lanes.sizes[group.name] // self.fold)
@@ -197,14 +198,15 @@ class Layout:
 
     def _place_group(self, group: Group, share: int) -> GroupPlace:
         code, model, size = self.program.groups[group.name], self.lanes.model, self._size(group)
-        elements, together = size * self.per_tile, self.manner.abreast * WIDTH
+        elements = size * self.per_tile
+        together = max(self.manner.abreast * self.manner.slice_width, WIDTH)
         vectors, room = rounded_up(elements, together) // WIDTH, inbox_room(share)
-        with_lanes = vectors * WIDTH if group.common_draws else 0
-        lane_of = np.minimum(np.arange(with_lanes) // max(size, 1), self.per_tile - 1)
-        blocks = 2 ** int(np.log2(max(DRAWN // max(share, 1), 1)).clip(max=4))
+        lane_of = self._noise.common_places(size, vectors if group.common_draws else 0)
+        noise = self._noise.extent(size, share)
         first_counter = sum(each.shape[2] for each in self._counters)
         if group.draws:
-            self._counters.append(self._noise_counters(group, share, blocks))
+            order = self.routing.orders.get(group.name)
+            self._counters.append(self._noise.counters(group.name, size, noise, order))
         spans = self._counters[-1].shape[2] // 3 // SPAN if group.draws else 0
         plane = (spans + 1) * SPAN + WIDTH  # vectors may be read or written past the last element
         matrix = model.mixing.get(group.name)
@@ -233,7 +235,9 @@ class Layout:
             part_vectors=part_vectors,
             lane_of=self._lane_of.add(lane_of),
             counters=first_counter,
-            blocks=blocks,
+            noise_period=noise.period,
+            noise_elements=noise.elements,
+            blocks=noise.blocks,
             noise_spans=spans,
             noise=self._take_scratch((len(group.draws) + (group.name in model.mixing)) * 4 * plane),
             plane=plane,
@@ -253,21 +257,6 @@ class Layout:
         depth = oldest_read + lead + self.stretch if longest >= 0 else 0
         queue = self._take_cells(depth and depth * self.parts * entry + WIDTH)  # it is read past its end
         return place._replace(queue=queue, depth=depth, entry=entry)
-
-    def _noise_counters(self, group: Group, share: int, blocks: int) -> np.ndarray:
-        """Over (tile, part, cell). Every part draws the common noise for itself."""
-        lanes, size = self.lanes, self._size(group)
-        block, element = np.divmod(np.arange(blocks * share)[None], share)
-        tile, part = np.divmod(np.arange(self.tiles * self.parts)[:, None], self.parts)
-        if self.parts > 1:
-            source, lane = element + part * (0 if group.name == COMMON else share), tile
-            if group.name in self.routing.orders:
-                source = self.routing.orders[group.name][source]
-        else:
-            lane, piece = np.divmod(tile * self.per_tile + element // size, self.fold)
-            source = np.minimum(piece * size + element % size, lanes.sizes[group.name] - 1)
-        rows = counter_rows(block, source, lanes.replicates[lane.clip(max=lanes.count - 1)])
-        return rows.reshape(self.tiles, self.parts, -1)
 
     def _place_route(self, route: Route, place: RoutePlace) -> RoutePlace:
         keys = [(route.pathway.ends.synapse, name) for name in route.shared]

@@ -3,7 +3,7 @@
 from ....build.schedule import Group
 from ...noise import stream
 from ...philox import fill
-from ...simd import WIDTH, Memory, Register, loop, when
+from ...simd import WIDTH, Memory, Register, Value, loop, when
 from ..layout import GroupPlace
 from .scope import Scope
 
@@ -40,7 +40,7 @@ def draw(scope: Scope, group: Group) -> None:
 def _mix(scope: Scope, place: GroupPlace, independent: Memory, out: Memory) -> None:
     """Each lane's noise times the mixing matrix. What spills past a lane, the next one overwrites."""
     vectors, matrix = (place.size + (WIDTH - 1)) // WIDTH, scope.frame.numbers + place.mixing
-    with loop(vectors.like(4)) as step, loop(place.blocks * place.elements // place.size) as lane:
+    with loop(vectors.like(4)) as step, loop(place.blocks * place.noise_elements // place.size) as lane:
         start = step * place.plane + lane * place.size
         with loop(vectors) as column:
             total = Register(vectors.like(0).to(scope.real).spread())
@@ -50,8 +50,16 @@ def _mix(scope: Scope, place: GroupPlace, independent: Memory, out: Memory) -> N
             (out + (start + column * WIDTH)).store(total.get())
 
 
+def noise_place(scope: Scope, group: Group, element: Value) -> Value:
+    """Where an element's noise lies among that `drawn`, which may repeat."""
+    period, place = scope.places[group.name].noise_period, Register(element)
+    with when(element >= period):  # a division is slow
+        place.set(element % period)
+    return place.get()
+
+
 def drawn(scope: Scope, group: Group) -> dict[str, Memory]:
     """Where this step's value of each draw starts."""
     place, step = scope.places[group.name], scope.step
-    offset = (step & 3) * place.plane + ((step >> 2) & (place.blocks - 1)) * place.share
+    offset = (step & 3) * place.plane + ((step >> 2) & (place.blocks - 1)) * place.noise_elements
     return {one.name: _planes(scope, group, index) + offset for index, one in enumerate(group.draws)}

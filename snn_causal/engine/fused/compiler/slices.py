@@ -12,7 +12,7 @@ from ....model.expressions import names_in
 from ...functions import truth
 from ...simd import WIDTH, Memory, Register, Value, constant, end_to_end, in_a_register, vector, when
 from .code import Code
-from .drawing import drawn
+from .drawing import drawn, noise_place
 from .mirrors import only_at_spikes
 from .queueing import queue
 from .scope import Names, Scope
@@ -67,6 +67,7 @@ class Worker:
     ) -> None:
         self._scope, self._code, self._elements, self._live = scope, code, elements, live
         self._group = code.group
+        self._noise_place = noise_place(scope, code.group, elements.first)
         self._state = {name: Register(self._row(name).load(elements.width)) for name in held}
 
     def run(self, statements: list[Statement], given: Mapping[str, Value] | None = None) -> None:
@@ -142,7 +143,7 @@ class Worker:
         if name in code.rows:  # stores to an inbox already keep the load in the loop
             return (self._row(name) + (0 if code.inboxes else scope.anchor)).load(width)
         if name in (own := drawn(scope, self._group)):
-            return (own[name] + self._elements.first).load(width)
+            return (own[name] + self._noise_place).load(width)
         if name in [one.name for one in self._group.common_draws]:
             return self._common_draw(name)
         return scope.clock(name).spread(width)

@@ -28,12 +28,12 @@ def sweep(scope: Scope, code: Code, statements: list[Statement], update: Update 
     assigned = dict(each for each in every if not is_skippable(scope, code, each))
     held = [name for name in code.state if name in assigned and not (live and name == "peak_step")]
     knows_spikes = any("_spiked" in (name, *names_in(value)) for name, value in every)
-    width = scope.manner.slice_width if knows_spikes else WIDTH  # each slice has a word of flags
-    abreast = scope.manner.abreast if update else 1
+    width = scope.manner.slice_width if knows_spikes or update else WIDTH  # each slice has a word of flags
+    at_once = width * (scope.manner.abreast if update else 1)  # elements
     _reclaim_rows(scope, code, held)
 
     def take(first: Value, offset: Value | int) -> None:
-        slices = [Slice(first + member, offset, width) for member in range(abreast)]
+        slices = [Slice(first + at // WIDTH, offset + at % WIDTH, width) for at in range(0, at_once, width)]
         workers = [Worker(scope, code, elements, held, live) for elements in slices]
         if overdue:
             with when(overdue), scope.at_place(first.like(-1)):
@@ -45,12 +45,12 @@ def sweep(scope: Scope, code: Code, statements: list[Statement], update: Update 
         for worker in workers:
             worker.store()
 
-    with loop(part_vectors(scope, code), step=abreast) as first:
+    with loop(part_vectors(scope, code), step=max(at_once // WIDTH, 1)) as first:
         if live and scope.goes_by_step:  # unrolled, since a loop's overhead matters beside one step's work
-            for known_offset in range(0, WIDTH, width):
+            for known_offset in range(0, WIDTH, at_once):
                 take(first, known_offset)
         else:
-            with loop(first.like(WIDTH), step=width) as offset:
+            with loop(first.like(WIDTH), step=at_once) as offset:
                 take(first, offset)
 
 
