@@ -34,19 +34,34 @@ _ROOT_HALF = 0x3F3504F3  # the bits of √½
 
 
 def philox(counter: list[Value], seed: Value) -> list[Value]:
-    """Four 32-bit words. They are held in 64 bits between rounds, where the upper half is ignored."""
-    width = counter[0].width
-    pairs = [word.bits(I64) for word in counter]
-    a, b, c, d = (even.shuffled(range(width), even >> 32) for even in pairs)
+    """Four 32-bit words.
+
+    Each round makes `a` and `c` from upper halves of products, and `b` and `d` from lower ones. Only the
+    former come out `_swapped`. So the two pairs are held in opposite orders, which change places each round.
+    """
+    a, b, c, d = counter
+    b, d = _swapped(b), _swapped(d)
     for round_number in range(10):
-        key_a, key_b = (
-            (half + step * round_number).spread(width)
+        key_a, key_c = (
+            (half + step * round_number).to(I32).spread(a.width)
             for half, step in zip((seed, seed >> 32), _KEY_STEPS, strict=True)
         )
-        first, second = (a & _LOW) * _MULTIPLIERS[0], (c & _LOW) * _MULTIPLIERS[1]
-        a, b, c, d = (second >> 32) ^ b ^ key_a, second, (first >> 32) ^ d ^ key_b, first
-    order = [place - place % 2 + place % 2 * width for place in range(width)]
-    return [word.bits(I32).shuffled(order) for word in (a, b, c, d)]
+        upper_a, upper_c = map(_upper_halves, (a, c), _MULTIPLIERS)
+        a, b, c, d = upper_c ^ (b ^ key_a), c * _MULTIPLIERS[1], upper_a ^ (d ^ key_c), a * _MULTIPLIERS[0]
+    return [a, _swapped(b), c, _swapped(d)]
+
+
+def _swapped(words: Value) -> Value:
+    """With the middle two of each four exchanged."""
+    return words.shuffled(first + place for first in range(0, words.width, 4) for place in (0, 2, 1, 3))
+
+
+def _upper_halves(words: Value, multiplier: int) -> Value:
+    """Of the 64-bit products, `_swapped`, since one instruction gathers them in that order."""
+    pairs, width = words.bits(I64), words.width
+    of_even, of_odd = ((half * multiplier).bits(I32) for half in (pairs & _LOW, pairs >> 32))
+    places = (first + place for first in range(0, width, 4) for place in (1, 3, width + 1, width + 3))
+    return of_even.shuffled(places, of_odd)
 
 
 def _unit(word: Value) -> Value:
@@ -60,22 +75,18 @@ def _uniforms(words: list[Value]) -> list[Value]:
 
 def _normals(words: list[Value]) -> list[Value]:
     """Box and Muller's transform. The angle covers half the circle, and its lowest bit picks the half."""
-    normals = []
-    for size, angle in (words[:2], words[2:]):
-        bits = _unit(size).bits(I32)
-        exponent = (bits - _ROOT_HALF).signed_shift(23)
-        f = (bits - (exponent << 23)).bits(F32) - 1
-        radius = (
-            exponent.to(F32, signed=True)
-            .call("fmuladd", -2 * math.log(2), f * f.polynomial(_LOG))
-            .call("sqrt")
-        )
-        x = angle.to(F32, signed=True) * 2.0**-31
-        cosine = ((x * x).polynomial(_COSINE).bits(I32) ^ (angle << 31)).bits(F32)
-        normals += [radius * cosine, radius * x * (x * x).polynomial(_SINE)]
-    return normals
+    size, angle = words
+    bits = _unit(size).bits(I32)
+    exponent = (bits - _ROOT_HALF).signed_shift(23)
+    f = (bits - (exponent << 23)).bits(F32) - 1
+    squared_radius = exponent.to(F32, signed=True).call("fmuladd", -2 * math.log(2), f * f.polynomial(_LOG))
+    radius = squared_radius.call("sqrt")
+    x = angle.to(F32, signed=True) * 2.0**-31
+    cosine = ((x * x).polynomial(_COSINE).bits(I32) ^ (angle << 31)).bits(F32)
+    return [radius * cosine, radius * x * (x * x).polynomial(_SINE)]
 
 
+# Each turns two words into two numbers.
 KINDS: dict[str, Callable[[list[Value]], list[Value]]] = {
     "normal": _normals,
     "uniform": _uniforms,
@@ -106,11 +117,17 @@ def _define(kind: str, function: ir.Function, element: ir.Type) -> None:
     counters, out = Memory(builder, function.args[0], I32), Memory(builder, function.args[1], element)
     spans, plane, first_block, stream, seed = (Value(builder, argument) for argument in function.args[2:])
     width = 2 * in_a_register(I32)  # one register alone leaves the processor waiting for its results
-    with loop(spans) as place, loop(spans.like(SPAN), step=width) as offset:
-        rows = (counters + ((place * 3 + row) * SPAN + offset) for row in range(3))
+    # The words wait in the cells that their numbers will fill. One loop for both would run out of registers.
+    with loop(spans) as span, loop(spans.like(SPAN), step=width) as offset:
+        rows = (counters + ((span * 3 + row) * SPAN + offset) for row in range(3))
         block, source, replicate = (row.load(width) for row in rows)
         block += first_block.to(I32).spread(width)
         words = philox([block, source, replicate, stream.to(I32).spread(width)], seed)
-        for step, values in enumerate(KINDS[kind](words)):
-            (out + (plane * step + place * SPAN + offset)).store(values)
+        for step, word in enumerate(words):
+            ((out + (plane * step + span * SPAN)).of(I32) + offset).store(word)
+    with loop(spans.like(4), step=2) as step, loop(spans) as span:
+        cells = [out + (plane * (step + later) + span * SPAN) for later in range(2)]
+        words = [each.of(I32).load(SPAN) for each in cells]
+        for each, numbers in zip(cells, KINDS[kind](words), strict=True):
+            each.store(numbers)
     builder.ret_void()
