@@ -10,21 +10,9 @@ from typing import Any
 from llvmlite import ir
 
 from ..model.expressions import LEAST_CHANCE, OPERATORS
-from .simd import (
-    F32,
-    F64,
-    I1,
-    I32,
-    I64,
-    Memory,
-    Register,
-    Value,
-    as_long_as,
-    call_named,
-    constant,
-    vector,
-    when,
-)
+from .simd import F32, F64, I1, I32, I64, Value, call_named, constant, vector
+from .simd_control import Register, as_long_as, when
+from .simd_memory import Memory
 
 _LIBM = {name: name for name in ("log", "log10", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")}
 _LIBM |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}

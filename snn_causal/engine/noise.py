@@ -8,7 +8,7 @@ import numpy as np
 
 from ..support.cache import compiled
 from .philox import SPAN, fill
-from .simd import emitted
+from .simd_memory import emitted
 
 
 def stream(*names: str) -> int:

@@ -9,7 +9,9 @@ from collections.abc import Callable
 
 from llvmlite import ir
 
-from .simd import F32, I32, I64, WIDTH, Memory, Value, in_a_register, loop
+from .simd import F32, I32, I64, WIDTH, Value, in_a_register
+from .simd_control import loop
+from .simd_memory import Memory
 
 SPAN = 2 * WIDTH  # counters that lie together, which is the most that are worked on at once
 _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
@@ -46,7 +48,7 @@ def philox(counter: list[Value], seed: Value) -> list[Value]:
             (half + step * round_number).to(I32).spread(a.width)
             for half, step in zip((seed, seed >> 32), _KEY_STEPS, strict=True)
         )
-        upper_a, upper_c = map(_upper_halves, (a, c), _MULTIPLIERS)
+        upper_a, upper_c = map(_upper_halves, (a, c), _MULTIPLIERS, strict=True)
         a, b, c, d = upper_c ^ (b ^ key_a), c * _MULTIPLIERS[1], upper_a ^ (d ^ key_c), a * _MULTIPLIERS[0]
     return [a, _swapped(b), c, _swapped(d)]
 
@@ -125,8 +127,8 @@ def _define(kind: str, function: ir.Function, element: ir.Type) -> None:
         words = philox([block, source, replicate, stream.to(I32).spread(width)], seed)
         for step, word in enumerate(words):
             ((out + (plane * step + span * SPAN)).of(I32) + offset).store(word)
-    with loop(spans.like(4), step=2) as step, loop(spans) as span:
-        cells = [out + (plane * (step + later) + span * SPAN) for later in range(2)]
+    with loop(spans.like(4), step=2) as earlier, loop(spans) as span:
+        cells = [out + (plane * step + span * SPAN) for step in (earlier, earlier + 1)]
         words = [each.of(I32).load(SPAN) for each in cells]
         for each, numbers in zip(cells, KINDS[kind](words), strict=True):
             each.store(numbers)

@@ -18,7 +18,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from ..engine.simd import I8, I64, Value, emitted
+from ..engine.simd import I8, I64, Value
+from ..engine.simd_memory import emitted
 from ..support.cache import compiled
 from ..support.native import Call, Native
 from ..support.threads import in_parallel

@@ -176,7 +176,10 @@ def _along_slope(
             place, slope = (gains[run, neuron] - low) / (high - low), 0.0
             for power in range(coefficients.shape[2] - 1, -1, -1):
                 slope = slope * place + coefficients[run, neuron, power]
-            change[run, neuron] = credit[run, :, neuron].sum() * (slope / credit.shape[1])
+            total = credit[run, 0, neuron]  # an array's `sum` would make Numba import SciPy
+            for window in range(1, credit.shape[1]):
+                total += credit[run, window, neuron]
+            change[run, neuron] = total * (slope / credit.shape[1])
 
 
 @lru_cache(maxsize=256)

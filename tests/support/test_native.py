@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from llvmlite import binding, ir
 
-from snn_causal.engine.simd import emitted
+from snn_causal.engine.simd_memory import emitted
 from snn_causal.support.cache import compiled
 from snn_causal.support.llvmlite_internals import loop_metadata
 from snn_causal.support.native import Dense, Native, Read

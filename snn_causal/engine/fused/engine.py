@@ -304,7 +304,7 @@ class FusedEngine:
             reached=self._reached[tiles],
             board=self._board,
             table=layout.table,
-            lane_of=layout.lane_of,
+            common_places=layout.common_places,
             numbers=layout.numbers,
             lists=layout.routing.lists,
             ends=layout.routing.ends,

@@ -43,7 +43,8 @@ CROSSING = 3  # times as many, where parts read each other's neurons, which then
 class Manner(NamedTuple):
     """All that a kernel depends on beside its schedule."""
 
-    ahead: bool  # whether spikes are delivered ahead, or step by step
+    ahead: bool  # whether spikes are delivered ahead
+    by_step: bool  # or else step by step, which makes each stretch one step; without synapses, neither
     in_parts: bool  # a small tile would be a tenth slower with the code for parts
     same_step: bool  # whether a spike can reach another part within its own step
     sparse_spikes: bool  # whether so few neurons spike in a step that it pays to skip the resets of the rest
@@ -65,7 +66,7 @@ class GroupPlace(NamedTuple):
     vectors: Any
     share: Any  # elements in a part; the last parts may have fewer, or none
     part_vectors: Any
-    lane_of: Any
+    common_places: Any  # see `TileNoise`
     counters: Any
     noise_period: Any  # this and the next two are its `Extent`
     noise_elements: Any
@@ -117,7 +118,7 @@ class Layout:
         self._check_size(groups)
         self.routing = lanes.model.keep(("routing", self.per_tile, self.parts, lanes.dtype), build)
         self.cells, self.scratch = 0, rounded_up(self.routing.due_words, WIDTH)
-        self._lane_of, self._numbers = Shelf(), Shelf()
+        self._common_places, self._numbers = Shelf(), Shelf()
         self._noise = TileNoise(lanes, self.fold, self.per_tile, self.tiles, self.parts)
         self._counters = [np.zeros((self.tiles, self.parts, 0), np.uint32)]
         self._numbers.add(lanes.model.numbers.table)
@@ -130,7 +131,7 @@ class Layout:
         places: list[tuple] = [*self.groups.values(), *routes]
         columns = len(GroupPlace._fields)
         self.table = np.array([(*place, *[0] * (columns - len(place))) for place in places], np.int64)
-        self.lane_of = self._lane_of.joined(np.int32)
+        self.common_places = self._common_places.joined(np.int32)
         self.numbers = self._numbers.joined(lanes.dtype)
         self.counters = np.concatenate(self._counters, axis=2)
         del self._counters
@@ -157,15 +158,16 @@ class Layout:
 
     def _choose_manner(self) -> Manner:
         program, in_parts = self.program, self.parts > 1
+        by_step = program.is_connected and not self.ahead
         same_step = in_parts and any(r.hears_other_parts and 0 in self._delays(r) for r in program.routes)
         sparse_spikes = program.is_connected and self.lanes.dt < SHORT_STEP
         bits = max(register_bits(), 256)
         slice_width = bits // (8 * self.lanes.dtype.itemsize)
         # A lone slice would often wait for its own results. AVX-512 has room for two over a stretch. Smaller
         # registers then spill, which pays only where every step runs the resets.
-        goes_by_stretch = self.ahead or not program.is_connected
-        is_doubled = goes_by_stretch if bits == 512 else not sparse_spikes
-        return Manner(self.ahead, in_parts, same_step, sparse_spikes, slice_width, 2 if is_doubled else 1)
+        is_doubled = not (by_step if bits == 512 else sparse_spikes)
+        abreast = 2 if is_doubled else 1
+        return Manner(self.ahead, by_step, in_parts, same_step, sparse_spikes, slice_width, abreast)
 
     def _size(self, group: Group) -> int:
         return -(-self.lanes.sizes[group.name] // self.fold)
@@ -201,7 +203,7 @@ class Layout:
         elements = size * self.per_tile
         together = max(self.manner.abreast * self.manner.slice_width, WIDTH)
         vectors, room = rounded_up(elements, together) // WIDTH, inbox_room(share)
-        lane_of = self._noise.common_places(size, vectors if group.common_draws else 0)
+        common_places = self._noise.common_places(size, vectors if group.common_draws else 0)
         noise = self._noise.extent(size, share)
         first_counter = sum(each.shape[2] for each in self._counters)
         if group.draws:
@@ -233,7 +235,7 @@ class Layout:
             vectors=vectors,
             share=share,
             part_vectors=part_vectors,
-            lane_of=self._lane_of.add(lane_of),
+            common_places=self._common_places.add(common_places),
             counters=first_counter,
             noise_period=noise.period,
             noise_elements=noise.elements,

@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from ...support.native import Dense, Native, Read
-from ..simd import I32, WIDTH, Array, Value, emitted, loop, vector, when
+from ..simd import I32, WIDTH, Value, vector
+from ..simd_control import loop, when
+from ..simd_memory import Array, emitted
 
 BLOCK = 128  # windows at a time, so that both sides stay in the cache
 NARROW = (1, 2, 4)  # counts of elements that need no masked vector

@@ -6,7 +6,9 @@ statements so many times. Every target gets the same sums as from a list.
 
 from functools import reduce
 
-from ...simd import I8, I32, WIDTH, Memory, Register, Value, constant, loop
+from ...simd import I8, I32, WIDTH, Value, constant
+from ...simd_control import Register, loop
+from ...simd_memory import Memory
 from ..forms import BIT_BLOCK, BLOCK_BYTES
 from ..routes import RoutePlace
 from .delivery import due_list, past_due_lists

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ...simd import I32, I64, Memory, Register, Value, loop, when
+from ...simd import I32, I64, Value
+from ...simd_control import Register, loop, when
+from ...simd_memory import Memory
 from ..forms import ListForm, may_be_gathered, may_be_in_runs
 from ..routes import DUE_WORDS, RoutePlace
 from .notes import Notes

@@ -3,7 +3,9 @@
 from ....build.schedule import Group
 from ...noise import stream
 from ...philox import fill
-from ...simd import WIDTH, Memory, Register, Value, loop, when
+from ...simd import WIDTH, Value
+from ...simd_control import Register, loop, when
+from ...simd_memory import Memory
 from ..layout import GroupPlace
 from .scope import Scope
 

@@ -7,7 +7,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ....model.equations import Statement
-from ...simd import I1, Register, Value, as_long_as, constant, when
+from ...simd import I1, Value, constant
+from ...simd_control import Register, as_long_as, when
 from ..routes import RoutePlace
 from .code import FLUSH_EVERY, Code
 from .delivery import deliver
@@ -45,7 +46,7 @@ def emit_steps(
     wait for them is put off to the next step's pass over the neurons. It has a pass of its own only before
     a break.
     """
-    puts_off = scope.goes_by_step and scope.program.can_put_off_after
+    puts_off = scope.manner.by_step and scope.program.can_put_off_after
     first, end = scope.step, scope.step + count
     reached = Register(first)
     if mirrored := _mirrored(scope):
@@ -56,7 +57,7 @@ def emit_steps(
     overdue = Register(constant(scope.builder, 0, I1))
     with as_long_as(reached, lambda step: step < end) as scope.step:
         unbroken = _until_break(scope, end)
-        if scope.goes_by_step:
+        if scope.manner.by_step:
             stretch = end.like(1)
         else:
             stretch = unbroken.at_most(longest) if scope.manner.ahead else unbroken

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ...simd import I32, I64, WIDTH, Memory, Register, Value, as_long_as, loop, vector, when
+from ...simd import I32, I64, WIDTH, Value, vector
+from ...simd_control import Register, as_long_as, loop, when
+from ...simd_memory import Memory
 from ..forms import BATCH, ListForm
 from ..layout import LONGEST_STRETCH
 from ..routes import ENOUGH_NOTES, RoutePlace, room_for

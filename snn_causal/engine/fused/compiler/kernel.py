@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from ....build.schedule import Schedule
 from ....support.native import Dense, Native
-from ...simd import WIDTH, Memory, Register, Value, emitted, loop, when
+from ...simd import WIDTH, Value
+from ...simd_control import Register, loop, when
+from ...simd_memory import Memory, emitted
 from ..layout import Manner
 from ..storage import AS_NUMBERED, RowPlace
 from .emit import emit_steps
@@ -29,7 +31,7 @@ class Tiles(NamedTuple):
     reached: Dense  # the step that comes next
     board: Dense  # see `Crew`; it serves for the one tile that threads share at a time
     table: Dense
-    lane_of: Dense
+    common_places: Dense
     numbers: Dense
     lists: Dense
     ends: Dense

@@ -15,7 +15,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from llvmlite import ir
 
-from ...simd import I1, I32, I64, Array, Memory, Register, Value, as_long_as, call_named, constant, loop, when
+from ...simd import I1, I32, I64, Value, call_named, constant
+from ...simd_control import Register, as_long_as, loop, when
+from ...simd_memory import Array, Memory
 
 THREADS, ARRIVALS, FIRST_STEP = range(3)  # what the board's first row holds
 BOARD_ROW = 32  # words. A later row begins with one part's progress, and is long so that rows share no line

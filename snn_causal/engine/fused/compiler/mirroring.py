@@ -7,7 +7,8 @@ stepping a copy of them, for which a part needs only the others' spikes.
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ...simd import WIDTH, Value, loop, when
+from ...simd import WIDTH, Value
+from ...simd_control import loop, when
 from .code import Code
 from .queueing import spikes_of
 from .scope import Scope

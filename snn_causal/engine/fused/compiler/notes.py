@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from ...simd import WIDTH, Memory, Register, Value, constant, loop, vector
+from ...simd import WIDTH, Value, constant, vector
+from ...simd_control import Register, loop
+from ...simd_memory import Memory
 from ..forms import BATCH
 from ..routes import ENOUGH_NOTES
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from ...simd import F32, I32, I64, Memory, Register, Value, as_long_as, loop, places_of_bits, when
+from ...simd import F32, I32, I64, Value
+from ...simd_control import Register, as_long_as, loop, when
+from ...simd_memory import Memory, places_of_bits
 from .route import Route
 from .scope import Scope
 

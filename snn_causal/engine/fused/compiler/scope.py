@@ -8,7 +8,9 @@ from ....build.schedule import SIGNALS
 from ....model.equations import Statement
 from ....model.expressions import evaluate, tree
 from ...functions import functions
-from ...simd import F64, I16, WIDTH, Memory, Value, loop
+from ...simd import F64, I16, WIDTH, Value
+from ...simd_control import loop
+from ...simd_memory import Memory
 from ..layout import GroupPlace, Manner
 from ..routes import RoutePlace
 from .program import Program
@@ -20,7 +22,7 @@ class Frame(NamedTuple):
 
     cells: Memory
     table: Memory
-    lane_of: Memory
+    common_places: Memory
     numbers: Memory
     lists: Memory
     ends: Memory
@@ -82,11 +84,6 @@ class Scope:
     def step_since_rest(self) -> Value:
         """Like `window_step`, it counts from 1."""
         return self.step - self._rested + 1
-
-    @property
-    def goes_by_step(self) -> bool:
-        """Whether every stretch is one step, since neurons must hear of each other's spikes."""
-        return self.program.is_connected and not self.manner.ahead
 
     @property
     def anchor(self) -> Value:

@@ -10,7 +10,9 @@ from ....build.schedule import COMMON
 from ....model.equations import Statement
 from ....model.expressions import names_in
 from ...functions import truth
-from ...simd import WIDTH, Memory, Register, Value, constant, end_to_end, in_a_register, vector, when
+from ...simd import WIDTH, Value, constant, end_to_end, in_a_register, vector
+from ...simd_control import Register, when
+from ...simd_memory import Memory
 from .code import Code
 from .drawing import drawn, noise_place
 from .mirrors import only_at_spikes
@@ -152,11 +154,11 @@ class Worker:
         """Each element's lane's value. They span few lanes, so within one register it is a permutation."""
         scope, group = self._scope, self._group.name
         by_lane = drawn(scope, scope.program.groups[COMMON].group)[name]
-        first = scope.places[group].lane_of + scope.first_element(group) + self._elements.first
+        first = scope.places[group].common_places + scope.first_element(group) + self._elements.first
         width, pieces = min(in_a_register(scope.real), self._elements.width), []
         for offset in range(0, self._elements.width, width):
-            lane_of = scope.frame.lane_of + first + offset
-            nearby = (by_lane + lane_of.index()).load(width)
-            picks = (lane_of + scope.anchor).load(width) - lane_of.load().spread(width)
+            places = scope.frame.common_places + first + offset
+            nearby = (by_lane + places.index()).load(width)
+            picks = (places + scope.anchor).load(width) - places.load().spread(width)
             pieces.append(vector([nearby.item(picks.item(index)) for index in range(width)]))
         return end_to_end(pieces)

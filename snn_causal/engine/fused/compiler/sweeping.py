@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from ....model.equations import Statement
 from ....model.expressions import names_in
-from ...simd import WIDTH, Value, loop, when
+from ...simd import WIDTH, Value
+from ...simd_control import loop, when
 from .code import Code
 from .phases import read_across_parts
 from .scope import Scope
@@ -46,7 +47,7 @@ def sweep(scope: Scope, code: Code, statements: list[Statement], update: Update 
             worker.store()
 
     with loop(part_vectors(scope, code), step=max(at_once // WIDTH, 1)) as first:
-        if live and scope.goes_by_step:  # unrolled, since a loop's overhead matters beside one step's work
+        if live and scope.manner.by_step:  # unrolled, since a loop's overhead matters beside one step's work
             for known_offset in range(0, WIDTH, at_once):
                 take(first, known_offset)
         else:

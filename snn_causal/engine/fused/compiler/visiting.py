@@ -4,7 +4,9 @@ from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
-from ...simd import I32, Memory, Value, loop, vector
+from ...simd import I32, Value, vector
+from ...simd_control import loop
+from ...simd_memory import Memory
 from ..forms import BATCH
 from ..quads import QUAD, goes_in_quads
 from ..routes import RoutePlace
