@@ -113,13 +113,14 @@ def busy_core() -> None:
         "brunel": (network(STANDARD["brunel"]), 0.5),
     }
 
-    def report(label: str) -> None:
+    def report(label: str, many: int | None = None) -> None:
         for name, (described, duration) in jobs.items():
-            runs = [partial(sc.simulate, described, duration, threads=n, progress=False) for n in (1, None)]
-            one, every = np.mean([[timed(run) for run in runs] for _ in range(7)][1:], axis=0)
+            runs = [partial(sc.simulate, described, duration, threads=n, progress=False) for n in (1, many)]
+            one, every = np.mean([[timed(run) for run in runs] for _ in range(21)][1:], axis=0)
             print(f"{name}, {label}: all threads are {one / every:.2f} times as fast as one", flush=True)
 
     report("alone")
+    report("with four threads a core", 4 * os.process_cpu_count())
     other = subprocess.Popen([sys.executable, "-c", "while True: pass"])
     try:
         report("beside another program")

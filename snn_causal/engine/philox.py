@@ -39,7 +39,8 @@ def philox(counter: list[Value], seed: Value) -> list[Value]:
     """Four 32-bit words.
 
     Each round makes `a` and `c` from upper halves of products, and `b` and `d` from lower ones. Only the
-    former come out `_swapped`. So the two pairs are held in opposite orders, which change places each round.
+    upper ones come out `_swapped`. So (a, c) and (b, d) are held in opposite orders, and trade those in each
+    round. An even number of rounds brings back the first orders.
     """
     a, b, c, d = counter
     b, d = _swapped(b), _swapped(d)

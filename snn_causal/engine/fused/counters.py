@@ -24,7 +24,7 @@ class Extent(NamedTuple):
     """How much of one group's noise a part draws at a time."""
 
     period: int  # elements after which it repeats
-    elements: int  # whole lanes, with enough past the period for a vector that begins within it
+    elements: int  # the part's, or if fewer will do, the whole lanes that reach a vector past the period
     blocks: int  # of four steps
 
 
@@ -40,7 +40,7 @@ class TileNoise:
 
     @cached_property
     def _lane_period(self) -> int:
-        """After how many of a tile's lanes the replicates repeat; all of them, if they don't."""
+        """After how many lanes the replicates repeat. A tile's count, if they don't or lanes are folded."""
         replicates = self.lanes.replicates
         distinct = len(np.unique(replicates))
         do_repeat = self.fold == 1 and np.array_equal(replicates[distinct:], replicates[:-distinct])

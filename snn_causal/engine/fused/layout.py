@@ -44,11 +44,11 @@ class Manner(NamedTuple):
     """All that a kernel depends on beside its schedule."""
 
     ahead: bool  # whether spikes are delivered ahead
-    by_step: bool  # or else step by step, which makes each stretch one step; without synapses, neither
+    by_step: bool  # whether every stretch is one step, since neurons must hear of each other's spikes
     in_parts: bool  # a small tile would be a tenth slower with the code for parts
     same_step: bool  # whether a spike can reach another part within its own step
     sparse_spikes: bool  # whether so few neurons spike in a step that it pays to skip the resets of the rest
-    slice_width: int  # elements in a register; LLVM would pack and unpack the flags of a wider slice
+    slice_width: int  # elements in 256 bits or one larger register; LLVM would pack a wider slice's flags
     abreast: int  # neighbouring slices that take turns in a group's update
 
 
@@ -68,7 +68,7 @@ class GroupPlace(NamedTuple):
     part_vectors: Any
     common_places: Any  # see `TileNoise`
     counters: Any
-    noise_period: Any  # this and the next two are its `Extent`
+    noise_period: Any  # this and the next two are the noise's `Extent`
     noise_elements: Any
     blocks: Any
     noise_spans: Any

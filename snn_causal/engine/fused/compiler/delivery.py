@@ -15,10 +15,10 @@ from .route import Route
 from .scope import Scope
 from .visiting import SynapseList, Visitor
 
-# Batches between the one at hand and those that are fetched meanwhile: their tables, their synapses' cells to
-# the second cache, and those cells on to the first.
-TABLES_AHEAD, FAR_AHEAD, NEAR_AHEAD = 24, 8, 2
-CACHED_SYNAPSES = 2**18  # of a route in one part, whose cells come soon enough unasked
+# Batches between the one at hand and those that are fetched meanwhile: their tables, their synapses' cells,
+# and scattered cells on from the second cache to the first.
+TABLES_AHEAD, CELLS_AHEAD, NEARER_AHEAD = 24, 8, 2
+CACHED_SYNAPSES = 2**18  # of a route in one part, whose scattered cells come soon enough unasked
 
 
 def deliver(scope: Scope, route: Route, place: RoutePlace) -> None:
@@ -109,14 +109,15 @@ def _gather_lists(scope: Scope, route: Route, place: RoutePlace, count: Value) -
 def _take_notes(notes: Notes, visitor: Visitor, is_large: Value) -> None:
     """Each batch waits for its tables and then for its cells, so both are fetched for many at once.
 
-    The cells are in the cache already, unless the part's share of the projection `is_large`.
+    Scattered cells take a fetch each, which pays only if the part's share of the projection `is_large`.
     """
-    uncached = is_large.choose(notes.count, 0)
-    fetches = (
-        (visitor.prefetch_tables, TABLES_AHEAD, notes.count),
-        (partial(visitor.prefetch_synapses, far=True), FAR_AHEAD, uncached),
-        (partial(visitor.prefetch_synapses, far=False), NEAR_AHEAD, uncached),
-    )
+    near, far = (partial(visitor.prefetch_synapses, far=far) for far in (False, True))
+    fetches = [(visitor.prefetch_tables, TABLES_AHEAD, notes.count)]
+    if visitor.in_runs:
+        fetches += [(near, CELLS_AHEAD, notes.count)]
+    else:
+        worth_it = is_large.choose(notes.count, 0)
+        fetches += [(far, CELLS_AHEAD, worth_it), (near, NEARER_AHEAD, worth_it)]
     for fetch, ahead, count in fetches:
         with loop(count.at_most(ahead)) as number:
             fetch(notes.at(number)[0])

@@ -53,7 +53,7 @@ def _mix(scope: Scope, place: GroupPlace, independent: Memory, out: Memory) -> N
 
 
 def noise_place(scope: Scope, group: Group, element: Value) -> Value:
-    """Where an element's noise lies among that `drawn`, which may repeat."""
+    """An element's offset from the starts that `drawn` gives. Lanes of one replicate share offsets."""
     period, place = scope.places[group.name].noise_period, Register(element)
     with when(element >= period):  # a division is slow
         place.set(element % period)

@@ -5,8 +5,8 @@ a wait until all have done the phases so far. All threads run the same code. In 
 own part, and then any that nobody holds. So one thread can finish alone, and one that comes late skips what
 is already done.
 
-A thread keeps hold of its own part from one phase to the next. If the system took its core meanwhile, all the
-others would have to wait. So now and then it lets go of the part, and offers the core itself.
+A thread holds its own part from one phase to the next. If the system took its core meanwhile, all the others
+would have to wait. So now and then it lets go of the part, and offers its core to any thread that wants one.
 """
 
 import sys
@@ -20,13 +20,14 @@ from ...simd_control import Register, as_long_as, loop, when
 from ...simd_memory import Array, Memory
 
 THREADS, ARRIVALS, FIRST_STEP = range(3)  # what the board's first row holds
-BOARD_ROW = 32  # words. A later row begins with one part's progress, and is long so that rows share no line
-HELD, PHASE = 1, 2  # progress has a `PHASE` for each that is done, and `HELD` while a thread holds the part
-LOOKS = 2**20  # at a part, before a thread offers its core: the one that it waits for may need it
+BOARD_ROW = 32  # words, so that no rows share a cache line. Each later row begins with one part's progress
+HELD, PHASE = 1, 2  # progress is `PHASE` times the phases done, plus `HELD` while a thread holds the part
+PATIENCE = 2**20  # looks at a part, after which its holder has probably lost its core
 # Nanoseconds between offers. The first is less than systems let a thread run before they take its core.
 SHORT_HOLD, LONG_HOLD = 800_000, 10_000_000
 TAKEN_AFTER = 200_000  # nanoseconds away, from which an offer counts as taken
 UNWANTED_AFTER = 8  # declined offers in a row, from which holds are long
+GROWTH = 4  # the most times as many phases as in the last hold, which may have had only short ones
 _YIELD = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
 
@@ -78,17 +79,18 @@ class Crew:
     def _finish(self, part: Value, is_own: Value) -> None:
         """Tell the others that a part has done this phase."""
         with when(is_own):
-            self._holds_own.set(self._hold.goes_on())
+            self._holds_own.set(self._hold.count_phase())
         keeps = is_own & self._holds_own.get()
         self._progress(part).publish(self._passed.get() + PHASE + keeps.to(I64) * HELD)
         with when(is_own & (keeps ^ 1)):
-            self._hold.interrupt()
+            self._hold.renew()
 
     def _wait_for(self, part: Value) -> None:
         looks = Register(part.like(0))
         with as_long_as(looks, lambda _: self._progress(part).look() < self._passed.get()) as count:
             looks.set(count + 1)
-            with when(count > LOOKS, seldom=True):
+            with when(count > PATIENCE, seldom=True):
+                self._hold.cut_short()
                 _offer_core(count.builder)
 
 
@@ -104,27 +106,31 @@ class _Hold:
         self._declined = Register(constant(builder, 0))  # offers in a row that nobody took
         self._began = Register(_now(builder))
 
-    def goes_on(self) -> Value:
-        """Count a phase, and say whether more are left."""
+    def count_phase(self) -> Value:
+        """It says whether more are left."""
         self._left.set(self._left.get() - 1)
         return self._left.get() > 0
 
-    def interrupt(self) -> None:
+    def cut_short(self) -> None:
+        """End with this phase. Two threads that hold parts on one core would take turns at every phase."""
+        self._left.set(self._left.get().like(1))
+
+    def renew(self) -> None:
         """Offer the core, and begin the next hold."""
         ended = _now(self._builder)
-        lasted = ended - self._began.get() + 1
+        lasted = ended - self._began.get() + 1  # never 0
         _offer_core(self._builder)
         self._began.set(_now(self._builder))
         is_declined = self._began.get() - ended < TAKEN_AFTER
         self._declined.set(is_declined.choose(self._declined.get() + 1, 0))
         wanted = (self._declined.get() < UNWANTED_AFTER).choose(ended.like(SHORT_HOLD), LONG_HOLD)
         fitting = self._phases.get() * wanted // lasted
-        self._phases.set((fitting > 0).choose(fitting, 1).at_most(4 * self._phases.get()))
+        self._phases.set((fitting > 0).choose(fitting, 1).at_most(GROWTH * self._phases.get()))
         self._left.set(self._phases.get())
 
 
 def _now(builder: ir.IRBuilder) -> Value:
-    """In nanoseconds. This clock of Python's needs no lock."""
+    """In nanoseconds. This clock of Python's needs no GIL."""
     time = Register(constant(builder, 0))
     call_named(builder, "PyTime_MonotonicRaw", I32, [time.address])
     return time.get()

@@ -29,7 +29,8 @@ def sweep(scope: Scope, code: Code, statements: list[Statement], update: Update 
     assigned = dict(each for each in every if not is_skippable(scope, code, each))
     held = [name for name in code.state if name in assigned and not (live and name == "peak_step")]
     knows_spikes = any("_spiked" in (name, *names_in(value)) for name, value in every)
-    width = scope.manner.slice_width if knows_spikes or update else WIDTH  # each slice has a word of flags
+    # Each slice has a word of flags, so passes that read them must cut vectors as the update does.
+    width = scope.manner.slice_width if update or knows_spikes else WIDTH
     at_once = width * (scope.manner.abreast if update else 1)  # elements
     _reclaim_rows(scope, code, held)
 

@@ -33,7 +33,7 @@ class Visitor:
     """Runs a route's statements at some of its entries. `in_runs` says that its lists have that form."""
 
     def __init__(self, scope: Scope, route: Route, place: RoutePlace, in_runs: bool = False) -> None:
-        self._scope, self._route, self._in_runs = scope, route, in_runs
+        self._scope, self._route, self.in_runs = scope, route, in_runs
         frame = scope.frame
         self._words = frame.lists + place.words
         self._sides = {
@@ -68,13 +68,13 @@ class Visitor:
         """
         pathway = self._route.pathway
         batch = [self._places(entry + offset, element) for offset in range(BATCH)]
-        if self._in_runs:
+        if self.in_runs:
             batch[0]["synapse"], last = self._run_at(entry)
             offsets = vector([last.like(offset).to(I32) for offset in range(BATCH)])
             are_real = offsets <= (last - batch[0]["synapse"]).to(I32).spread(BATCH)
 
         def is_run(name: str) -> bool:
-            return self._in_runs and pathway.ends.place(name).side == "synapse"
+            return self.in_runs and pathway.ends.place(name).side == "synapse"
 
         def cells(name: str) -> list[Memory]:
             return [cell for places in batch if (cell := self._cell(name, places))]
@@ -95,12 +95,12 @@ class Visitor:
     def prefetch_tables(self, entry: Value) -> None:
         for table in (*self._sides.values(), *self._constants.values()):
             (table + entry).prefetch(writing=False)
-        if self._in_runs:
+        if self.in_runs:
             self._words_of_run(entry).prefetch(writing=False)
 
     def prefetch_synapses(self, entry: Value, far: bool) -> None:
         """The cells of a batch's synapses. They lie by source, so those of one target are far apart."""
-        if self._in_runs:
+        if self.in_runs:
             numbers = list(self._run_at(entry))
         else:
             numbers = [
