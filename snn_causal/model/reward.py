@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from itertools import product
 from typing import Any
 
@@ -132,7 +132,17 @@ class Expression:
 
     @cached_property
     def _formula(self) -> Formula:
-        return formula(self.tree, syntax(), self.constants)
+        """It copies only the neurons that it reads into float64, and each choice of them once."""
+        outline, selections = _without_selections(self.text, self.reads)
+        functions = syntax()
+        arithmetic = formula(outline, functions, self.constants)
+        selectors = {name: formula(node, functions) for name, node in selections.items()}
+
+        def evaluate(summaries: Mapping[str, np.ndarray]) -> Any:
+            selected = {name: _as_given(name, select(summaries)) for name, select in selectors.items()}
+            return arithmetic(selected)
+
+        return evaluate
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Expression, self.text, **self.constants), ()
@@ -151,6 +161,31 @@ class Expression:
 
     def __repr__(self) -> str:
         return self.text
+
+
+@lru_cache(maxsize=256)
+def _without_selections(text: str, summaries: tuple[str, ...]) -> tuple[ast.expr, dict[str, ast.expr]]:
+    """A checked reward's tree with a name for each selection, and the selections by those names.
+
+    A selection is a whole summary, or neurons of one that are given by numbers, as in `trace[4:]`.
+    """
+    selections: dict[str, ast.expr] = {}
+
+    class Replace(ast.NodeTransformer):
+        def visit(self, node: Any) -> Any:
+            is_by_numbers = isinstance(node, ast.Subscript) and not names_in(node.slice)
+            whole = node.value if is_by_numbers else node
+            if not (isinstance(whole, ast.Name) and whole.id in summaries):
+                return self.generic_visit(node)
+            selections[ast.unparse(node)] = node
+            return ast.Name(ast.unparse(node))
+
+    return Replace().visit(ast.parse(" ".join(text.split()), mode="eval").body), selections
+
+
+def _as_given(summary: str, values: np.ndarray) -> np.ndarray:
+    """A copy in the type and the order in which rewards get a summary."""
+    return values.astype(np.intp if summary == "stimulus" else float, "C")
 
 
 def _arguments(reward: Reward) -> dict[str, str]:
@@ -212,12 +247,10 @@ def reward_job(
     def job() -> np.ndarray:
         for place in places:
             part = result[place]
-            block = {
-                name: array[place]
-                .astype(np.intp if name == "stimulus" else float, "C")
-                .reshape(part.size, *array.shape[2:])
-                for name, array in arrays.items()
-            }
+            block = {name: array[place] for name, array in arrays.items()}
+            if not isinstance(reward, Expression):  # which copies only what it reads
+                block = {name: _as_given(name, array) for name, array in block.items()}
+            block = {name: array.reshape(part.size, *array.shape[2:]) for name, array in block.items()}
             values = reward(**{key: block[name] for key, name in named.items()})
             part[...] = _checked(values, (part.size,)).reshape(part.shape)
         return result

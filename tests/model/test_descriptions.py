@@ -162,6 +162,12 @@ def test_conditions_add_up_as_numbers():
     assert silent.item() == 2
 
 
+def test_selected_neurons_are_reckoned_in_float64():
+    summaries = {"trace": np.float32([[[0, 0.1]]]), "spikes": np.int16([[[30_000, 1]]])}
+    found = evaluate_reward(sc.Expression("trace[1]*trace[-1] + spikes[0]*sum(spikes[:1])"), summaries)
+    assert found.item() == float(np.float32(0.1)) ** 2 + 9e8
+
+
 def test_expressions_mean_what_numpy_means():
     random = np.random.default_rng(0)
     trace, labels, table = (
