@@ -54,12 +54,15 @@ class TileNoise:
         fitting = min(max(DRAWN // max(elements, 1), 1), MOST_BLOCKS)
         return Extent(period, elements, blocks=2 ** (fitting.bit_length() - 1))
 
-    def common_places(self, size: int, vectors: int) -> np.ndarray:
-        """For each element of a group's vectors, where its lane's common noise lies among that drawn."""
+    def common_places(self, size: int, vectors: int, width: int) -> np.ndarray:
+        """Where the common noise of each element's lane lies, for each register of `width` elements.
+
+        First come the elements' offsets, and then as often the place among that drawn from which they count.
+        """
         lane = np.minimum(np.arange(vectors * WIDTH) // max(size, 1), self.per_tile - 1)
-        by_vector = lane.reshape(vectors, WIDTH)
-        whole_periods = by_vector[:, :1] // self._lane_period * self._lane_period
-        return (by_vector - whole_periods).ravel()
+        by_register = lane.reshape(-1, width)
+        first_lane = by_register[:, :1].repeat(width, axis=1)
+        return np.hstack([by_register - first_lane, first_lane % self._lane_period]).ravel()
 
     def counters(self, group: str, size: int, extent: Extent, order: np.ndarray | None) -> np.ndarray:
         """Over (tile, part, cell). `order` says which element lies at each place, if not its own.

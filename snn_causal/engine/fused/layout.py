@@ -203,7 +203,8 @@ class Layout:
         elements = size * self.per_tile
         together = max(self.manner.abreast * self.manner.slice_width, WIDTH)
         vectors, room = rounded_up(elements, together) // WIDTH, inbox_room(share)
-        common_places = self._noise.common_places(size, vectors if group.common_draws else 0)
+        in_register = register_bits() // (8 * self.lanes.dtype.itemsize)
+        common_places = self._noise.common_places(size, vectors if group.common_draws else 0, in_register)
         noise = self._noise.extent(size, share)
         first_counter = sum(each.shape[2] for each in self._counters)
         if group.draws:

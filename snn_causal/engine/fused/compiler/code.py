@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from ....build.schedule import Group, Schedule
 from ....model.equations import Statement
@@ -118,10 +118,7 @@ def _mirror(code: Code, schedule: Schedule, routes: list[Route]) -> Mirror:
 
 def _lists(group: Group, state: list[str], rest: bool) -> tuple[list[Statement], ...]:
     """What runs at a window's start, a rest and a step's start; up to the threshold; and after pathways."""
-
-    def guard(statements: Iterable[Statement]) -> list[Statement]:
-        return [(n, f"choose(not_refractory, {v}, {n})" if n in group.guarded else v) for n, v in statements]
-
+    guard = partial(_guarded, group.guarded)
     counting, at_spike = _refractoriness(group)
     awake = ("not_refractory", AWAKE if group.refractory else "1 > 0")
     update = () if needs_neurons(group, group.update) else group.update
@@ -147,6 +144,28 @@ def _lists(group: Group, state: list[str], rest: bool) -> tuple[list[Statement],
         before,
         [awake, *guard(group.receive), *reset, *guard(group.finish)],
     )
+
+
+def _guarded(guarded: set[str], statements: Iterable[Statement]) -> list[Statement]:
+    """The statements, with those that set a `guarded` variable skipped in refractory neurons.
+
+    Brian2 ends an update with `v = _v`. A bound on `v` that follows reads `_v`, so one guard serves both.
+    """
+    if_awake: dict[str, str] = {}  # the temporaries that hold those variables' values
+    result = []
+    for name, value in statements:
+        text = value
+        if name in guarded:
+            text = f"choose(not_refractory, {substitute(value, if_awake)}, {name})"
+        result.append((name, text))
+        if_awake = {
+            variable: held
+            for variable, held in if_awake.items()
+            if name not in (variable, held, "not_refractory")
+        }
+        if name in guarded and value == f"_{name}":
+            if_awake[name] = value
+    return result
 
 
 def _refractoriness(group: Group) -> tuple[list[Statement], list[Statement]]:

@@ -154,11 +154,11 @@ class Worker:
         """Each element's lane's value. They span few lanes, so within one register it is a permutation."""
         scope, group = self._scope, self._group.name
         by_lane = drawn(scope, scope.program.groups[COMMON].group)[name]
-        first = scope.places[group].common_places + scope.first_element(group) + self._elements.first
-        width, pieces = min(in_a_register(scope.real), self._elements.width), []
+        first = scope.first_element(group) + self._elements.first
+        width, pieces = in_a_register(scope.real), []
         for offset in range(0, self._elements.width, width):
-            places = scope.frame.common_places + first + offset
-            nearby = (by_lane + places.index()).load(width)
-            picks = (places + scope.anchor).load(width) - places.load().spread(width)
+            places = scope.frame.common_places + (scope.places[group].common_places + 2 * (first + offset))
+            nearby = (by_lane + places.index(width)).load(width)
+            picks = (places + scope.anchor).load(width) & (width - 1)  # as a bare load, LLVM would split it
             pieces.append(vector([nearby.item(picks.item(index)) for index in range(width)]))
         return end_to_end(pieces)
