@@ -36,9 +36,15 @@ class Lanes:
             for key, value in first.numbers.values.items()
             if key[0] in first.synapses
         }
+        self._starts: dict[str, dict[str, Any]] = {}
 
     def starting_values(self, group: Group) -> dict[str, Any]:
         """Every name that the group's statements read, before the first step and without noise."""
+        if group.name not in self._starts:
+            self._starts[group.name] = self._start_of(group)
+        return dict(self._starts[group.name])
+
+    def _start_of(self, group: Group) -> dict[str, Any]:
         silent = dict.fromkeys([draw.name for draw in (*group.common_draws, *group.draws)], 0.0)
         own = {
             each.name: self.values.get((group.name, each.name), np.zeros((1, 1))) for each in group.variables
@@ -63,6 +69,8 @@ class Lanes:
 
 
 def _stacked(arrays: list[np.ndarray], of_lane: np.ndarray) -> np.ndarray:
+    if len(arrays) == 1:
+        return np.array(arrays[0], float).reshape(1, -1)
     if len({array.shape for array in arrays}) > 1:
         arrays = list(np.broadcast_arrays(*arrays))
     table = np.array(arrays, dtype=float).reshape(len(arrays), -1)

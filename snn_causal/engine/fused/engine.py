@@ -249,7 +249,8 @@ class FusedEngine:
 
     def _share(self, piece: _Piece) -> None:
         """Run a piece with a thread for each part, if it is worth waking them."""
-        tapping = iter(piece.tapping)
+        # The largest first, so that the threads end together.
+        tapping = iter(sorted(piece.tapping, key=lambda call: -sum(array.size for array in call.arrays)))
 
         def prepare(threads: int) -> None:
             self._board[0, [THREADS, FIRST_STEP]] = threads, self._reached[piece.first_tile, 0]
