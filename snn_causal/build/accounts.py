@@ -8,7 +8,19 @@ from ..model.expressions import names_in, substitute, tree
 from ..model.units import RATE, TIME
 from .analysis import Analysis
 from .margin import margin
-from .schedule import COMMON, SIGNALS, Draw, Drive, Group, Key, Pathway, Schedule, Statements, Variable
+from .schedule import (
+    COMMON,
+    PARTED,
+    SIGNALS,
+    Draw,
+    Drive,
+    Group,
+    Key,
+    Pathway,
+    Schedule,
+    Statements,
+    Variable,
+)
 from .wired import unused
 from .writer import COMMON_NOISE, DECAY, JUMP, emptied
 
@@ -134,12 +146,10 @@ def _layer(layer: Group, analysis: Analysis) -> Group:
     ]
     drive, condition = _drive(layer, analysis, twins)
     # Until the window's first spike the copy is the neuron, bit for bit, so drive and spiking agree.
-    following = [(copy.name, f"choose(spike_count > 0, {copy.name}, {copy.of})") for copy in copies]
-    able = (
-        f"(spike_count > 0 or not_refractory) and ({drive.gate})"
-        if drive.gate
-        else "(spike_count > 0 or not_refractory)"
-    )
+    following = [(PARTED, "spike_count > 0")]
+    following += [(copy.name, f"choose({PARTED}, {copy.name}, {copy.of})") for copy in copies]
+    is_awake = f"({PARTED} or not_refractory)"
+    able = f"{is_awake} and ({drive.gate})" if drive.gate else is_awake
     watching = (
         ("_level", drive.free_level),
         ("_able", able),

@@ -77,6 +77,7 @@ class GroupPlace(NamedTuple):
     mixing: Any
     flags: Any  # for each of the part's slices, a word whose bits say which elements spiked in this step
     cursors: Any  # for each step of a stretch, how far its spikes are queued
+    recovery: Any  # a vector whose largest item is the last step of the window before the part has recovered
     inboxes: Any  # for each step of a stretch and each inbox, what spikes bring to the part's elements
     room: Any  # the elements that each of those has room for
     queue: Any = 0  # a ring of recent steps, each with an entry for every part: a count, and who spiked
@@ -135,6 +136,7 @@ class Layout:
         self.numbers = self._numbers.joined(lanes.dtype)
         self.counters = np.concatenate(self._counters, axis=2)
         del self._counters
+        self._rows: dict[Key, RowPlace] = {}
 
     def _deal_lanes(self, groups: list[Group], threads: int) -> None:
         lanes = self.lanes
@@ -247,6 +249,7 @@ class Layout:
             mixing=self._numbers.add(mixing.ravel()),
             flags=self._take_scratch(room // 4),  # a byte an element is enough for the narrowest slices
             cursors=self._take_scratch(2 * self.stretch),  # of 64 bits each
+            recovery=self._take_scratch(WIDTH),
             inboxes=self._take_scratch(self.stretch * len(code.inboxes) * room),
             room=room,
         )
@@ -270,9 +273,11 @@ class Layout:
         self.table[list(self.groups).index(group), -1] = alike
 
     def row(self, key: Key) -> RowPlace:
-        group, name = key
-        row = self.groups[group].row(self.program.groups[group], name)
-        return row._replace(order=self.routing.order_starts.get(group, AS_NUMBERED))
+        if key not in self._rows:
+            group, name = key
+            row = self.groups[group].row(self.program.groups[group], name)
+            self._rows[key] = row._replace(order=self.routing.order_starts.get(group, AS_NUMBERED))
+        return self._rows[key]
 
     def state_rows(self) -> list[RowPlace]:
         """All that a replay needs. Rows are copied as they lie, and a ring counts as one."""

@@ -17,6 +17,7 @@ from .inboxes import fill_inboxes
 from .mirroring import refresh, step_copies
 from .phases import Action, in_phases, of_earlier_spikes, of_ring, of_route, of_statements
 from .queueing import prefetch_spikes, queueing
+from .recovery import gains_by_recovery, has_recovered, note_refractoriness, once_recovered
 from .route import Route
 from .scope import Scope
 from .sweeping import Update, sweep
@@ -100,6 +101,9 @@ def _actions(scope: Scope, pace: _Pace) -> Iterator[Action]:
     yield from (Action(partial(draw, scope, code.group), []) for code in codes)
     for kind, is_due in _occasions(scope).items():
         passes = [_pass(scope, code, getattr(code, kind)) for code in codes]
+        if kind == "opening":
+            recovering = [code for code in codes if gains_by_recovery(scope, code)]
+            passes += [Action(partial(note_refractoriness, scope, code), []) for code in recovering]
         yield Action(partial(_emit_when, is_due, passes), [one for each in passes for one in each.accesses])
     if scope.manner.ahead:  # the ring is long enough that no part queues spikes where another still reads
         accesses = [one for route in scope.program.routes for one in of_route(route, scope.program)]
@@ -173,6 +177,17 @@ def _routes(scope: Scope, stage: str) -> Iterator[Action]:
             yield _route(scope, route, place)
 
 
+def _live_sweep(scope: Scope, code: Code, statements: list[Statement], update: Update) -> None:
+    if not gains_by_recovery(scope, code):
+        sweep(scope, code, statements, update)
+        return
+    recovered = has_recovered(scope, code)
+    with when(recovered):
+        sweep(scope, code, once_recovered(statements), update)
+    with when(recovered ^ 1):
+        sweep(scope, code, statements, update)
+
+
 def _update(scope: Scope, code: Code, pace: _Pace) -> Action:
     """A group's steps, at least up to their threshold, and the queueing of its spikes."""
     group, waits = code.group, code.waits and not scope.manner.ahead
@@ -186,7 +201,7 @@ def _update(scope: Scope, code: Code, pace: _Pace) -> Action:
                 with when(pace.in_full):
                     sweep(scope, code, statements, update)
                 with when(pace.in_full ^ 1):
-                    sweep(scope, code, statements, update._replace(live=True))
+                    _live_sweep(scope, code, statements, update._replace(live=True))
             else:
                 sweep(scope, code, statements, update)
 
