@@ -18,6 +18,7 @@ from .storage import rounded_up
 
 DRAWN = 1024  # counters at a time, where a part has fewer elements
 MOST_BLOCKS = 16
+MOST_STEPS = 4 * MOST_BLOCKS
 
 
 class Extent(NamedTuple):
@@ -26,6 +27,11 @@ class Extent(NamedTuple):
     period: int  # elements after which it repeats
     elements: int  # the part's, or if fewer will do, the whole lanes that reach a vector past the period
     blocks: int  # of four steps
+
+    def step_places(self, plane: int) -> np.ndarray:
+        """Where each step's numbers begin, if planes lie so many cells apart. Later steps repeat them."""
+        block, word = np.divmod(np.arange(MOST_STEPS), 4)
+        return word * plane + block % self.blocks * self.elements
 
 
 @dataclass(frozen=True)

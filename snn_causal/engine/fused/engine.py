@@ -305,7 +305,7 @@ class FusedEngine:
             reached=self._reached[tiles],
             board=self._board,
             table=layout.table,
-            common_places=layout.common_places,
+            noise_places=layout.noise_places,
             numbers=layout.numbers,
             lists=layout.routing.lists,
             ends=layout.routing.ends,

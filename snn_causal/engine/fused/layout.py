@@ -67,6 +67,7 @@ class GroupPlace(NamedTuple):
     share: Any  # elements in a part; the last parts may have fewer, or none
     part_vectors: Any
     common_places: Any  # see `TileNoise`
+    step_places: Any  # see `Extent`
     counters: Any
     noise_period: Any  # this and the next two are the noise's `Extent`
     noise_elements: Any
@@ -119,7 +120,7 @@ class Layout:
         self._check_size(groups)
         self.routing = lanes.model.keep(("routing", self.per_tile, self.parts, lanes.dtype), build)
         self.cells, self.scratch = 0, rounded_up(self.routing.due_words, WIDTH)
-        self._common_places, self._numbers = Shelf(), Shelf()
+        self._noise_places, self._numbers = Shelf(), Shelf()
         self._noise = TileNoise(lanes, self.fold, self.per_tile, self.tiles, self.parts)
         self._counters = [np.zeros((self.tiles, self.parts, 0), np.uint32)]
         self._numbers.add(lanes.model.numbers.table)
@@ -132,7 +133,7 @@ class Layout:
         places: list[tuple] = [*self.groups.values(), *routes]
         columns = len(GroupPlace._fields)
         self.table = np.array([(*place, *[0] * (columns - len(place))) for place in places], np.int64)
-        self.common_places = self._common_places.joined(np.int32)
+        self.noise_places = self._noise_places.joined(np.int32)
         self.numbers = self._numbers.joined(lanes.dtype)
         self.counters = np.concatenate(self._counters, axis=2)
         del self._counters
@@ -238,7 +239,8 @@ class Layout:
             vectors=vectors,
             share=share,
             part_vectors=part_vectors,
-            common_places=self._common_places.add(common_places),
+            common_places=self._noise_places.add(common_places),
+            step_places=self._noise_places.add(noise.step_places(plane)),
             counters=first_counter,
             noise_period=noise.period,
             noise_elements=noise.elements,

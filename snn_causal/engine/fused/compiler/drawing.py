@@ -6,6 +6,7 @@ from ...philox import fill
 from ...simd import WIDTH, Value
 from ...simd_control import Register, loop, when
 from ...simd_memory import Memory
+from ..counters import MOST_STEPS
 from ..layout import GroupPlace
 from .scope import Scope
 
@@ -62,6 +63,6 @@ def noise_place(scope: Scope, group: Group, element: Value) -> Value:
 
 def drawn(scope: Scope, group: Group) -> dict[str, Memory]:
     """Where this step's value of each draw starts."""
-    place, step = scope.places[group.name], scope.step
-    offset = (step & 3) * place.plane + ((step >> 2) & (place.blocks - 1)) * place.noise_elements
+    offsets = scope.frame.noise_places + scope.places[group.name].step_places
+    offset = offsets.index(scope.step % MOST_STEPS)
     return {one.name: _planes(scope, group, index) + offset for index, one in enumerate(group.draws)}

@@ -31,7 +31,7 @@ class Tiles(NamedTuple):
     reached: Dense  # the step that comes next
     board: Dense  # see `Crew`; it serves for the one tile that threads share at a time
     table: Dense
-    common_places: Dense
+    noise_places: Dense
     numbers: Dense
     lists: Dense
     ends: Dense

@@ -22,7 +22,7 @@ class Frame(NamedTuple):
 
     cells: Memory
     table: Memory
-    common_places: Memory
+    noise_places: Memory
     numbers: Memory
     lists: Memory
     ends: Memory

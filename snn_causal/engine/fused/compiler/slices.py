@@ -157,7 +157,7 @@ class Worker:
         first = scope.first_element(group) + self._elements.first
         width, pieces = in_a_register(scope.real), []
         for offset in range(0, self._elements.width, width):
-            places = scope.frame.common_places + (scope.places[group].common_places + 2 * (first + offset))
+            places = scope.frame.noise_places + (scope.places[group].common_places + 2 * (first + offset))
             nearby = (by_lane + places.index(width)).load(width)
             picks = (places + scope.anchor).load(width) & (width - 1)  # as a bare load, LLVM would split it
             pieces.append(vector([nearby.item(picks.item(index)) for index in range(width)]))
