@@ -63,8 +63,11 @@ class Hoister:
     def is_fixed(self, node: ast.expr | str) -> bool:
         return names_in(node) <= self.fixed
 
-    def row(self, text: str) -> str:
-        return self.rows.setdefault(text, f"_fixed_{len(self.rows)}") if names_in(text) else f"({text})"
+    def row(self, text: str, alone: bool = False) -> str:
+        """A bare number gets a row too, unless it stands `alone`. As a constant it would take a register."""
+        if alone and not names_in(text):
+            return f"({text})"
+        return self.rows.setdefault(text, f"_fixed_{len(self.rows)}")
 
     def rewrite(self, node: ast.expr | str) -> str:
         return self._sum(self._terms(tree(node) if isinstance(node, str) else node))
@@ -100,7 +103,7 @@ class Hoister:
     def _sum(self, terms: list[Term]) -> str:
         """Products fuse with sums only here, within one expression, so equal expressions round alike."""
         constant = " + ".join(sorted(term.coefficient for term in terms if not term.varying))
-        total = constant and self.row(constant)
+        total = constant and self.row(constant, alone=not any(term.varying for term in terms))
         for term in sorted((term for term in terms if term.varying), key=Term.rank):
             if term.coefficient == "1.0":
                 total = f"{total} + ({term.varying})" if total else f"({term.varying})"
