@@ -63,12 +63,13 @@ class TileNoise:
     def common_places(self, size: int, vectors: int, width: int) -> np.ndarray:
         """Where the common noise of each element's lane lies, for each register of `width` elements.
 
-        First come the elements' offsets, and then as often the place among that drawn from which they count.
+        A register has two rows: the place for each element, and as often that for its first element.
         """
         lane = np.minimum(np.arange(vectors * WIDTH) // max(size, 1), self.per_tile - 1)
         by_register = lane.reshape(-1, width)
         first_lane = by_register[:, :1].repeat(width, axis=1)
-        return np.hstack([by_register - first_lane, first_lane % self._lane_period]).ravel()
+        whole_periods = first_lane - first_lane % self._lane_period
+        return np.hstack([by_register - whole_periods, first_lane - whole_periods]).ravel()
 
     def counters(self, group: str, size: int, extent: Extent, order: np.ndarray | None) -> np.ndarray:
         """Over (tile, part, cell). `order` says which element lies at each place, if not its own.

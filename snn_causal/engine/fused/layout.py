@@ -48,6 +48,7 @@ class Manner(NamedTuple):
     in_parts: bool  # a small tile would be a tenth slower with the code for parts
     same_step: bool  # whether a spike can reach another part within its own step
     sparse_spikes: bool  # whether so few neurons spike in a step that it pays to skip the resets of the rest
+    large_lanes: bool  # whether a tile has room for only one, so that all its neurons have one common noise
     slice_width: int  # elements in 256 bits or one larger register; LLVM would pack a wider slice's flags
     abreast: int  # neighbouring slices that take turns in a group's update
 
@@ -148,6 +149,7 @@ class Layout:
         even = math.ceil(pieces / fitting / threads) * threads  # tiles, as many for each thread
         self.per_tile = min(pieces, max(math.ceil(pieces / even), WIDTH // width))
         self.tiles = -(-pieces // self.per_tile)
+        self._has_large_lanes = fitting == self.per_tile == 1  # one small lane shares the kernel of many
 
     def _count_parts(self, groups: list[Group], threads: int) -> int:
         """More than one only where whole tiles would leave threads idle."""
@@ -170,7 +172,16 @@ class Layout:
         # registers then spill, which pays only where every step runs the resets.
         is_doubled = not (by_step if bits == 512 else sparse_spikes)
         abreast = 2 if is_doubled else 1
-        return Manner(self.ahead, by_step, in_parts, same_step, sparse_spikes, slice_width, abreast)
+        return Manner(
+            self.ahead,
+            by_step,
+            in_parts,
+            same_step,
+            sparse_spikes,
+            self._has_large_lanes,
+            slice_width,
+            abreast,
+        )
 
     def _size(self, group: Group) -> int:
         return -(-self.lanes.sizes[group.name] // self.fold)
@@ -207,7 +218,8 @@ class Layout:
         together = max(self.manner.abreast * self.manner.slice_width, WIDTH)
         vectors, room = rounded_up(elements, together) // WIDTH, inbox_room(share)
         in_register = register_bits() // (8 * self.lanes.dtype.itemsize)
-        common_places = self._noise.common_places(size, vectors if group.common_draws else 0, in_register)
+        picking = vectors if group.common_draws and not self.manner.large_lanes else 0
+        common_places = self._noise.common_places(size, picking, in_register)
         noise = self._noise.extent(size, share)
         first_counter = sum(each.shape[2] for each in self._counters)
         if group.draws:

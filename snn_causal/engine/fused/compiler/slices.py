@@ -151,14 +151,19 @@ class Worker:
         return scope.clock(name).spread(width)
 
     def _common_draw(self, name: str) -> Value:
-        """Each element's lane's value. They span few lanes, so within one register it is a permutation."""
+        """Each element's lane's value. They span few lanes, so within one register it is a permutation.
+
+        LLVM sees it as one only if the picks are worked out here. It would split a bare load into its items.
+        """
         scope, group = self._scope, self._group.name
         by_lane = drawn(scope, scope.program.groups[COMMON].group)[name]
+        if scope.manner.large_lanes:
+            return by_lane.load().spread(self._elements.width)
         first = scope.first_element(group) + self._elements.first
         width, pieces = in_a_register(scope.real), []
         for offset in range(0, self._elements.width, width):
             places = scope.frame.noise_places + (scope.places[group].common_places + 2 * (first + offset))
-            nearby = (by_lane + places.index(width)).load(width)
-            picks = (places + scope.anchor).load(width) & (width - 1)  # as a bare load, LLVM would split it
+            nearby = (by_lane + places.index()).load(width)
+            picks = (places + scope.anchor).load(width) - (places + scope.anchor + width).load(width)
             pieces.append(vector([nearby.item(picks.item(index)) for index in range(width)]))
         return end_to_end(pieces)
