@@ -12,7 +12,7 @@ import snn_causal as sc
 
 from .standard import brian2_objects, network
 from .standard_networks import DT, STANDARD
-from .timing import best_time
+from .timing import best_in_turn
 
 JOBS = {  # network, seconds, replicates
     "two_neuron": (sc.presets.two_neuron, 20, 256),
@@ -29,16 +29,17 @@ QUIETLY = {"threads": 1, "progress": False}
 def costs(described: sc.Network, duration: float, replicates: int) -> Iterator[str]:
     simulate = partial(sc.simulate, described, duration, replicates, **QUIETLY)
     truth = partial(sc.true_effect, described, duration, replicates, neurons=[0, 1], **QUIETLY)
-    bare = best_time(simulate)
-    yield f"bare {bare:.3f} s"
-    for name, job in {
+    options = {
         "float64": partial(simulate, precision="float64"),
         "traces": partial(simulate, traces=True),
         "spike times": partial(simulate, spike_times=True),
         "the truth of two neurons": truth,
         "to five windows": partial(truth, horizon=5 * described.window),
-    }.items():
-        yield f"{name} {best_time(job) / bare:.1f}"
+    }
+    bare, *others = best_in_turn([simulate, *options.values()])
+    yield f"bare {bare:.3f} s"
+    for name, seconds in zip(options, others, strict=True):
+        yield f"{name} {seconds / bare:.1f}"
 
 
 def imported(case: str, duration: float) -> float:
@@ -48,7 +49,8 @@ def imported(case: str, duration: float) -> float:
     b2.defaultclock.dt = DT * b2.ms
     script = sc.from_brian2(b2.Network(brian2_objects(STANDARD[case])), "trace[0]", namespace={})
     simulate = partial(sc.simulate, duration=duration, **QUIETLY)
-    return best_time(partial(simulate, script)) / best_time(partial(simulate, network(STANDARD[case])))
+    times = best_in_turn([partial(simulate, script), partial(simulate, network(STANDARD[case]))])
+    return times[0] / times[1]
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Timing on a machine whose speed drifts."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,11 @@ def best_time(job: Callable[[], Any], repeats: int = 3) -> float:
     """The first call, which may compile, is not timed."""
     job()
     return min(timed(job) for _ in range(repeats))
+
+
+def best_in_turn(jobs: Sequence[Callable[[], Any]], rounds: int = 8) -> np.ndarray:
+    """Each job's best seconds. They take turns, so that a slow spell of the machine meets them all."""
+    return np.min([[timed(job) for job in jobs] for _ in range(rounds)], axis=0)
 
 
 def race(ours: Callable[[], Any], rivals: Mapping[str, Callable[[], float]]) -> tuple[dict[str, float], str]:
