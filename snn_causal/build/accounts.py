@@ -10,7 +10,7 @@ from .analysis import Analysis
 from .margin import margin
 from .schedule import (
     COMMON,
-    PARTED,
+    HAS_SPIKED,
     SIGNALS,
     Draw,
     Drive,
@@ -146,10 +146,10 @@ def _layer(layer: Group, analysis: Analysis) -> Group:
     ]
     drive, condition = _drive(layer, analysis, twins)
     # Until the window's first spike the copy is the neuron, bit for bit, so drive and spiking agree.
-    following = [(PARTED, "spike_count > 0")]
-    following += [(copy.name, f"choose({PARTED}, {copy.name}, {copy.of})") for copy in copies]
-    is_awake = f"({PARTED} or not_refractory)"
-    able = f"{is_awake} and ({drive.gate})" if drive.gate else is_awake
+    following = [(HAS_SPIKED, "spike_count > 0")]
+    following += [(copy.name, f"choose({HAS_SPIKED}, {copy.name}, {copy.of})") for copy in copies]
+    has_level = f"({HAS_SPIKED} or not_refractory)"
+    able = f"{has_level} and ({drive.gate})" if drive.gate else has_level
     watching = (
         ("_level", drive.free_level),
         ("_able", able),

@@ -15,9 +15,7 @@ from ..model.units import NONE, Dimensions
 COMMON = "common"  # the group with one element a replicate, which holds the shared noise
 SIDES = ("pre", "post", "rewarded")  # Brian2's suffixes for a synapse's neurons, and one of ours
 SIGNALS = "signals"  # the table of all values over time and given spikes, which `lookup` reads
-PARTED = (
-    "_parted"  # whether a neuron has spiked in this window, so that its reset-free copy goes on by itself
-)
+HAS_SPIKED = "_has_spiked"  # in this window, so that the neuron's reset-free copy goes on by itself
 Key = tuple[str, str]  # a group and one of its variables
 Statements = tuple[Statement, ...]
 Role = Literal[

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache, partial, reduce
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -133,13 +133,15 @@ class Expression:
     @cached_property
     def _formula(self) -> Formula:
         """It copies only the neurons that it reads into float64, and each choice of them once."""
-        outline, selections = _without_selections(self.text, self.reads)
+        outline, selections = _split_off_selections(self.text, self.reads)
         functions = syntax()
         arithmetic = formula(outline, functions, self.constants)
-        selectors = {name: formula(node, functions) for name, node in selections.items()}
+        selectors = {name: formula(each.node, functions) for name, each in selections.items()}
 
         def evaluate(summaries: Mapping[str, np.ndarray]) -> Any:
-            selected = {name: _as_given(name, select(summaries)) for name, select in selectors.items()}
+            selected = {}
+            for name, select in selectors.items():
+                selected[name] = _widened(selections[name].summary, select(summaries))
             return arithmetic(selected)
 
         return evaluate
@@ -163,27 +165,37 @@ class Expression:
         return self.text
 
 
-@lru_cache(maxsize=256)
-def _without_selections(text: str, summaries: tuple[str, ...]) -> tuple[ast.expr, dict[str, ast.expr]]:
-    """A checked reward's tree with a name for each selection, and the selections by those names.
+class _Selection(NamedTuple):
+    """A whole summary, or some of its neurons, as in `trace[4:]`."""
 
-    A selection is a whole summary, or neurons of one that are given by numbers, as in `trace[4:]`.
-    """
-    selections: dict[str, ast.expr] = {}
+    summary: str
+    node: ast.expr
+
+
+@lru_cache(maxsize=256)
+def _split_off_selections(text: str, summaries: tuple[str, ...]) -> tuple[ast.expr, dict[str, _Selection]]:
+    """A checked reward's tree with a name in place of each selection, and the selections by those names."""
+    selections: dict[str, _Selection] = {}
 
     class Replace(ast.NodeTransformer):
         def visit(self, node: Any) -> Any:
-            is_by_numbers = isinstance(node, ast.Subscript) and not names_in(node.slice)
-            whole = node.value if is_by_numbers else node
+            whole = node.value if _picks_neighbours(node) else node
             if not (isinstance(whole, ast.Name) and whole.id in summaries):
                 return self.generic_visit(node)
-            selections[ast.unparse(node)] = node
+            selections[ast.unparse(node)] = _Selection(whole.id, node)
             return ast.Name(ast.unparse(node))
 
     return Replace().visit(ast.parse(" ".join(text.split()), mode="eval").body), selections
 
 
-def _as_given(summary: str, values: np.ndarray) -> np.ndarray:
+def _picks_neighbours(node: ast.AST) -> bool:
+    """Whether it is a subscript in plain numbers. One with a step would make `@` round differently."""
+    if not isinstance(node, ast.Subscript):
+        return False
+    return not names_in(node.slice) and getattr(node.slice, "step", None) is None
+
+
+def _widened(summary: str, values: np.ndarray) -> np.ndarray:
     """A copy in the type and the order in which rewards get a summary."""
     return values.astype(np.intp if summary == "stimulus" else float, "C")
 
@@ -249,7 +261,7 @@ def reward_job(
             part = result[place]
             block = {name: array[place] for name, array in arrays.items()}
             if not isinstance(reward, Expression):  # which copies only what it reads
-                block = {name: _as_given(name, array) for name, array in block.items()}
+                block = {name: _widened(name, array) for name, array in block.items()}
             block = {name: array.reshape(part.size, *array.shape[2:]) for name, array in block.items()}
             values = reward(**{key: block[name] for key, name in named.items()})
             part[...] = _checked(values, (part.size,)).reshape(part.shape)

@@ -168,6 +168,11 @@ def test_selected_neurons_are_reckoned_in_float64():
     assert found.item() == float(np.float32(0.1)) ** 2 + 9e8
 
 
+def test_a_subscript_leaves_the_stimulus_a_whole_number():
+    found = evaluate_reward(sc.Expression("stimulus[0] % stimulus[0]"), {"stimulus": np.zeros((1, 1), int)})
+    assert found.item() == 0
+
+
 def test_expressions_mean_what_numpy_means():
     random = np.random.default_rng(0)
     trace, labels, table = (

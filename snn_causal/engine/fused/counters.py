@@ -63,7 +63,7 @@ class TileNoise:
     def common_places(self, size: int, vectors: int, width: int) -> np.ndarray:
         """Where the common noise of each element's lane lies, for each register of `width` elements.
 
-        A register has two rows: the place for each element, and as often that for its first element.
+        A register has two rows: each element's place, and then the first element's, repeated.
         """
         lane = np.minimum(np.arange(vectors * WIDTH) // max(size, 1), self.per_tile - 1)
         by_register = lane.reshape(-1, width)

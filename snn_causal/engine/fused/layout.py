@@ -48,7 +48,7 @@ class Manner(NamedTuple):
     in_parts: bool  # a small tile would be a tenth slower with the code for parts
     same_step: bool  # whether a spike can reach another part within its own step
     sparse_spikes: bool  # whether so few neurons spike in a step that it pays to skip the resets of the rest
-    large_lanes: bool  # whether a tile has room for only one, so that all its neurons have one common noise
+    large_lanes: bool  # whether a tile has room for one lane or piece, whose common noise all elements get
     slice_width: int  # elements in 256 bits or one larger register; LLVM would pack a wider slice's flags
     abreast: int  # neighbouring slices that take turns in a group's update
 
@@ -79,7 +79,7 @@ class GroupPlace(NamedTuple):
     mixing: Any
     flags: Any  # for each of the part's slices, a word whose bits say which elements spiked in this step
     cursors: Any  # for each step of a stretch, how far its spikes are queued
-    recovery: Any  # a vector whose largest item is the last step of the window before the part has recovered
+    recovery: Any  # a vector of steps in the window, after all of which the part has recovered
     inboxes: Any  # for each step of a stretch and each inbox, what spikes bring to the part's elements
     room: Any  # the elements that each of those has room for
     queue: Any = 0  # a ring of recent steps, each with an entry for every part: a count, and who spiked

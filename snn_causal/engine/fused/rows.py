@@ -41,7 +41,7 @@ class Rows:
                 with np.errstate(all="ignore"):
                     rows[group, row] = np.array(np.real(evaluate(tree(text), names)), ndmin=3)
                 if not names_in(text) & {"no_drive", "inf"} and not np.isfinite(rows[group, row]).all():
-                    culprits = ", ".join(sorted(names_in(text))) or text
+                    culprits = ", ".join(sorted(names_in(text)))
                     raise ValueError(
                         f"{group}: the equations give no finite number with these values of {culprits}"
                     )

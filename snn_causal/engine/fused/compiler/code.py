@@ -149,7 +149,7 @@ def _lists(group: Group, state: list[str], rest: bool) -> tuple[list[Statement],
 def _guarded(guarded: set[str], statements: Iterable[Statement]) -> list[Statement]:
     """The statements, with those that set a `guarded` variable skipped in refractory neurons.
 
-    Brian2 ends an update with `v = _v`. A bound on `v` that follows reads `_v`, so one guard serves both.
+    Brian2 ends an update with `v = _v`. A floor on `v` that follows reads `_v`, so one guard serves both.
     """
     if_awake: dict[str, str] = {}  # the temporaries that hold those variables' values
     result = []
@@ -158,6 +158,7 @@ def _guarded(guarded: set[str], statements: Iterable[Statement]) -> list[Stateme
         if name in guarded:
             text = f"choose(not_refractory, {substitute(value, if_awake)}, {name})"
         result.append((name, text))
+        # A temporary stands for its variable only until either is set again, or the guard changes.
         if_awake = {
             variable: held
             for variable, held in if_awake.items()

@@ -5,10 +5,13 @@ worked out once, in float64, so the loop divides by no parameter and sees no num
 """
 
 import ast
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
 from ....model.expressions import names_in, tree
+
+_PLAIN_NUMBER = re.compile(r"-?[\d.]+")  # it rounds alike in a row and in a statement
 
 
 class Term(NamedTuple):
@@ -63,11 +66,14 @@ class Hoister:
     def is_fixed(self, node: ast.expr | str) -> bool:
         return names_in(node) <= self.fixed
 
-    def row(self, text: str, alone: bool = False) -> str:
-        """A bare number gets a row too, unless it stands `alone`. As a constant it would take a register."""
-        if alone and not names_in(text):
-            return f"({text})"
-        return self.rows.setdefault(text, f"_fixed_{len(self.rows)}")
+    def row(self, text: str, is_added: bool = False) -> str:
+        """The name of the row for a fixed part. A part with no names stays in the statement.
+
+        But a plain number that `is_added` to a variable gets a row, since it would otherwise take a register.
+        """
+        if names_in(text) or (is_added and _PLAIN_NUMBER.fullmatch(text)):
+            return self.rows.setdefault(text, f"_fixed_{len(self.rows)}")
+        return f"({text})"
 
     def rewrite(self, node: ast.expr | str) -> str:
         return self._sum(self._terms(tree(node) if isinstance(node, str) else node))
@@ -103,7 +109,7 @@ class Hoister:
     def _sum(self, terms: list[Term]) -> str:
         """Products fuse with sums only here, within one expression, so equal expressions round alike."""
         constant = " + ".join(sorted(term.coefficient for term in terms if not term.varying))
-        total = constant and self.row(constant, alone=not any(term.varying for term in terms))
+        total = constant and self.row(constant, is_added=any(term.varying for term in terms))
         for term in sorted((term for term in terms if term.varying), key=Term.rank):
             if term.coefficient == "1.0":
                 total = f"{total} + ({term.varying})" if total else f"({term.varying})"

@@ -1,14 +1,15 @@
 """Emitting a cheaper update for the later steps of a window.
 
-Until a neuron's first spike in a window, each step sets its reset-free copy back to it, and looks whether it
-is still refractory from the last window. Once none of a part's neurons is, the part has *recovered*. Then
-neither changes anything, if the copy's statements round as the neuron's do, and both are left out.
+Until a neuron's first spike in a window, each step does two more things. It sets the reset-free copy back to
+the neuron, and it keeps the drive from counting while the neuron is refractory from the last window. A part
+has *recovered* when all such refractoriness has ended. From then on both are left out, which changes no bit
+as long as the copy's statements round as the neuron's do.
 """
 
 import ast
 from collections.abc import Hashable
 
-from ....build.schedule import PARTED
+from ....build.schedule import HAS_SPIKED
 from ....model.equations import Statement
 from ....model.expressions import names_in, tree
 from ...simd import WIDTH, Value, constant
@@ -33,26 +34,29 @@ def gains_by_recovery(scope: Scope, code: Code) -> bool:
 
 def once_recovered(statements: list[Statement]) -> list[Statement]:
     """Every copy goes on by itself, as it does after a spike."""
-    return [(name, "1 > 0" if name == PARTED else value) for name, value in statements]
+    return [(name, "1 > 0" if name == HAS_SPIKED else value) for name, value in statements]
 
 
 def note_refractoriness(scope: Scope, code: Code) -> None:
-    """As a window opens, note the steps that must pass first. One always must, which resets the copies."""
+    """As a window opens, note the last step before the part has recovered.
+
+    That is at least the first, which must set the copies back.
+    """
     longest = Register(constant(scope.builder, 1, scope.real, WIDTH))
     if WAIT in code.state:
         with loop(part_vectors(scope, code)) as number:
             waits = row_at(scope, code, Slice(number), WAIT).load(WIDTH)
             longest.set((waits > longest.get()).choose(waits, longest.get()))
-    _recovery_steps(scope, code).store(longest.get())
+    _recovery_cells(scope, code).store(longest.get())
 
 
 def has_recovered(scope: Scope, code: Code) -> Value:
     """Whether the part has, from this step to the window's end."""
-    is_too_early = scope.clock("window_step").spread() <= _recovery_steps(scope, code).load(WIDTH)
+    is_too_early = scope.clock("window_step").spread() <= _recovery_cells(scope, code).load(WIDTH)
     return is_too_early.any() ^ 1
 
 
-def _recovery_steps(scope: Scope, code: Code) -> Memory:
+def _recovery_cells(scope: Scope, code: Code) -> Memory:
     return scope.own.scratch + scope.places[code.group.name].recovery
 
 
@@ -63,7 +67,7 @@ def copy_keeps_up(code: Code) -> bool:
     for copy, original in originals.items():
         step.assign(copy, original)
     for name, value in (*code.before, *code.after):
-        if name not in originals or PARTED not in names_in(value):
+        if name not in originals or HAS_SPIKED not in names_in(value):
             step.assign(name, value)
         elif not step.are_equal(name, originals[name]):
             return False

@@ -153,7 +153,7 @@ class Worker:
     def _common_draw(self, name: str) -> Value:
         """Each element's lane's value. They span few lanes, so within one register it is a permutation.
 
-        LLVM sees it as one only if the picks are worked out here. It would split a bare load into its items.
+        LLVM sees it as one only if the picks are worked out here. Ready ones it would load one by one.
         """
         scope, group = self._scope, self._group.name
         by_lane = drawn(scope, scope.program.groups[COMMON].group)[name]
