@@ -21,6 +21,8 @@ from .wired import WiredGroup, Wiring
 
 DEFAULT_METHODS = ("exact", "euler", "heun")  # Brian2's own order
 OWN_WEIGHT = "weight_of_its_own"  # while Brian2 looks at synapses onto synapses
+# Brian2 holds the next value of `wait` in `_wait`, but the fused engine has names of its own like that.
+_ENGINE_NAME = re.compile(r"\b_(wait|since|spiked|has_spiked|fixed_\d+)\b")
 
 
 class Derived(NamedTuple):
@@ -152,6 +154,7 @@ def _code(group: WiredGroup, made: Any) -> Derived:
 def _pairs(code: str) -> Statements:
     """Brian2's own code as statements, less its count of the refractory period, which is each engine's."""
     pairs: list[Statement] = []
+    code = _ENGINE_NAME.sub(r"_0_\1", code)  # no variable's name begins with a digit
     for line in code.replace(OWN_WEIGHT, "weight").splitlines():
         name, _, value = (part.strip() for part in line.partition("#")[0].partition("="))
         if name and name != "not_refractory":
