@@ -147,6 +147,9 @@ class Value:
     def at_most(self, other: Any) -> Value:
         return (self < other).choose(self, other)
 
+    def at_least(self, other: Any) -> Value:
+        return (self > other).choose(self, other)
+
     def call(self, function: str, *others: Any) -> Value:
         """One of LLVM's element-wise functions."""
         shape = f"v{self.width}" * (self.width > 1) + ("f32" if self.element == F32 else "f64")

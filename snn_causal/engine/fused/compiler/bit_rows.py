@@ -27,7 +27,7 @@ def add_bit_rows(scope: Scope, route: Route, place: RoutePlace, count: Value) ->
         by_bit = _count_marks(scope, rows, block, first_row, count.at_most(first_row + MOST_ROWS))
         for bit, marks in enumerate(by_bit):
             (counts + bit * BLOCK_BYTES).store(marks)
-        most = _largest(reduce(_larger, by_bit)).to(I32)
+        most = _largest(reduce(Value.at_least, by_bit)).to(I32)
         with loop(count.like(BIT_BLOCK), step=BLOCK_BYTES) as offset:
             _repeat(scope, route, place, block * BIT_BLOCK + offset, counts + offset, most)
 
@@ -63,11 +63,7 @@ def _repeat(scope: Scope, route: Route, place: RoutePlace, first: Value, counts:
             (inboxes[name] + at).store(total.get())
 
 
-def _larger(some: Value, others: Value) -> Value:
-    return (some > others).choose(some, others)
-
-
 def _largest(values: Value) -> Value:
     while (half := values.width // 2) > 1:
-        values = _larger(values.shuffled(range(half)), values.shuffled(range(half, 2 * half)))
-    return _larger(values.item(0), values.item(1))
+        values = values.shuffled(range(half)).at_least(values.shuffled(range(half, 2 * half)))
+    return values.item(0).at_least(values.item(1))

@@ -92,7 +92,7 @@ class _Batches:
                 edge, label = halves(self._spikes.index(number))
                 edges, more_lists = self._scope.frame.lists + edge, label & (2**RANK_BITS - 1)
                 begin, end = edges.index(), edges.index(2 * more_lists + 1)
-                longest.set((end - begin > longest.get()).choose(end - begin, longest.get()))
+                longest.set((end - begin).at_least(longest.get()))
                 begin, end = end.at_most(begin + start), end.at_most(begin + taken.get())
                 self._visitor.prefetch_tables(begin)
                 self._notes.add(begin, end, label >> RANK_BITS)

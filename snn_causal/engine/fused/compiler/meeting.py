@@ -125,7 +125,7 @@ class _Hold:
         self._declined.set(is_declined.choose(self._declined.get() + 1, 0))
         wanted = (self._declined.get() < UNWANTED_AFTER).choose(ended.like(SHORT_HOLD), LONG_HOLD)
         fitting = self._phases.get() * wanted // lasted
-        self._phases.set((fitting > 0).choose(fitting, 1).at_most(GROWTH * self._phases.get()))
+        self._phases.set(fitting.at_least(1).at_most(GROWTH * self._phases.get()))
         self._left.set(self._phases.get())
 
 

@@ -46,7 +46,7 @@ def note_refractoriness(scope: Scope, code: Code) -> None:
     if WAIT in code.state:
         with loop(part_vectors(scope, code)) as number:
             waits = row_at(scope, code, Slice(number), WAIT).load(WIDTH)
-            longest.set((waits > longest.get()).choose(waits, longest.get()))
+            longest.set(waits.at_least(longest.get()))
     _recovery_cells(scope, code).store(longest.get())
 
 
